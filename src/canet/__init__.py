@@ -1,0 +1,62 @@
+"""Prediction intervals for tables, each with the probability that it is right.
+
+The names exported here are the public interface. All else may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from canet.errors import CaNetError, CaNetWarning
+
+if TYPE_CHECKING:
+    from canet.methods.assessor import CoverageAssessor
+    from canet.methods.estimator import load
+    from canet.methods.regressor import CaNetRegressor
+    from canet.metrics.streaming import (
+        AverageCoverage,
+        CoverageECE,
+        CoverageProbability,
+        IntervalWidth,
+    )
+    from canet.nn.heads import CoverageHead
+    from canet.training.datamodule import CaNetDataModule
+    from canet.training.module import CaNetModule
+
+__all__ = [
+    "AverageCoverage",
+    "CaNetDataModule",
+    "CaNetError",
+    "CaNetModule",
+    "CaNetRegressor",
+    "CaNetWarning",
+    "CoverageAssessor",
+    "CoverageECE",
+    "CoverageHead",
+    "CoverageProbability",
+    "IntervalWidth",
+    "load",
+]
+
+# Imported on first use, so that `canet --help` does not wait for torch.
+_HOMES = {
+    "AverageCoverage": "metrics.streaming",
+    "CaNetDataModule": "training.datamodule",
+    "CaNetModule": "training.module",
+    "CaNetRegressor": "methods.regressor",
+    "CoverageAssessor": "methods.assessor",
+    "CoverageECE": "metrics.streaming",
+    "CoverageHead": "nn.heads",
+    "CoverageProbability": "metrics.streaming",
+    "IntervalWidth": "metrics.streaming",
+    "load": "methods.estimator",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'canet' has no attribute {name!r}")
+    return getattr(import_module(f"canet.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,46 @@
+"""The conformal quantile."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from canet.errors import CaNetError
+
+
+def _as_typed(level: float) -> Fraction:
+    # In binary floating point 0.55 * 100 is 55.00000000000001, which would round up a rank.
+    return Fraction(float(level)).limit_denominator(10**12)
+
+
+def rows_needed(level: float) -> int:
+    """The fewest calibration rows that support ``level``: 19 for 0.95."""
+    return math.ceil(_as_typed(level) / (1 - _as_typed(level)))
+
+
+def require_calibration_rows(n_rows: int, level: float) -> None:
+    if n_rows < rows_needed(level):
+        raise CaNetError(
+            f"level {level:g} needs at least {rows_needed(level)} calibration rows but there are "
+            f"{n_rows}; add rows or lower the level"
+        )
+
+
+def require_calibration_split(n_rows: int, share: float, level: float) -> None:
+    """As above, where ``share`` of ``n_rows`` are set aside to calibrate."""
+    aside, needed = int(share * n_rows + 1e-9), rows_needed(level)
+    if aside < needed:
+        raise CaNetError(
+            f"level {level:g} needs at least {needed} calibration rows but there are {aside}; "
+            f"train on {math.ceil(needed / share - 1e-9):,} rows or more, or lower the level"
+        )
+
+
+def conformal_quantile(scores: np.ndarray, level: float) -> float:
+    """The score of rank ``ceil(level * (n + 1))``.
+
+    A new score exchangeable with ``scores`` is at most this with probability at least ``level``.
+    """
+    require_calibration_rows(len(scores), level)
+    rank = math.ceil(_as_typed(level) * (len(scores) + 1))
+    return float(np.partition(scores, rank - 1)[rank - 1])

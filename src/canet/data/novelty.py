@@ -1,0 +1,46 @@
+"""Counts of rows unlike the training rows, for which a coverage estimate cannot vouch."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+_WHAT = {
+    "far": "values far outside the training range",
+    "unseen": "categories not seen in training",
+    "blank": "blank cells where training had none",
+}
+
+
+@dataclass
+class Novelty:
+    rows: int = 0
+    counts: dict[str, int] = field(default_factory=dict)
+    columns: dict[str, set[str]] = field(default_factory=dict)
+
+    @classmethod
+    def count(cls, rows: int, flags: dict[str, dict[str, np.ndarray]]) -> Self:
+        """``flags`` holds a mask of rows for each kind of novelty and each column."""
+        novelty = cls(rows)
+        for kind, masks in flags.items():
+            if raised := {name: mask for name, mask in masks.items() if mask.any()}:
+                novelty.counts[kind] = int(np.any(list(raised.values()), axis=0).sum())
+                novelty.columns[kind] = set(raised)
+        return novelty
+
+    def add(self, other: Self) -> None:
+        self.rows += other.rows
+        for kind, count in other.counts.items():
+            self.counts[kind] = self.counts.get(kind, 0) + count
+            self.columns.setdefault(kind, set()).update(other.columns[kind])
+
+    def messages(self) -> list[str]:
+        messages = []
+        for kind, count in self.counts.items():
+            names = sorted(self.columns[kind])
+            listed = ", ".join(map(repr, names[:4])) + ", ..." * (len(names) > 4)
+            messages.append(
+                f"{count:,} of {self.rows:,} rows {'has' if count == 1 else 'have'} {_WHAT[kind]} "
+                f"({listed}); the coverage estimate cannot vouch for such rows"
+            )
+        return messages

@@ -1,0 +1,77 @@
+"""What a user can say about a table's columns, and how names are matched."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from canet.errors import CaNetError, require_choice, suggestion
+
+
+def fold(text: str) -> str:
+    """The form in which names and categories are compared: no letter case, no stray spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def match_column(name: str, columns: Iterable[str]) -> str | None:
+    """The column of that name, or else the only one that differs in letter case and spaces."""
+    names = list(columns)
+    if name in names:
+        return name
+    alike = [column for column in names if fold(column) == fold(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_column(name: str, columns: Iterable[str], where: str = "the table") -> str:
+    names = list(columns)
+    found = match_column(name, names)
+    if found is None:
+        listed = ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
+        hint = suggestion(name, names) or f"; its columns are {listed}"
+        raise CaNetError(f"{where} has no column {name!r}{hint}")
+    return found
+
+
+@dataclass(frozen=True)
+class ColumnRules:
+    drop: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    # These two settle only cells that can be read both ways, such as 1,234 and 01/02/2024.
+    decimal: str | None = None
+    dayfirst: bool | None = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any] | None) -> Self:
+        known = [rule.name for rule in fields(cls)]
+        rules = {key: value for key, value in (given or {}).items() if value is not None}
+        for key, value in rules.items():
+            if key not in known:
+                raise CaNetError(f"columns has no rule {key!r}{suggestion(key, known)}")
+            if key == "decimal":
+                rules[key] = {"point": ".", "comma": ","}.get(value, value)
+                if rules[key] not in (".", ","):
+                    raise CaNetError(f"data.decimal must be point or comma, not {value!r}")
+            elif key == "dayfirst":
+                require_choice("data.dayfirst", value, (True, False))
+            else:
+                several = isinstance(value, Iterable) and not isinstance(value, str)
+                rules[key] = [str(item) for item in (value if several else [value])]
+        return cls(**rules)
+
+    def forced_kinds(self, columns: Iterable[str], where: str = "the table") -> dict[str, str]:
+        names = list(columns)
+        forced: dict[str, str] = {}
+        for kind, chosen in (
+            ("number", self.numbers),
+            ("category", self.categories),
+            ("date", self.dates),
+            ("dropped", self.drop),
+        ):
+            for name in chosen:
+                column = find_column(name, names, where)
+                if forced.setdefault(column, kind) != kind:
+                    raise CaNetError(f"column {name!r} is named in two rules; keep one")
+        return forced

@@ -1,0 +1,1 @@
+"""One run from data to run folder, and the summary of a sweep."""

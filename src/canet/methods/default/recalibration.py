@@ -1,0 +1,58 @@
+"""From a density's probabilities to coverage estimates that out-of-fold hits bear out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+_SUREST = 1e-4
+# Before any hits are seen, the density is taken as right, give or take these amounts.
+_PRIOR_MEAN = np.array([0.0, 1.0, 0.0])
+_PRIOR_SD = np.array([0.15, 0.25, 0.3])
+
+
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    odds: np.ndarray = logit(np.clip(probability, _SUREST, 1 - _SUREST))
+    return odds
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """A logistic regression under the paper's loss (3.3), shrunk towards a constant."""
+
+    constant: float
+    coefficients: np.ndarray
+    # How far the estimate is believed: 0 leaves the constant.
+    trust: float
+
+    @classmethod
+    def fit(cls, mass: np.ndarray, head: np.ndarray, hit: np.ndarray, constant: float) -> Self:
+        """``head`` is the coverage head's correction to the log odds of ``mass``."""
+        offset, design = _design(mass, head, constant)
+
+        def cross_entropy(odds: np.ndarray | float) -> float:
+            return float((np.logaddexp(0, odds) - hit * odds).sum())
+
+        def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+            odds = offset + coefficients @ design
+            surprise = (coefficients - _PRIOR_MEAN) / _PRIOR_SD
+            gradient = design @ (expit(odds) - hit) + surprise / _PRIOR_SD
+            value = cross_entropy(odds) + surprise @ surprise / 2
+            return value / len(hit), gradient / len(hit)
+
+        best = minimize(loss, _PRIOR_MEAN, jac=True, method="BFGS", options={"gtol": 1e-7})
+        evidence = cross_entropy(offset) - best.fun * len(hit)
+        return cls(constant, best.x, float(expit(evidence - 1)) if evidence > 1 else 0.0)
+
+    def apply(self, mass: np.ndarray, head: np.ndarray) -> np.ndarray:
+        offset, design = _design(mass, head, self.constant)
+        estimate = expit(offset + (self.coefficients[:, None] * design).sum(0))
+        shrunk: np.ndarray = self.constant + self.trust * (estimate - self.constant)
+        return shrunk
+
+
+def _design(mass: np.ndarray, head: np.ndarray, constant: float) -> tuple[float, np.ndarray]:
+    offset = float(log_odds(np.array(constant)))
+    return offset, np.stack([np.ones_like(mass), log_odds(mass) - offset, head])

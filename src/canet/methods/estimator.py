@@ -1,0 +1,168 @@
+"""What every fitted object shares: reading tables, saving and loading."""
+
+import os
+import pkgutil
+import warnings
+from dataclasses import dataclass
+from importlib import import_module
+from numbers import Integral
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import cattrs
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from canet import limits
+from canet.data.encoding import Encoder
+from canet.data.novelty import Novelty
+from canet.data.rules import ColumnRules
+from canet.data.scaling import Scale
+from canet.errors import CaNetError, CaNetWarning, require_number
+from canet.methods.inputs import as_numbers, as_table, has_names
+from canet.methods.network import Training
+from canet.storage import read_model, write_model
+from canet.training.trainer import Monitor, build_trainer
+
+State = TypeVar("State")
+MIN_ROWS = 10
+# Rows predicted at a time, which bounds the memory that prediction needs.
+CHUNK = 16_384
+
+_KINDS: dict[str, type["TableEstimator[Any]"]] = {}
+_CONVERTER = cattrs.Converter()
+_CONVERTER.register_structure_hook(np.ndarray, lambda array, _: array)
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    features: np.ndarray  # encoded
+    y: np.ndarray  # in the target's units
+    z: np.ndarray  # y, standardised
+    held_out: np.ndarray  # rows that shaped neither the encoding nor the scale
+
+
+@dataclass(frozen=True)
+class Schema:
+    encoder: Encoder
+    named: bool  # whether new columns match by name, or by position
+    target: str
+    scale: Scale
+    target_sd: float
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
+    random_state: int | None = 0
+    trainer: dict[str, Any] | None = None
+    columns: dict[str, Any] | None = None
+
+    # The name under which it is saved, and the dataclass that holds what it learnt.
+    kind: ClassVar[str]
+    state_type: ClassVar[type]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "kind" in vars(cls):
+            _KINDS[cls.kind] = cls
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def check_settings(self) -> None:
+        """Refuse impossible settings, before any data is read."""
+        if isinstance(self.random_state, int | float | str):
+            require_number("seed", self.random_state, 0, 2**32 - 1, whole=True)
+        ColumnRules.parse(self.columns)
+        build_trainer(self.trainer)
+
+    def _held_out(self, n_rows: int) -> np.ndarray:
+        return np.zeros(n_rows, dtype=bool)
+
+    def _scale(self, y: np.ndarray) -> Scale:
+        return Scale.fit(y)
+
+    def _prepare(self, X: Any, y: Any) -> tuple[Schema, TrainingRows]:
+        self.check_settings()
+        table, rules = as_table(X), ColumnRules.parse(self.columns)
+        limits.require_table_size(*table.shape)
+        target = as_numbers(y, "y", len(table), rules)
+        if len(table) == 1:
+            raise CaNetError("1 sample is too few to fit; add rows")
+        held_out = self._held_out(len(table))
+        if len(table) < MIN_ROWS:
+            raise CaNetError(f"a fit needs at least {MIN_ROWS} rows but there are {len(table)}")
+        seen = target[~held_out]
+        if seen.min() == seen.max():
+            raise CaNetError(f"the target is {seen[0]:g} in every training row; nothing to predict")
+        encoder = Encoder.fit(table[~held_out] if held_out.any() else table, rules)
+        name = "y" if getattr(y, "name", None) is None else str(y.name)
+        schema = Schema(encoder, has_names(X), name, self._scale(seen), float(target.std()))
+        features = encoder.transform(table)[0]
+        return schema, TrainingRows(features, target, schema.scale.standardize(target), held_out)
+
+    def _training(self, monitor: Monitor | None) -> Training:
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        return Training(int(seed), self.trainer, monitor or Monitor())  # type: ignore[arg-type]
+
+    def _keep(self, schema: Schema, state: State) -> None:
+        self.schema_, self.state_ = schema, state
+        self.n_features_in_ = len(schema.encoder.names)
+        vars(self).pop("feature_names_in_", None)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.encoder.names, dtype=object)
+
+    def _new_table(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        table = as_table(X)
+        if self.schema_.named and has_names(X):
+            return table
+        if table.shape[1] != self.n_features_in_:
+            raise CaNetError(
+                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        names = self.schema_.encoder.names
+        return table if set(table) == set(names) else table.set_axis(names, axis=1)
+
+    def _encode(self, X: Any, novelty: Novelty | None) -> tuple[np.ndarray, pd.Index]:
+        """Rows unlike the training rows are added to ``novelty``, or else warned of."""
+        table = self._new_table(X)
+        features, found = self.schema_.encoder.transform(table)
+        if novelty is not None:
+            novelty.add(found)
+        else:
+            for message in found.messages():
+                warnings.warn(message, CaNetWarning, stacklevel=3)
+        return features, table.index
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model as JSON and safetensors, for ``canet.load``."""
+        check_is_fitted(self)
+        settings = self.get_params()
+        if not isinstance(self.random_state, Integral):
+            settings["random_state"] = None
+        content = {"kind": self.kind, "settings": settings, "schema": self.schema_}
+        write_model(Path(folder), _CONVERTER.unstructure(content | {"state": self.state_}))
+
+
+def load(folder: str | os.PathLike[str]) -> Any:
+    """The model or assessor saved in ``folder``. No code is read from it."""
+    content = read_model(Path(folder))
+    if content["kind"] not in _KINDS:
+        for module in pkgutil.walk_packages([str(Path(__file__).parent)], "canet.methods."):
+            import_module(module.name)
+    if content["kind"] not in _KINDS:
+        raise CaNetError(f"{folder} holds a {content['kind']!r}; import the module that defines it")
+    kind = _KINDS[content["kind"]]
+    estimator = kind(**content["settings"])
+    schema = _CONVERTER.structure(content["schema"], Schema)
+    estimator._keep(schema, _CONVERTER.structure(content["state"], kind.state_type))
+    return estimator

@@ -1,0 +1,45 @@
+"""From what callers pass as ``X`` and ``y`` to a table and a vector."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, column_or_1d
+
+from canet.data.cells import CellReader
+from canet.data.rules import ColumnRules
+from canet.errors import CaNetError
+
+
+def has_names(features: Any) -> bool:
+    return isinstance(features, pd.DataFrame) and all(isinstance(name, str) for name in features)
+
+
+def as_table(features: Any) -> pd.DataFrame:
+    """A DataFrame with text for names. An array's columns are named by their numbers."""
+    if not isinstance(features, pd.DataFrame):
+        if isinstance(features, list):
+            features = np.array(features, dtype=object)  # so that numbers beside text stay numbers
+        array = check_array(features, dtype=None, ensure_all_finite=False, input_name="X")
+        if array.dtype == object and not all(map(pd.api.types.is_scalar, array.flat)):
+            raise TypeError("each cell of the X argument must be a string, a date or a number")
+        features = pd.DataFrame(array, copy=False).infer_objects()
+    table: pd.DataFrame = features.set_axis([str(name) for name in features.columns], axis=1)
+    if table.columns.has_duplicates:
+        name = table.columns[table.columns.duplicated()][0]
+        raise CaNetError(f"the table has two columns named {name!r}; rename one")
+    return table
+
+
+def as_numbers(values: Any, name: str, n_rows: int, rules: ColumnRules) -> np.ndarray:
+    """One finite number for each row."""
+    if values is None:
+        raise CaNetError(f"fit requires {name} to be passed, but the target {name} is None")
+    if not isinstance(values, pd.Series):
+        values = pd.Series(column_or_1d(np.asarray(values), warn=True, input_name=name))
+    if len(values) != n_rows:
+        raise CaNetError(f"X has {n_rows:,} rows but {name} has {len(values):,}")
+    numbers = CellReader(rules).numbers(values.infer_objects().rename(name)).to_numpy(float)
+    if missing := int(np.isnan(numbers).sum()):
+        raise CaNetError(f"{name} is missing (NaN) in {missing:,} rows; leave those rows out")
+    return numbers

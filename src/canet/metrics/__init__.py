@@ -1,0 +1,1 @@
+"""Scores for intervals and for coverage estimates."""

@@ -1,0 +1,79 @@
+"""How good a coverage estimate is. ``estimate`` holds probabilities and ``hit`` booleans."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from canet.errors import CaNetError
+
+
+class Bins(NamedTuple):
+    """The non-empty bins of a reliability diagram."""
+
+    index: np.ndarray  # type: ignore[assignment]
+    rows: np.ndarray
+    estimated: np.ndarray
+    observed: np.ndarray
+
+
+def paper_bin_count(n_rows: int) -> int:
+    return min(n_rows // 50 + 1, 20)
+
+
+def bin_index(estimate: np.ndarray, n_bins: int) -> np.ndarray:
+    """Equal bins of [0, 1], closed on the right; 0 joins the first."""
+    # Compared in single precision, so that 0.95 is on the edge whichever precision it came in.
+    edges = (np.arange(1, n_bins) / n_bins).astype(np.float32)
+    return np.searchsorted(edges, np.asarray(estimate, dtype=np.float32), side="left")
+
+
+def reliability_bins(estimate: np.ndarray, hit: np.ndarray, n_bins: int | None = None) -> Bins:
+    if not np.all((estimate >= 0) & (estimate <= 1)):
+        raise CaNetError("coverage estimates must be probabilities between 0 and 1")
+    index = bin_index(estimate, n_bins or paper_bin_count(len(estimate)))
+    rows = np.bincount(index)
+    used = np.flatnonzero(rows)
+    estimated, observed = (np.bincount(index, v)[used] / rows[used] for v in (estimate, hit))
+    return Bins(used, rows[used], estimated, observed)
+
+
+def ece(estimate: np.ndarray, hit: np.ndarray, p: float = 1, n_bins: int | None = None) -> float:
+    """``(sum over bins of share * |observed - estimated|^p)^(1/p)``: Definition A.5."""
+    bins = reliability_bins(estimate, hit, n_bins)
+    gap = np.abs(bins.observed - bins.estimated)
+    if p == math.inf:
+        return float(gap.max())
+    return float(np.average(gap**p, weights=bins.rows) ** (1 / p))
+
+
+def ece_floor(estimate: np.ndarray) -> float:
+    """The ECE1 to expect from sampling noise alone, were every estimate exactly right.
+
+    A bin's hits are taken as binomial, whose mean absolute deviation has de Moivre's closed form.
+    """
+    bins = reliability_bins(estimate, estimate)
+    total = 0.0
+    for n, p in zip(bins.rows.tolist(), bins.estimated.tolist(), strict=True):
+        k = math.floor(n * p) + 1
+        if 0 < p < 1 and k <= n:
+            log_choose = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+            total += 2 * k * math.exp(log_choose + k * math.log(p) + (n - k + 1) * math.log1p(-p))
+    return total / len(estimate)
+
+
+def brier_skill(estimate: np.ndarray, hit: np.ndarray, constant: float) -> tuple[float, float]:
+    """``1 - Brier(estimate) / Brier(constant)``, and its standard error by the delta method."""
+    error, reference = (estimate - hit) ** 2, (constant - hit) ** 2
+    ratio = error.mean() / reference.mean()
+    spread = np.std(error - ratio * reference) / reference.mean()
+    return float(1 - ratio), float(spread / math.sqrt(len(hit)))
+
+
+def auroc(estimate: np.ndarray, hit: np.ndarray) -> float:
+    """The chance that a hit has a higher estimate than a miss; NaN unless both occur."""
+    if hit.all() or not hit.any():
+        return math.nan
+    misses = np.sort(estimate[~hit])
+    below, not_above = (np.searchsorted(misses, estimate[hit], side) for side in ("left", "right"))  # type: ignore[call-overload]
+    return float((below + not_above).mean() / 2 / len(misses))

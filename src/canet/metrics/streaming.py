@@ -1,0 +1,109 @@
+"""torchmetrics wrappers. Each gives the same value however the rows are batched."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torchmetrics import Metric
+from torchmetrics.utilities import dim_zero_cat
+
+from canet.errors import CaNetError, require_number
+from canet.metrics.calibration import ece
+
+
+def _rows(*tensors: Tensor) -> list[Tensor]:
+    # Flattened, so that a (n, 1) target does not broadcast against (n,) bounds.
+    flat = [tensor.detach().reshape(-1) for tensor in tensors]
+    if len({len(tensor) for tensor in flat}) > 1:
+        raise CaNetError(f"a metric got inputs of different sizes: {[len(t) for t in flat]}")
+    return flat
+
+
+def _hits(lower: Tensor, upper: Tensor, y: Tensor) -> Tensor:
+    lower, upper, y = _rows(lower, upper, y)
+    return (lower <= y) & (y <= upper)
+
+
+class CoverageECE(Metric):
+    """The paper's ECE (Definition A.5) of coverage estimates against the intervals' hits.
+
+    Bins are equal and closed on the right. By default there are ``min(n // 50 + 1, 20)`` for the
+    ``n`` rows seen, which is known only at the end, so the rows are kept until ``reset``.
+
+    >>> metric = CoverageECE(p=1)
+    >>> lower, upper, y = torch.zeros(4), torch.ones(4), torch.tensor([0.1, 0.5, 0.9, 2.0])
+    >>> metric(coverage=torch.full((4,), 0.5), lower=lower, upper=upper, y=y)
+    tensor(0.2500)
+    """
+
+    is_differentiable = False
+    higher_is_better = False
+    full_state_update = False
+    estimates: list[Tensor]
+    hits: list[Tensor]
+
+    def __init__(self, p: float = 1, n_bins: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if p != math.inf:
+            require_number("p", p, 1)
+        if n_bins is not None:
+            require_number("n_bins", n_bins, 1, whole=True)
+        self.p, self.n_bins = p, n_bins
+        self.add_state("estimates", [], dist_reduce_fx="cat")
+        self.add_state("hits", [], dist_reduce_fx="cat")
+
+    def update(self, coverage: Tensor, lower: Tensor, upper: Tensor, y: Tensor) -> None:
+        estimate, hit = _rows(coverage, _hits(lower, upper, y))
+        self.estimates.append(estimate.clone())
+        self.hits.append(hit)
+
+    def compute(self) -> Tensor:
+        if not sum(hit.numel() for hit in self.hits):
+            return torch.tensor(math.nan, device=self.device)
+        estimate = dim_zero_cat(self.estimates).cpu().double().numpy()
+        value = ece(estimate, dim_zero_cat(self.hits).cpu().numpy(), self.p, self.n_bins)
+        return torch.tensor(value, device=self.device)
+
+
+class _RowMean(Metric):
+    is_differentiable = False
+    full_state_update = False
+    total: Tensor
+    rows: Tensor
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.add_state("total", torch.tensor(0.0), dist_reduce_fx="sum")
+        self.add_state("rows", torch.tensor(0), dist_reduce_fx="sum")
+
+    def _add(self, values: Tensor) -> None:
+        self.total = self.total + values.sum()
+        self.rows = self.rows + len(values)
+
+    def compute(self) -> Tensor:
+        return self.total / self.rows
+
+
+class CoverageProbability(_RowMean):
+    """CP: the share of outcomes inside their closed interval."""
+
+    def update(self, lower: Tensor, upper: Tensor, y: Tensor) -> None:
+        self._add(_hits(lower, upper, y))
+
+
+class IntervalWidth(_RowMean):
+    """IW: the mean width."""
+
+    higher_is_better = False
+
+    def update(self, lower: Tensor, upper: Tensor) -> None:
+        lower, upper = _rows(lower, upper)
+        self._add(upper - lower)
+
+
+class AverageCoverage(_RowMean):
+    """AC: the mean coverage estimate."""
+
+    def update(self, coverage: Tensor) -> None:
+        self._add(*_rows(coverage))

@@ -1,0 +1,1 @@
+"""Stacked layers, heads and losses."""

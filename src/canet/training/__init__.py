@@ -1,0 +1,1 @@
+"""The one training path: module, data module and Trainer."""

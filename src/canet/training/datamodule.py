@@ -1,0 +1,180 @@
+"""The DataModule: which rows each member trains on, and in what order."""
+
+import math
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from torch import Tensor
+
+from canet import limits
+from canet.data.catalog import load_dataset
+from canet.data.encoding import Encoder
+from canet.data.scaling import Scale
+from canet.data.splits import validation_rows
+from canet.errors import CaNetError
+from canet.training.module import Batch, member_seeds
+
+# Rows times members in a validation batch. Enough for a steady curve, few enough to be cheap.
+_VALIDATION_BUDGET = 60_000
+
+
+class CaNetDataModule(pl.LightningDataModule):
+    """Scaled rows, kept on the training device and served as one batch per member.
+
+    ``held_out`` marks the validation rows: ``(rows,)`` for all members alike, or
+    ``(members, rows)`` for cross-fitting. By default it is a tenth of the rows.
+
+    >>> data = CaNetDataModule.from_dataset("synthetic2", members=5)
+    >>> next(iter(data.train_dataloader())).features.shape
+    torch.Size([5, 128, 1])
+    """
+
+    def __init__(
+        self,
+        features: np.ndarray,
+        y: np.ndarray,
+        *,
+        members: int = 5,
+        seed: int | list[int] = 0,
+        batch_size: int = 128,
+        steps_per_epoch: int | None = None,
+        held_out: np.ndarray | None = None,
+        anchors: np.ndarray | None = None,
+        test: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
+        super().__init__()
+        self.n_features = features.shape[1]
+        self._features, self._y, self._test = features, np.reshape(y, -1), test
+        self._anchors = np.empty((len(y), 0)) if anchors is None else anchors
+        self._seeds = seed if isinstance(seed, list) else member_seeds(seed, members)
+        self._held_out = np.atleast_2d(validation_rows(len(y)) if held_out is None else held_out)
+        if self._held_out.all(1).any():
+            raise CaNetError("every row is held out, so none is left to train on; add rows")
+        self._batch_size = batch_size
+        self._steps = steps_per_epoch or math.ceil(len(y) / batch_size)
+        per_step = len(self._seeds) * batch_size
+        if per_step > limits.MAX_BATCH or per_step * self._steps > limits.MAX_EPOCH:
+            raise CaNetError(
+                f"members x batch_size is limited to {limits.MAX_BATCH:,}, and times "
+                f"steps_per_epoch to {limits.MAX_EPOCH:,}; lower one of them"
+            )
+
+    @classmethod
+    def from_dataset(
+        cls, name: str, *, split: int = 0, members: int = 5, seed: int = 0, batch_size: int = 128
+    ) -> Self:
+        """A built-in data set, split and then scaled on its training rows as in the paper."""
+        data = load_dataset(name, split=split)
+        table, y = data.features, data.target.to_numpy(float)
+        encoder = Encoder.fit(table.iloc[data.train])
+        scale = Scale.identity() if data.generator else Scale.fit(y[data.train])
+        train, test = (
+            (encoder.transform(table.iloc[rows])[0], scale.standardize(y[rows]))
+            for rows in (data.train, data.test)
+        )
+        return cls(*train, members=members, seed=seed, batch_size=batch_size, test=test)
+
+    def _on_device(self, values: np.ndarray) -> Tensor:
+        module = self.trainer.lightning_module if self.trainer else None
+        dtype = torch.float64 if module and module.dtype == torch.float64 else torch.float32
+        tensor = torch.from_numpy(np.require(values, requirements="CW"))
+        return tensor.to(module.device if module else "cpu", dtype)
+
+    def transfer_batch_to_device(
+        self, batch: Batch, device: torch.device, dataloader_idx: int
+    ) -> Batch:
+        return batch  # It is there already, and Lightning's search through it costs time.
+
+    def train_dataloader(self) -> "_TrainingBatches":
+        rows = [np.flatnonzero(~mask).astype(np.int32) for mask in self._held_out]
+        return _TrainingBatches(
+            Batch(*map(self._on_device, (self._features, self._y, self._anchors))),
+            rows * len(self._seeds) if len(rows) == 1 else rows,
+            self._seeds,
+            self._steps,
+            self._batch_size,
+            self.trainer,
+        )
+
+    def val_dataloader(self) -> "_Batches":
+        rows = np.flatnonzero(self._held_out.any(0))
+        if not len(rows):
+            return _Batches([])
+        per_row = self._held_out[:, rows].mean() * len(self._seeds)
+        rows = rows[:: math.ceil(len(rows) * per_row / _VALIDATION_BUDGET)]
+        features, y, anchors = (
+            self._on_device(values[rows]) for values in (self._features, self._y, self._anchors)
+        )
+        if len(self._held_out) == 1:
+            return _Batches([Batch(features, y, anchors)])
+        own = [torch.from_numpy(np.flatnonzero(mask)) for mask in self._held_out[:, rows]]
+        places = torch.nn.utils.rnn.pad_sequence(own, True, len(rows)).to(y.device)
+        return _Batches([Batch(features[places.clamp(max=len(rows) - 1)], y, anchors, places)])
+
+    def test_dataloader(self) -> "_Batches":
+        if self._test is None:
+            raise CaNetError("this CaNetDataModule has no test rows; pass test=(features, y)")
+        features, y = (self._on_device(values).split(4096) for values in self._test)
+        return _Batches([Batch(*pair) for pair in zip(features, y, strict=True)])
+
+
+class _Batches:
+    """Ready batches. Lightning would take a plain list for a list of loaders."""
+
+    def __init__(self, batches: list[Batch]) -> None:
+        self.batches = batches
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return iter(self.batches)
+
+
+class _TrainingBatches:
+    """An epoch's batches. Their order follows from seed and epoch, so a resumed fit repeats it."""
+
+    def __init__(
+        self,
+        data: Batch,
+        rows: list[np.ndarray],
+        seeds: list[int],
+        steps: int,
+        batch_size: int,
+        trainer: pl.Trainer | None,
+    ) -> None:
+        self.data, self.rows, self.seeds = data, rows, seeds
+        self.steps, self.batch_size, self.trainer = steps, batch_size, trainer
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __iter__(self) -> Iterator[Batch]:
+        epoch = self.trainer.current_epoch if self.trainer else 0
+        features, y, anchors, _ = self.data
+        members = len(self.seeds)
+        streams = [
+            _shuffled(rows, [seed, epoch], self.steps * self.batch_size)
+            for rows, seed in zip(self.rows, self.seeds, strict=True)
+        ]
+        order = np.stack(streams).reshape(members, self.steps, -1).swapaxes(0, 1)
+        for index in torch.from_numpy(order.reshape(self.steps, -1)).to(y.device):
+            yield Batch(
+                features.index_select(0, index).unflatten(0, (members, -1)),
+                y.index_select(0, index).unflatten(0, (members, -1)),
+                anchors.index_select(0, index).unflatten(0, (members, -1))
+                if anchors is not None and anchors.numel()
+                else None,
+            )
+
+
+def _shuffled(rows: np.ndarray, seed: list[int], count: int) -> np.ndarray:
+    """``count`` rows, in which none comes again before all have come."""
+    rng = np.random.default_rng(seed)
+    if count <= len(rows):
+        return rng.choice(rows, count, replace=False)
+    passes = np.tile(rows, (math.ceil(count / len(rows)), 1))
+    return rng.permuted(passes, axis=1).ravel()[:count]

@@ -1,0 +1,143 @@
+"""The one place that builds a Lightning Trainer."""
+
+import inspect
+import logging
+import signal
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytorch_lightning as pl
+from pytorch_lightning.plugins.environments import LightningEnvironment  # type: ignore[attr-defined]
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
+from tqdm import tqdm
+
+from canet.errors import CaNetError, require_number, suggestion
+from canet.training.callbacks import EpochLog
+from canet.training.datamodule import CaNetDataModule
+from canet.training.module import CaNetModule
+
+MAIN_STAGE = "intervals"
+DEFAULTS = {"max_epochs": 20, "accelerator": "cpu", "devices": 1}
+_FIXED = {
+    "logger": False,
+    "enable_checkpointing": True,  # EpochLog is the checkpoint callback, so Lightning adds none
+    "enable_progress_bar": False,
+    "enable_model_summary": False,
+    "num_sanity_val_steps": 0,
+}
+
+
+@dataclass
+class Monitor:
+    """How a fit is followed. By default it shows nothing and writes nothing."""
+
+    progress: bool | None = False  # None: only on a terminal
+    on_epoch: Callable[[str, dict[str, float]], None] | None = None
+    checkpoints: Path | None = None
+    checkpoint_seconds: float = 0.0
+    history: dict[str, list[dict[str, float]]] = field(default_factory=dict)
+
+    def bar(self, stage: str, total: int | None, unit: str) -> "tqdm[Any]":
+        hidden = None if self.progress is None else not self.progress
+        return _Bar(desc=stage, total=total, unit=unit, leave=False, disable=hidden)
+
+
+class _Bar(tqdm):  # type: ignore[type-arg]
+    monitor_interval = 0  # tqdm would otherwise leave a thread running, even when hidden
+
+
+def build_trainer(settings: Mapping[str, Any] | None, *callbacks: pl.Callback) -> pl.Trainer:
+    options = DEFAULTS | {k: v for k, v in (settings or {}).items() if v is not None}
+    known = inspect.signature(pl.Trainer.__init__).parameters
+    for key in options:
+        if key not in known:
+            raise CaNetError(f"Lightning's Trainer has no setting {key!r}{suggestion(key, known)}")
+        if key in _FIXED or key in ("callbacks", "plugins"):
+            raise CaNetError(f"trainer.{key} is set by CaNet; see the logger and progress keys")
+    require_number("trainer.max_epochs", options["max_epochs"], 1, whole=True)
+    several = CaNetError(
+        "one fit uses one device, as its members are already stacked; "
+        "to use several, run a sweep with -m hydra/launcher=joblib"
+    )
+    devices = options["devices"]
+    if options.get("num_nodes", 1) != 1 or (isinstance(devices, int) and devices > 1):
+        raise several
+    try:
+        with _quiet():
+            # Inside a Slurm job, Lightning would otherwise take this for one rank of many.
+            plugins = [LightningEnvironment()]
+            trainer = pl.Trainer(**options, **_FIXED, callbacks=list(callbacks), plugins=plugins)  # type: ignore[arg-type]
+    except (MisconfigurationException, ValueError, TypeError) as error:
+        reason = " ".join(str(error).split())
+        raise CaNetError(f"the trainer settings cannot be used here: {reason}") from error
+    if not isinstance(trainer.strategy, pl.strategies.SingleDeviceStrategy):
+        raise several
+    return trainer
+
+
+def train(
+    module: CaNetModule,
+    data: CaNetDataModule,
+    settings: Mapping[str, Any] | None,
+    monitor: Monitor,
+    stage: str = MAIN_STAGE,
+    keep_best: bool = False,
+) -> None:
+    """Train in place, resuming from the monitor's checkpoint of this stage if there is one."""
+    path = monitor.checkpoints / f"{stage}.ckpt" if monitor.checkpoints else None
+
+    def on_epoch(row: dict[str, float]) -> None:
+        bar.update()
+        if monitor.on_epoch:
+            monitor.on_epoch(stage, row)
+
+    log = EpochLog(on_epoch, path, monitor.checkpoint_seconds)
+    trainer = build_trainer(settings, log)
+    with monitor.bar(stage, trainer.max_epochs, "epoch") as bar, _quiet(), _honest_exits():
+        resume = path if path and path.exists() else None
+        trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)
+    if keep_best and log.best_weights:
+        module.load_state_dict(log.best_weights)
+    if not all(weight.isfinite().all() for weight in module.parameters()):
+        raise CaNetError("training diverged: the weights are not finite; lower model.lr")
+    monitor.history[stage] = log.rows
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide Lightning's banners, and its advice about choices that CaNet made on purpose."""
+    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+    levels = [logger.level for logger in loggers]
+    try:
+        for logger in loggers:
+            logger.setLevel(logging.ERROR)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
+
+
+@contextmanager
+def _honest_exits() -> Iterator[None]:
+    """Lightning turns Ctrl-C into ``sys.exit(1)`` and SIGTERM into success. Undo both."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    except SIGTERMException:
+        raise SystemExit(128 + signal.SIGTERM) from None
+    except SystemExit as stop:
+        if isinstance(stop.__context__, KeyboardInterrupt):
+            raise stop.__context__ from None
+        raise
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in handlers.items():
+                if handler is not None:
+                    signal.signal(number, handler)
