@@ -56,7 +56,7 @@ class Calibration:
         hit = (lower <= self.y) & (self.y <= upper)
         # Tied outcomes, such as a pile of zeros, can force more coverage than was asked for.
         constant = max(level, float((self.scores <= stretch).mean()) - 2 / len(self.scores))
-        return stretch, Recalibration.fit(mass, self.shapes.head, hit, constant)
+        return stretch, Recalibration.fit(mass, hit, constant, self.shapes.head)
 
     def deliver(self, shapes: Shapes, level: float) -> Intervals:
         stretch, recalibration = self.at(level)

@@ -28,7 +28,7 @@ class Recalibration:
     trust: float
 
     @classmethod
-    def fit(cls, mass: np.ndarray, head: np.ndarray, hit: np.ndarray, constant: float) -> Self:
+    def fit(cls, mass: np.ndarray, hit: np.ndarray, constant: float, head: np.ndarray | float = 0.0) -> Self:
         """``head`` is the coverage head's correction to the log odds of ``mass``."""
         offset, design = _design(mass, head, constant)
 
@@ -44,15 +44,15 @@ class Recalibration:
 
         best = minimize(loss, _PRIOR_MEAN, jac=True, method="BFGS", options={"gtol": 1e-7})
         evidence = cross_entropy(offset) - best.fun * len(hit)
-        return cls(constant, best.x, float(expit(evidence - 1)) if evidence > 1 else 0.0)
+        return cls(float(constant), best.x, float(expit(evidence - 1)) if evidence > 1 else 0.0)
 
-    def apply(self, mass: np.ndarray, head: np.ndarray) -> np.ndarray:
+    def apply(self, mass: np.ndarray, head: np.ndarray | float = 0.0) -> np.ndarray:
         offset, design = _design(mass, head, self.constant)
         estimate = expit(offset + (self.coefficients[:, None] * design).sum(0))
         shrunk: np.ndarray = self.constant + self.trust * (estimate - self.constant)
         return shrunk
 
 
-def _design(mass: np.ndarray, head: np.ndarray, constant: float) -> tuple[float, np.ndarray]:
+def _design(mass: np.ndarray, head: np.ndarray | float, constant: float) -> tuple[float, np.ndarray]:
     offset = float(log_odds(np.array(constant)))
-    return offset, np.stack([np.ones_like(mass), log_odds(mass) - offset, head])
+    return offset, np.stack(np.broadcast_arrays(1.0, log_odds(mass) - offset, head))

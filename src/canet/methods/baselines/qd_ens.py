@@ -1,0 +1,33 @@
+"""Quality-driven ensembles (Pearce et al., 2018)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from canet.methods.estimator import TrainingRows
+from canet.methods.interface import Intervals
+from canet.methods.network import Network, Training
+from canet.methods.paper import IntervalNetwork
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class QualityDrivenEnsemble(IntervalNetwork[Network]):
+    kind = "qd_ens"
+    state_type = Network
+
+    def _fit(self, rows: TrainingRows, training: Training) -> Network:
+        return self._fit_bounds(rows, training, objective="quality_driven")
+
+    def _predict(self, features: np.ndarray, level: float) -> Intervals:
+        return self._from_standard(*self.state_.apply(lambda v, _: widened_mean(v), features))
+
+
+def widened_mean(bounds: Tensor) -> Tensor:
+    """``(members, 2, rows)`` to the mean bounds, each moved outwards by 1.96 standard errors."""
+    members = len(bounds)
+    lower, upper = bounds.mean(0)
+    down, up = 1.96 * bounds.std(0, correction=int(members > 1)) / math.sqrt(members)
+    return torch.stack([lower - down, upper + up])
