@@ -113,8 +113,9 @@ def load_dataset(name: str, split: int = 0) -> Dataset:
         source = BENCHMARKS[name]
         features = _read(source, fetch(source.file, source.url, source.md5))
         target, credit = features.pop(features.columns[source.target]), source.credit
+    features, target = features.reset_index(drop=True), target.reset_index(drop=True)
     train, test = train_test_rows(len(target), split, _TEST_SHARE)
-    return Dataset(name, features, target, train, test, notes=[f"Data: {credit}."])
+    return Dataset(name, features, target, train, test, split, notes=[f"Data: {credit}."])
 
 
 def _read(source: Benchmark, path: Path) -> pd.DataFrame:

@@ -14,6 +14,7 @@ class Dataset:
     target: pd.Series
     train: np.ndarray  # row numbers
     test: np.ndarray
+    split: int
     # The synthetic generator behind the rows, whose exact coverage is known.
     generator: str | None = None
     # The user's rules for reading columns, as a method's ``columns`` argument.

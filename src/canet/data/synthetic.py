@@ -37,4 +37,4 @@ def generate(name: str, split: int) -> Dataset:
     x = rng.uniform(-2, 2, _ROWS)
     target = pd.Series(draw_outcomes(name, x, rng), name="y")
     train, test = train_test_rows(_ROWS, split, 0.5)
-    return Dataset(name, pd.DataFrame({"x": x}), target, train, test, generator=name)
+    return Dataset(name, pd.DataFrame({"x": x}), target, train, test, split, generator=name)

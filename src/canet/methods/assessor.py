@@ -27,6 +27,7 @@ class Assessment:
     density: ResidualDensity
     support: Support
     recalibration: Recalibration
+    bound_names: list[str]  # by which task=predict finds the bounds in a file
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,6 +51,7 @@ class CoverageAssessor(TableEstimator[Assessment]):
         """``validation_`` then holds an out-of-fold estimate for each row, by position."""
         schema, rows = self._prepare(X, y)
         require_number("the number of rows", len(rows.y), 20)
+        names = [str(getattr(v, "name", None) or k) for k, v in (("lower", lower), ("upper", upper))]
         lower, upper = self._bounds(lower, upper, len(rows.y))
         if (lower > upper).mean() > 0.5:
             raise CaNetError("lower is above upper in most rows; the two may be swapped")
@@ -67,7 +69,7 @@ class CoverageAssessor(TableEstimator[Assessment]):
         coverage, learnt = np.empty(len(hit)), hit[used]
         for own in Folds.cross(len(used), 1, training.seed).held_out:
             coverage[used[own]] = _recalibration(mass[~own], learnt[~own]).apply(mass[own])
-        self._keep(schema, Assessment(density, support, _recalibration(mass, learnt)))
+        self._keep(schema, Assessment(density, support, _recalibration(mass, learnt), names))
         rest = np.setdiff1d(np.arange(len(hit)), used)
         coverage[rest] = self._coverage(rows.features[rest], lower[rest], upper[rest])
         columns = {"y": rows.y, "lower": lower, "upper": upper, "prediction": (lower + upper) / 2}

@@ -12,6 +12,7 @@ from canet.data.splits import validation_rows
 from canet.errors import CaNetError, require_number
 from canet.methods.estimator import CHUNK, State, TableEstimator, TrainingRows
 from canet.methods.network import Training
+from canet.methods.tuning import Tuning
 from canet.training.trainer import Monitor
 
 
@@ -104,6 +105,10 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
 
     def predict(self, X: Any) -> np.ndarray:
         return self._predict_chunks(self._encode(X, None)[0], self.level).prediction
+
+    def tune(self, X: Any, y: Any, epsilon: float, monitor: Monitor | None = None) -> Tuning | None:
+        """Settings that reach ``level``, for a method that does not reach it by itself."""
+        return None
 
     def describe(self) -> list[str]:
         """What the fit chose, in words."""

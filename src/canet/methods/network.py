@@ -74,6 +74,10 @@ class Network:
         weights = {name: np.concatenate([stack[name] for stack in stacks]) for name in self.weights}
         return type(self)(self.objective, self.activation, weights)
 
+    def first(self, members: int) -> Self:
+        weights = {name: stacked[:members] for name, stacked in self.weights.items()}
+        return type(self)(self.objective, self.activation, weights)
+
     def predict(
         self,
         features: np.ndarray,

@@ -21,10 +21,10 @@ class NeuralMethod(IntervalMethod[State]):
     depth: int
     activation: str
     optimizer: str
-    lr: float
+    lr: float | None
     weight_decay: float
     schedule: str
-    batch_size: int
+    batch_size: int | None
     steps_per_epoch: int | None
     scale_target: bool
 
@@ -37,11 +37,19 @@ class NeuralMethod(IntervalMethod[State]):
         require_choice("scale_target", self.scale_target, (True, False))
         check_network(**self.network_settings(0))
 
-    def network_settings(self, n_rows: int) -> dict[str, Any]:
-        """Arguments for ``Network.fit``. Few rows get short training, which curbs overfitting."""
-        automatic = int(np.clip(n_rows // 150, 30, 200))
-        steps = automatic if self.steps_per_epoch is None else self.steps_per_epoch
-        return self._settings() | {"steps_per_epoch": steps, "level": self.level}
+    def network_settings(self, n_rows: int, **changes: Any) -> dict[str, Any]:
+        """Arguments for ``Network.fit``."""
+        settings = self._settings() | changes | {"level": self.level}
+        check_network(lambda3=settings.get("lambda3", 1))
+        # Sharp sigmoids give rare, large gradients, which need a lower rate and a larger batch.
+        soft = settings.get("lambda3", np.inf) <= 200
+        automatic = {
+            "lr": 0.03 if soft else 0.01,
+            "batch_size": 64 if soft and n_rows <= 2_500 else 128,
+            # Few rows get short training, which curbs overfitting.
+            "steps_per_epoch": int(np.clip(n_rows // 80, 30, 200)),
+        }
+        return settings | {key: value for key, value in automatic.items() if settings[key] is None}
 
     def _scale(self, y: np.ndarray) -> Scale:
         return Scale.fit(y) if self.scale_target else Scale.identity()

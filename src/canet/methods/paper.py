@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from canet.methods.estimator import State, TrainingRows
 from canet.methods.interface import Intervals
 from canet.methods.network import Network, Training
 from canet.methods.neural import NeuralMethod
+from canet.methods.tuning import Lambdas, Trials, Tuning, search
+from canet.training.trainer import Monitor
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -46,10 +49,16 @@ class PaperCaNet(IntervalNetwork[Network]):
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
         return self._from_standard(*self.state_.predict(features))
 
+    def tune(self, X: Any, y: Any, epsilon: float, monitor: Monitor | None = None) -> Tuning:
+        _, rows = self._prepare(X, y)
+        trials = Trials(rows, self._training(monitor), partial(self.network_settings, len(rows.z)))
+        start = Lambdas(self.lambda1 or 1.0, self.lambda2, self.lambda3)
+        return search(trials, start, self.level, epsilon)
+
     def describe(self) -> list[str]:
         return [
             f"The lambdas ({self.lambda1:g}, {self.lambda2:g}, {self.lambda3:g}) set this model's "
-            "coverage; the level does not enter its loss. task=tune finds lambdas for a level."
+            "coverage; only task=tune makes it follow the level."
         ]
 
     def merged(self, others: list[Self]) -> Self:

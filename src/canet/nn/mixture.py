@@ -6,10 +6,10 @@ from torch.nn import functional
 
 N_OUTPUTS = 10
 # Where training starts: two halves of a bell of unit spread, and a rare wide tail.
-_START = (-0.8, 0.0, 0.0, -2.0, -0.5, 0.5, 0.0, -0.1, -0.1, 1.0)
+_START = (0.45, 0.0, 0.0, -2.0, -0.5, 0.5, 0.0, -0.1, -0.1, 1.0)
 # The shape moves slower than the shared scale, because it takes far more rows to learn.
 _PACE = (1.0, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3)
-_LOG_SCALE_LIMIT = 8.0
+_LEAST_SCALE, _LOG_RATIO_LIMIT = 1e-3, 6.0
 
 
 def output_transform() -> Tensor:
@@ -20,9 +20,10 @@ def output_transform() -> Tensor:
 def components(parameters: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """``(..., 10, rows)`` to log weights, locations and scales, each ``(..., 3, rows)``."""
     shared, logits, offsets, log_ratios = parameters.split([1, 3, 3, 3], dim=-2)
-    shared = shared.clamp(-_LOG_SCALE_LIMIT, _LOG_SCALE_LIMIT)
-    scale = (shared + log_ratios).clamp(-_LOG_SCALE_LIMIT, _LOG_SCALE_LIMIT).exp()
-    return logits.log_softmax(-2), offsets * shared.exp(), scale
+    # Nearly linear, unlike exp, so that noise in proportion to an input is easy to learn.
+    shared = functional.softplus(shared, beta=4) + _LEAST_SCALE
+    scale = shared * log_ratios.clamp(-_LOG_RATIO_LIMIT, _LOG_RATIO_LIMIT).exp()
+    return logits.log_softmax(-2), offsets * shared, scale
 
 
 def log_mass(parameters: Tensor, y: Tensor, below: Tensor, above: Tensor) -> Tensor:

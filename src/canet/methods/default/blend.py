@@ -95,7 +95,7 @@ def _fit_network(
         weight_decay=decay,
     )
     unseen = features if len(folds.rows) == len(z) else features[folds.rows]
-    return network, folds.per_repeat(network.apply(lambda values, _: values[:, 0], unseen))
+    return network.first(folds.kept), folds.per_repeat(network.apply(lambda values, _: values[:, 0], unseen))
 
 
 def _ensemble_gain(single_error: float, averaged_error: float, repeats: int) -> float:

@@ -88,7 +88,8 @@ class ResidualDensity:
         start, end = support.cells(y, y)
         cells = np.clip(np.column_stack([y - start, end - y]) / unit, _NARROWEST_CELL, _OPEN_CELL)
         signal_scales = [Scale.fit(signal) for signal in rows.signals.T]
-        steps, batch_size, lr = (15, 128, 0.005) if folds.few_rows else (75, 256, 0.01)
+        steps = int(np.clip(len(y) // 240, 15, 150))
+        batch_size, lr = (128, 0.005) if folds.few_rows else (256, 0.01)
         candidates = []
         for name in INPUTS:
             inputs = _inputs(name, rows, signal_scales)
@@ -104,7 +105,7 @@ class ResidualDensity:
                 stage=f"density from {name}",
                 keep_best=True,
                 objective="density",
-                width=32,
+                width=32 if len(y) <= 20_000 else 64,
                 lr=lr,
             )
             parameters = network.predict(inputs, held_out=folds.held_out)

@@ -34,6 +34,15 @@ class Folds:
         return bool(self.held_out.shape[1] <= _FEW_ROWS)
 
     @property
+    def kept(self) -> int:
+        """How many members serve new rows.
+
+        With one repeat, nothing shows how much the mean of five folds gains over the one fold that
+        judged each row. That fold's like then serves alone, and the calibration stays true.
+        """
+        return 1 if len(self.held_out) == FOLDS else self.members
+
+    @property
     def rows(self) -> np.ndarray:
         """The rows that get an out-of-fold prediction."""
         return np.flatnonzero(self.held_out.any(0))

@@ -11,7 +11,7 @@ from canet.methods.default.support import Support
 # Where the search starts, in scales above each component's location.
 _STARTS = np.array([0, 1, 2, 3, 4, 5, 6.5, 8, 10, 14])[:, None]
 # The loss alone would give up on a hard row. Its interval keeps this share of the level.
-_LEAST_SHARE = 0.5
+_LEAST_SHARE = 0.2
 
 
 def narrowest_bounds(

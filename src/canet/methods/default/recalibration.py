@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 _SUREST = 1e-4
+_FEW_MISSES = 20
 # Before any hits are seen, the density is taken as right, give or take these amounts.
 _PRIOR_MEAN = np.array([0.0, 1.0, 0.0])
 _PRIOR_SD = np.array([0.15, 0.25, 0.3])
@@ -44,7 +45,10 @@ class Recalibration:
 
         best = minimize(loss, _PRIOR_MEAN, jac=True, method="BFGS", options={"gtol": 1e-7})
         evidence = cross_entropy(offset) - best.fun * len(hit)
-        return cls(float(constant), best.x, float(expit(evidence - 1)) if evidence > 1 else 0.0)
+        # A handful of misses can favour an estimate by luck, and cannot set its scale.
+        rarer = float(min(hit.sum(), (~hit).sum()))
+        trust = expit(evidence - 1) * rarer**4 / (rarer**4 + _FEW_MISSES**4) if evidence > 1 else 0
+        return cls(float(constant), best.x, float(trust))
 
     def apply(self, mass: np.ndarray, head: np.ndarray | float = 0.0) -> np.ndarray:
         offset, design = _design(mass, head, self.constant)

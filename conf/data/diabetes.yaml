@@ -1,0 +1,3 @@
+_target_: canet.data.catalog.load_dataset
+name: diabetes
+split: 0

@@ -1,0 +1,24 @@
+_target_: canet.data.table.load_table
+path: null
+target: null # task=assess defaults to y
+split: 0
+test_share: 0.2 # 0 trains on every row
+
+# The bounds' columns, for task=assess.
+lower: null # by default, lower
+upper: null # by default, upper
+
+# How to read the file. Null: as the file itself shows.
+encoding: utf-8
+separator: null # comma, semicolon, tab, pipe, space or any one character
+header: null # the number of the line with the column names, or false if there is none
+sheet: null
+decimal: null # point or comma
+dayfirst: null
+
+# Column names, such as data.drop=[id,notes].
+drop: []
+numbers: []
+categories: []
+dates: []
+missing: [] # markers beyond blank, NA, N/A, NaN, null, ? and -

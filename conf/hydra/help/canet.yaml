@@ -1,0 +1,33 @@
+app_name: canet
+header: ""
+footer: ""
+template: |
+  CaNet: narrow prediction intervals for tables, each with the probability that it is right.
+
+  Usage: canet [-m] [key=value ...]        (in a checkout: python run.py ...)
+
+  Train, test and report (task=train, the default)
+    canet data=table data.path=houses.csv data.target=price
+    canet data=concrete level=0.9 logger=wandb
+    canet data=concrete model=canet_paper model.lambda1=13
+  Add intervals to new rows
+    canet task=predict load=RUN/model input=new.csv output=intervals.csv
+  Find where another tool's intervals fail (columns y, lower, upper and features)
+    canet task=assess input=forecasts.csv
+  Find the paper's lambdas for a level, then train with them
+    canet task=tune data=plant level=0.9
+  Sweep, or repeat one of the paper's experiments
+    canet -m model=canet_paper model.lambda1=1,2,4 seed=0,1 hydra/launcher=joblib
+    canet -m experiment=figure2
+  Rebuild a report
+    canet task=report load=RUN_OR_SWEEP
+
+  Choices
+    data        synthetic1 synthetic2 synthetic3 diabetes table
+                boston concrete energy kin8nm plant protein wine yacht (downloaded once)
+    model       canet canet_paper nnkcde qrf split_conformal qd_ens two_stage
+    trainer     cpu gpu
+    logger      csv wandb
+    experiment  table1 table2 table4 figure2 figure3
+
+  Results go into outputs/. To list every key of a choice: canet data=table model=qrf --cfg job

@@ -1,0 +1,2 @@
+# history.csv and metrics.json are always written, so this adds nothing.
+_target_: canet.experiments.dashboard.Dashboard

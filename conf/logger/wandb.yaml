@@ -1,0 +1,4 @@
+_target_: canet.experiments.dashboard.WandbDashboard
+project: canet
+entity: null
+mode: ${oc.env:WANDB_MODE,online} # or offline

@@ -1,0 +1,12 @@
+# Null leaves the default of canet.CaNetRegressor.
+_target_: canet.methods.regressor.CaNetRegressor
+calibration: null # cross, or split for an exact guarantee
+calibration_share: null
+trees: null
+support: null
+minimum: null
+maximum: null
+lambda1: null
+lambda2: null
+lambda3: null
+members: null # for each fold

@@ -1,0 +1,4 @@
+defaults: [parts/network, parts/lambdas, _self_]
+
+_target_: canet.methods.paper.PaperCaNet
+lambda2: 1e-5

@@ -1,0 +1,12 @@
+# @package model
+members: 5
+width: 64
+depth: 2
+activation: relu # or silu, hardswish
+optimizer: adamw # or sgd
+lr: null # 0.01; 0.03 if lambda3 is 200 or less
+weight_decay: 0.1
+schedule: cosine # or constant
+batch_size: null # 128; 64 if lambda3 is 200 or less and there are at most 2,500 rows
+steps_per_epoch: null # from the number of rows
+scale_target: ${oc.select:data.paper.scale_target,true}

@@ -1,0 +1,69 @@
+"""What the terminal shows."""
+
+import os
+import sys
+from pathlib import Path
+
+from canet.storage import read_json
+
+_LABELS = {
+    "cp": "coverage",
+    "iw": "mean width",
+    "iw_std": "mean width, in sd of the target",
+    "interval_score": "interval score",
+    "ac": "mean coverage estimate",
+    "ece1": "ECE1",
+    "ece1_floor": "ECE1 expected from noise alone",
+    "brier_skill": "Brier skill against a constant",
+    "auroc": "AUROC, hits against misses",
+    "coverage_mae": "error against the exact coverage",
+}
+_MOST_COLUMNS = 15
+
+
+def warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr, flush=True)
+
+
+def _shown(path: Path) -> str:
+    relative = os.path.relpath(path)
+    return str(path) if relative.startswith("..") else relative
+
+
+def show_run(folder: Path, skipped: bool) -> None:
+    run, metrics = read_json(folder / "run.json"), read_json(folder / "metrics.json")
+    if skipped:
+        print("This folder holds the same run, finished. Its results:")
+    for note in run["notes"]:
+        print(note)
+    if run["own_table"]:
+        few = len(run["columns"]) <= _MOST_COLUMNS
+        print("Columns:" if few else "Columns left out (run.log lists all):")
+        for name, made in run["columns"].items():
+            if few or made.startswith("left out"):
+                print(f"  {name}: {made}")
+    if not run["test_rows"]:
+        metrics = run["validation"]
+    print(f"\n{run['model']} on {run['data']} at level {run['level']:g}: {run['scored_on']}")
+    show_metrics(metrics)
+    for message in run["warnings"]:
+        warn(message)
+    print(f"\nModel:  {_shown(folder / 'model')}\nReport: {_shown(folder / 'report.html')}")
+
+
+def show_metrics(metrics: dict[str, float | None]) -> None:
+    for key, label in _LABELS.items():
+        if (value := metrics.get(key)) is not None:
+            text = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+            print(f"  {label:<34}{text:>11}")
+
+
+def show_job(folder: Path, name: str, skipped: bool) -> None:
+    metrics = read_json(path) if (path := folder / "metrics.json").exists() else {}
+    figures = [f"{k}={metrics[k]:.3f}" for k in ("cp", "iw_std") if metrics.get(k) is not None]
+    print(f"{'skipped' if skipped else 'done':<8} {name}  {' '.join(figures)}", flush=True)
+
+
+def show_sweep(folder: Path, lines: list[str]) -> None:
+    print("", *lines, sep="\n")
+    print(f"Summary: {_shown(folder / 'summary.csv')}\nReport:  {_shown(folder / 'report.html')}")

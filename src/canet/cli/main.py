@@ -1,0 +1,25 @@
+"""The entry point."""
+
+import os
+import signal
+import sys
+
+import hydra
+
+from canet.cli import sweep
+from canet.cli.arguments import prepare
+from canet.cli.job import run_job
+from canet.cli.messages import CONFIGS, USERS_ERRORS, explain, stop
+
+
+def main() -> None:
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra passes errors on, and prints nothing
+    signal.signal(signal.SIGTERM, lambda number, _: stop("terminated", 128 + number))
+    try:
+        sys.argv[1:] = prepare(sys.argv[1:])
+        with sweep.summarised():
+            hydra.main(str(CONFIGS), "config", version_base="1.3")(run_job)()
+    except KeyboardInterrupt:
+        stop("interrupted", 128 + signal.SIGINT)
+    except USERS_ERRORS as error:
+        stop(explain(error))

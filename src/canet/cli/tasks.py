@@ -1,0 +1,130 @@
+"""From a job's settings to the library's calls. The heavy imports wait until a task runs."""
+
+import inspect
+import pkgutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from canet.cli import console
+from canet.errors import CaNetError, require_choice, require_number, suggestion
+
+if TYPE_CHECKING:
+    from canet.experiments.run import Workspace
+
+TASKS = ("train", "tune", "predict", "assess", "report")
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: dict[str, Any]
+    folder: Path
+    name: str
+    sweep: Path | None
+
+
+def perform(job: Job) -> None:
+    require_choice("progress", job.settings["progress"], (True, False, None))
+    require_number("checkpoint_seconds", job.settings["checkpoint_seconds"], 0)
+    task = job.settings["task"]
+    {"predict": _predict, "assess": _assess}.get(task, _train)(job)
+
+
+def _build(group: str, settings: dict[str, Any], **more: Any) -> Any:
+    """Call a config's ``_target_``. Hydra's ``instantiate`` would interpolate text once more."""
+    if "_target_" not in settings:
+        raise CaNetError(f"the {group} config has no _target_")
+    target = pkgutil.resolve_name(settings["_target_"])
+    arguments = {key: value for key, value in settings.items() if key not in ("_target_", "paper")}
+    known = inspect.signature(target).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
+        for key in arguments.keys() - known.keys():
+            raise CaNetError(f"there is no key '{group}.{key}'{suggestion(key, known)}")
+    defaulted = {key for key, value in known.items() if value.default is not value.empty}
+    given = {k: v for k, v in arguments.items() if v is not None or k not in defaulted}
+    return target(**given | more)
+
+
+def _workspace(job: Job) -> "Workspace":
+    from canet.experiments.dashboard import RunLabel
+    from canet.experiments.run import Workspace
+
+    settings = job.settings
+    label = RunLabel(job.name, job.sweep and job.sweep.name, job.sweep or job.folder, settings)
+    dashboard = _build("logger", settings["logger"], label=label)
+    return Workspace(job.folder, dashboard, settings["progress"], settings["checkpoint_seconds"])
+
+
+def _path(settings: dict[str, Any], key: str, example: str) -> Path:
+    if not settings[key]:
+        raise CaNetError(f"task={settings['task']} needs {key}={example}")
+    return Path(str(settings[key])).expanduser()
+
+
+def _train(job: Job) -> None:
+    settings = job.settings
+    for key in ("load", "input", "output"):
+        if settings[key] is not None:
+            raise CaNetError(f"task={settings['task']} takes no {key}; did you mean task=predict?")
+    require_number("level", settings["level"], 0, 1, strict=True)
+    require_number("seed", settings["seed"], 0, 2**32 - 1, whole=True)
+    require_number("epsilon", settings["epsilon"], 0, 1, strict=True)
+    from canet.experiments.run import train_run
+
+    shared = {"level": settings["level"], "random_state": settings["seed"]}
+    method = _build("model", settings["model"], trainer=settings["trainer"], **shared)
+    method.check_settings()
+    epsilon = settings["epsilon"] if settings["task"] == "tune" else None
+    train_run(method, lambda: _build("data", settings["data"]), _workspace(job), epsilon)
+
+
+def _table_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    if "path" not in settings["data"]:
+        raise CaNetError(f"task={settings['task']} reads input=FILE and needs data=table")
+    return {key: value for key, value in settings["data"].items() if key != "_target_"}
+
+
+def _assess(job: Job) -> None:
+    settings = job.settings
+    data = _table_settings(settings)
+    path = _path(settings | {"input": settings["input"] or data["path"]}, "input", "FILE")
+    require_number("level", settings["level"], 0, 1, strict=True)
+    from canet.experiments.assess import assess_run
+    from canet.methods.assessor import CoverageAssessor
+
+    assessor = CoverageAssessor(random_state=settings["seed"], trainer=settings["trainer"])
+    assessor.check_settings()
+    assess_run(assessor, data | {"path": path}, settings["level"], _workspace(job))
+
+
+def _predict(job: Job) -> None:
+    settings = job.settings
+    model, source = _path(settings, "load", "RUN/model"), _path(settings, "input", "FILE")
+    output = _path(settings, "output", "") if settings["output"] else job.folder / "intervals.csv"
+    from canet.experiments.predict import predict_file
+
+    data = _table_settings(settings)
+    result = predict_file(
+        model, source, output, settings["level"], data, job.folder, settings["progress"]
+    )
+    for message in result.warnings:
+        console.warn(message)
+    if result.metrics:
+        print(f"Scored on the {result.scored:,} rows that have the target:")
+        console.show_metrics(result.metrics)
+    print(f"Wrote {result.rows:,} rows to {output}")
+
+
+def rebuild_report(load: str | None) -> None:
+    folder = _path({"task": "report", "load": load}, "load", "RUN_OR_SWEEP")
+    if (folder / "run.json").is_file():
+        from canet.report.run_page import write_run_page
+
+        write_run_page(folder)
+        console.show_run(folder, skipped=False)
+    elif any(folder.glob("*/job.json")):
+        from canet.experiments.sweep import summarise
+
+        console.show_sweep(folder, summarise(folder))
+    else:
+        raise CaNetError(f"{folder} is not the folder of a finished run or of a sweep")

@@ -1,0 +1,74 @@
+"""The processes of a parallel sweep: each job kept apart, and none left behind."""
+
+import contextlib
+import functools
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import psutil
+
+from canet.errors import CaNetError
+
+Argument = TypeVar("Argument")
+
+
+def run_apart(work: Callable[[Argument], None], argument: Argument, gpu: str | None) -> None:
+    """Run in a child process, which is reused while the GPU stays the same.
+
+    joblib abandons all jobs when a worker dies, and a process cannot change its GPU.
+    """
+    from joblib.externals import loky
+
+    if not _is_sweep_process():
+        _follow_parent()
+    child = loky.get_reusable_executor(
+        max_workers=1,
+        timeout=60,
+        initializer=_follow_parent,
+        env={} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu},
+    )
+    try:
+        child.submit(work, argument).result()
+    except loky.BrokenProcessPool:
+        raise CaNetError("the job's process was killed, perhaps for lack of memory") from None
+
+
+def _is_sweep_process() -> bool:
+    """With one worker, joblib runs jobs in the process that the user started."""
+    import multiprocessing
+
+    return multiprocessing.current_process().name == "MainProcess"
+
+
+@functools.cache
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the sweep's own process, and end when the parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def stop_all() -> None:
+    """End the workers below this process. Resource trackers clean up and then end unasked."""
+    from joblib.externals.loky import reusable_executor
+
+    below = []
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if "resource_tracker" not in " ".join(process.cmdline()):
+                below.append(process)
+    if reusable_executor._executor is not None:
+        reusable_executor._executor.shutdown(wait=False, kill_workers=True)
+    for process in below:
+        with contextlib.suppress(psutil.Error):
+            process.kill()

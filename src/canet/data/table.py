@@ -1,0 +1,118 @@
+"""A user's own table as a data set."""
+
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canet.data.cells import CellReader
+from canet.data.dataset import Dataset
+from canet.data.encoding import warn_of_sentinel
+from canet.data.reading import TableFile
+from canet.data.rules import ColumnRules, find_column
+from canet.data.splits import train_test_rows
+from canet.errors import CaNetError, require_number
+
+_TOTAL = r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|average|mean)\s*:?\s*"
+
+
+def open_table(path: Path | str | None, settings: dict[str, Any]) -> tuple[TableFile, ColumnRules]:
+    """``settings`` are the keys of ``conf/data/table.yaml``."""
+    if not path:
+        raise CaNetError("data=table needs data.path=FILE and data.target=COLUMN")
+    keys = ("encoding", "separator", "header", "sheet")
+    file = TableFile(Path(str(path)), **{k: settings[k] for k in keys if settings.get(k) is not None})
+    return file, ColumnRules.parse({r.name: settings.get(r.name) for r in fields(ColumnRules)})
+
+
+def load_table(
+    path: Path | str | None,
+    target: str | None,
+    split: int = 0,
+    test_share: float = 0.2,
+    **settings: Any,
+) -> Dataset:
+    require_number("data.split", split, 0, whole=True)
+    require_number("data.test_share", test_share, 0, 0.95)
+    file, rules = open_table(path, settings)
+    data, _ = _load(file, rules, target, [])
+    train, test = train_test_rows(len(data.target), split, test_share)
+    return replace(data, train=train, test=test, split=split)
+
+
+def load_intervals(
+    path: Path, target: str | None, lower: str | None, upper: str | None, **settings: Any
+) -> tuple[Dataset, pd.Series, pd.Series]:
+    """Features and outcomes, with the bounds that another tool gave them."""
+    file, rules = open_table(path, settings)
+    data, bounds = _load(file, rules, target or "y", [lower or "lower", upper or "upper"])
+    return data, bounds[0], bounds[1]
+
+
+def _load(
+    file: TableFile, rules: ColumnRules, target: str | None, bounds: list[str]
+) -> tuple[Dataset, list[pd.Series]]:
+    table, name = file.read(), file.path.name
+    if target is None:
+        listed = ", ".join(map(repr, table.columns[:12])) + ", ..." * (table.shape[1] > 12)
+        raise CaNetError(f"set data.target to the column to predict; {name} has {listed}")
+    outcomes = [find_column(str(column), table, name) for column in (target, *bounds)]
+    if len(set(outcomes)) < len(outcomes):
+        raise CaNetError("data.target, data.lower and data.upper must be different columns")
+    forced = rules.forced_kinds(table, name)
+    if clash := [column for column in outcomes if forced.get(column, "number") != "number"]:
+        raise CaNetError(f"{clash[0]!r} must be read as numbers; take it out of the column lists")
+    reader = CellReader(rules, semicolons=file.separator == ";")
+    with file.named_in_errors():
+        kinds = {column: forced.get(column) or reader.kind(table[column]) for column in table}
+        if kinds[outcomes[0]] != "number":
+            raise CaNetError(
+                f"the target {outcomes[0]!r} reads as a {kinds[outcomes[0]]}, and CaNet predicts "
+                "numbers; choose another, or name its stray words in data.missing and the column "
+                "in data.numbers"
+            )
+        _refuse_total_label(table)
+        kinds |= dict.fromkeys(outcomes, "number")
+        typed = reader.convert(table, {k: v for k, v in kinds.items() if v != "dropped"})
+        _refuse_bare_total(typed[outcomes[0]])
+    for column, kind in kinds.items():
+        # As types that say what they are, so that the model need not guess again.
+        if kind == "boolean":
+            typed[column] = typed[column].astype("boolean")
+        elif kind == "category":
+            typed[column] = typed[column].astype("category")
+        elif kind == "dropped":
+            typed[column] = np.nan
+    typed = typed[list(table)].reset_index(drop=True)
+    usable = typed[outcomes].notna().all(axis=1)
+    lacking = "no target or no bounds" if bounds else "no target"
+    notes = [f"Read {len(typed):,} rows from {name}; {(~usable).sum():,} had {lacking}."]
+    if not usable.any():
+        raise CaNetError(f"every row of {name} has {lacking}")
+    typed = typed[usable] if not usable.all() else typed
+    y, *limits = (typed.pop(column) for column in outcomes)
+    warn_of_sentinel(y)
+    numbers = [column for column, kind in forced.items() if kind == "number" and column in typed]
+    columns = asdict(replace(rules, numbers=numbers))
+    rows = np.arange(len(y))
+    return Dataset(name, typed, y, rows, rows[:0], 0, columns=columns, notes=notes), limits
+
+
+def _totals_error(table: pd.DataFrame) -> CaNetError:
+    return CaNetError(f"{table.index.name} {table.index[-1]} looks like a row of totals; remove it")
+
+
+def _refuse_total_label(table: pd.DataFrame) -> None:
+    """A spreadsheet's last row of sums would pass for a huge observation."""
+    last = table.iloc[-1].astype("str")
+    for column in table.columns[last.str.fullmatch(_TOTAL)]:
+        if (table[column].astype("str") == last[column]).sum() == 1:
+            raise _totals_error(table)
+
+
+def _refuse_bare_total(target: pd.Series) -> None:
+    others, last = target.iloc[:-1], target.iloc[-1]
+    if len(others) >= 10 and last > others.max() and np.isclose(last, others.sum()):
+        raise _totals_error(target.to_frame())

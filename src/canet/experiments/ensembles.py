@@ -1,0 +1,48 @@
+"""Jobs that differ only in their seed, averaged by (3.6) and scored as one."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from canet.data import synthetic
+from canet.metrics.intervals import METRICS, score
+from canet.storage import read_json
+
+
+def ensemble_rows(folder: Path, jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    shared = [key for key in keys if key != "seed"]
+    done = jobs[(jobs["status"] == "done") & jobs["run.data"].notna()]
+    rows = []
+    for identity, group in done.groupby("run.ensemble", sort=False):
+        if len(group) > 1:
+            members = [folder / name for name in group["folder"]]
+            run = read_json(members[0] / "run.json")
+            saved = f"ensembles/{identity[:8]}" if run["mergeable"] else ""
+            if saved:
+                _save_merged(members, folder / saved)
+            seeds = " ".join(seed or "0" for seed in group["seed"])
+            about = {"seeds": seeds, "jobs": len(group), **_score(members, run), "folder": saved}
+            rows.append(group.iloc[0][shared].to_dict() | about)
+    extra = ["coverage_mae"] * any("coverage_mae" in row for row in rows)
+    return pd.DataFrame(rows, columns=[*shared, "seeds", "jobs", *METRICS, *extra, "folder"])
+
+
+def _score(members: list[Path], run: dict[str, Any]) -> dict[str, float | None]:
+    each = [
+        pd.read_csv(job / "predictions.csv", index_col="row", float_precision="round_trip")
+        for job in members
+    ]
+    rows = (sum(each[1:], each[0]) / len(each)).assign(y=each[0]["y"]).astype(float)
+    if name := run["generator"]:
+        x = synthetic.generate(name, run["split"]).features["x"][rows.index]
+        arrays = (values.to_numpy() for values in (x, rows["lower"], rows["upper"]))
+        rows["exact_coverage"] = synthetic.exact_coverage(name, *arrays)
+    return score(rows, run["level"], run["target_sd"])
+
+
+def _save_merged(members: list[Path], folder: Path) -> None:
+    from canet.methods.estimator import load  # Only now, as torch takes seconds to import.
+
+    first, *others = (load(job / "model") for job in members)
+    first.merged(others).save(folder)

@@ -1,0 +1,60 @@
+"""A sweep's summary, made from whatever jobs its folder holds."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from canet.experiments.ensembles import ensemble_rows
+from canet.experiments.paper_results import paper_sections
+from canet.experiments.record import RECORD, Record
+from canet.experiments.results import write_summary_csv
+from canet.metrics.intervals import METRICS
+from canet.report.sweep_page import write_sweep_page
+from canet.storage import read_json
+
+
+def summarise(folder: Path) -> list[str]:
+    """Write ``summary.csv``, ``ensembles.csv`` and ``report.html``. Returns lines to show."""
+    records = {path.parent: Record.read(path.parent) for path in folder.glob(f"*/{RECORD}")}
+    keys = sorted({key for record in records.values() for key in record.overrides})
+
+    def order(job: Path) -> list[Any]:
+        return [*(_natural(records[job].overrides.get(key, "")) for key in keys), job.name]
+
+    jobs = pd.DataFrame([_row(job, records[job], keys) for job in sorted(records, key=order)])
+    figures = [name for name in jobs if name.startswith(("coverage_mae", "val_"))]
+    summary = jobs[[*keys, *METRICS, *figures, "status", "reason", "folder"]]
+    ensembles = ensemble_rows(folder, jobs, keys)
+    write_summary_csv(summary, folder / "summary.csv")
+    write_summary_csv(ensembles, folder / "ensembles.csv")
+    done = jobs[(jobs["status"] == "done") & jobs["run.data"].notna()]
+    sections = paper_sections(folder, done)
+    advice = write_sweep_page(folder, summary, done, keys, ensembles, sections)
+
+    counts = ", ".join(f"{n} {status}" for status, n in jobs["status"].value_counts().items())
+    lines = [section.as_text() for section in sections] or advice
+    return [*lines, f"Jobs: {counts}. Ensembles: {len(ensembles)}."]
+
+
+def _natural(text: str) -> tuple[int, float, str]:
+    number = re.fullmatch(r"[+-]?\d+\.?\d*(e[+-]?\d+)?", text)
+    return (0, float(text), "") if number else (1, 0.0, text)
+
+
+def _row(job: Path, record: Record, keys: list[str]) -> dict[str, Any]:
+    finished = record.status == "done" and (job / "run.json").exists()
+    run = read_json(job / "run.json") if finished else {}
+    metrics = read_json(job / "metrics.json") if finished else {}
+    metrics |= {f"val_{k}": run.get("validation", {}).get(k) for k in ("cp", "iw_std", "ece1")}
+    return {
+        **{key: record.overrides.get(key, "") for key in keys},
+        **dict.fromkeys(METRICS, float("nan")),
+        **{name: float("nan") if value is None else value for name, value in metrics.items()},
+        "status": record.status,
+        "reason": record.reason,
+        "folder": job.name,
+        "run.ensemble": record.ensemble,
+        **{f"run.{name}": run.get(name) for name in ("data", "model", "level", "split")},
+    }
