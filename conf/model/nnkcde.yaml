@@ -1,3 +1,2 @@
 _target_: canet.methods.baselines.nnkcde.NNKCDE
-min_neighbours: 2
 max_neighbours: 100

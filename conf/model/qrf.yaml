@@ -1,4 +1,4 @@
 _target_: canet.methods.baselines.qrf.QuantileForest
 trees: 200
 leaf_rows: 5
-feature_share: 0.6
+feature_share: 1.0

@@ -14,7 +14,23 @@ from canet.data.rules import ColumnRules, fold
 from canet.errors import CaNetError
 
 # "None" is left out: among words it is a category like any other.
-_MISSING = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "?", "-", "--", "–", "—", ".")
+_MISSING = (
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "<na>",
+    "nan",
+    "nat",
+    "null",
+    "?",
+    "-",
+    "--",
+    "–",
+    "—",
+    ".",
+)
 _TRUTH = {
     **dict.fromkeys(("true", "yes", "t", "y", "wahr", "vrai", "1", "1.0"), 1.0),
     **dict.fromkeys(("false", "no", "f", "n", "falsch", "faux", "0", "0.0"), 0.0),
@@ -180,7 +196,9 @@ class CellReader:
             if _is_numeric(cells):  # such as 20240131
                 cells = self.numbers(cells).map("{:.0f}".format, na_action="ignore")
             text = self.text(cells)
-            parsed = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+            parsed = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit(
+                "us"
+            )
             if (rest := (text.notna() & parsed.isna()).to_numpy()).any():
                 parsed[rest] = self._parse_dates(text[rest]).array
             if (stray := text.notna() & parsed.isna()).any():
@@ -243,7 +261,9 @@ def _as_floats(text: pd.Series) -> np.ndarray:
 def _unambiguous(cell: object) -> str:
     """A typed cell as text. A true 1.234 gains a zero, so that it cannot pass for 1234."""
     text = str(cell)
-    return text + "0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
+    return (
+        text + "0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
+    )
 
 
 def _bare_numbers(text: pd.Series) -> pd.Series:

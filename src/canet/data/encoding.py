@@ -107,7 +107,9 @@ class Encoder:
         ]
         absent = [c.name for c, name in zip(self.columns, found, strict=True) if name is None]
         if absent:
-            listed = ", ".join(map(repr, absent[:6])) + f" and {len(absent) - 6} more" * (len(absent) > 6)
+            listed = ", ".join(map(repr, absent[:6])) + f" and {len(absent) - 6} more" * (
+                len(absent) > 6
+            )
             raise CaNetError(
                 f"{where} lacks the column{'s' * (len(absent) > 1)} {listed} that the model was "
                 f"trained on{suggestion(absent[0], spare)}"
@@ -129,7 +131,9 @@ class Encoder:
             start += column.n_inputs
             if column.kind == "category":
                 codes, labels = reader.labels(cells)
-                places = pd.Index(column.categories).get_indexer(pd.Index(labels, dtype="str"))[codes]
+                places = pd.Index(column.categories).get_indexer(pd.Index(labels, dtype="str"))[
+                    codes
+                ]
                 shown = (places >= 0) & (places < column.indicators)
                 block[shown, places[shown]] = 1
                 blank = cells.isna().to_numpy()
@@ -156,7 +160,9 @@ def _numbers(cells: pd.Series, kind: str) -> list[np.ndarray]:
         return [cells.dt.total_seconds().to_numpy() / 3600]
     if kind != "date":
         return [cells.to_numpy(float)]
-    days = (cells.dt.as_unit("us") - pd.Timestamp(0).as_unit("us")).dt.total_seconds().to_numpy() / 86_400
+    days = (
+        cells.dt.as_unit("us") - pd.Timestamp(0).as_unit("us")
+    ).dt.total_seconds().to_numpy() / 86_400
     season = 2 * np.pi * days / 365.2425
     return [days, cells.dt.weekday.to_numpy(float), np.sin(season), np.cos(season), days % 1]
 
@@ -193,8 +199,14 @@ def _is_identifier(cells: pd.Series, kind: str, leads: bool) -> bool:
 def warn_of_sentinel(numbers: pd.Series) -> None:
     """Point out a repeated extreme such as -200 or 9999, which often stands for "missing"."""
     low, high = numbers.min(), numbers.max()
-    alone_below_zero = low <= -9 and low % 1 == 0 and not numbers.between(low, -50 if low < -99 else 0, "neither").any()
-    nines = high in (999, 9999, 99999, 999999) and not numbers.between(high / 2, high, "neither").any()
+    alone_below_zero = (
+        low <= -9
+        and low % 1 == 0
+        and not numbers.between(low, -50 if low < -99 else 0, "neither").any()
+    )
+    nines = (
+        high in (999, 9999, 99999, 999999) and not numbers.between(high / 2, high, "neither").any()
+    )
     for value in [low] * bool(alone_below_zero) + [high] * bool(nines):
         if (numbers == value).sum() >= 3 and numbers.nunique() > 10:
             warnings.warn(

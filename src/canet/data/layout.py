@@ -102,7 +102,9 @@ def find_header(rows: list[Row]) -> int:
     place = next(p for p, (_, cells) in enumerate(rows) if filled(cells) >= min(usual, fullest - 1))
     (line, names), below = rows[place], [cells for _, cells in rows[place + 1 : place + 6]]
     numeric = [any(column) for column in zip(*map(_values, below), strict=False)]
-    words = [bool(re.search(r"[^\W\d_]", name)) and name.upper() not in ("NA", "NAN") for name in names]
+    words = [
+        bool(re.search(r"[^\W\d_]", name)) and name.upper() not in ("NA", "NAN") for name in names
+    ]
     if any(n and w and not v for n, w, v in zip(numeric, words, _values(names), strict=False)):
         return place
     raise CaNetError(

@@ -88,7 +88,13 @@ class TableFile:
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         suffix, empty = self.path.suffix.lower(), True
-        read = self._parquet if suffix in PARQUET else self._workbook if suffix in WORKBOOKS else self._text
+        read = (
+            self._parquet
+            if suffix in PARQUET
+            else self._workbook
+            if suffix in WORKBOOKS
+            else self._text
+        )
         with self.named_in_errors():
             try:
                 for chunk in read():
@@ -125,7 +131,9 @@ class TableFile:
             raise CaNetError(f"set data.sheet to one of its sheets: {', '.join(map(repr, used))}")
         rows = sheets[chosen].to_python(skip_empty_area=False)
         self.progress = 1.0
-        yield from self._framed(enumerate([list(map(_plain, row)) for row in rows], 1), object, "row")
+        yield from self._framed(
+            enumerate([list(map(_plain, row)) for row in rows], 1), object, "row"
+        )
 
     def _text(self) -> Iterator[pd.DataFrame]:
         with self.path.open(encoding=self._codec, newline="") as file:

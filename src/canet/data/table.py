@@ -23,7 +23,9 @@ def open_table(path: Path | str | None, settings: dict[str, Any]) -> tuple[Table
     if not path:
         raise CaNetError("data=table needs data.path=FILE and data.target=COLUMN")
     keys = ("encoding", "separator", "header", "sheet")
-    file = TableFile(Path(str(path)), **{k: settings[k] for k in keys if settings.get(k) is not None})
+    file = TableFile(
+        Path(str(path)), **{k: settings[k] for k in keys if settings.get(k) is not None}
+    )
     return file, ColumnRules.parse({r.name: settings.get(r.name) for r in fields(ColumnRules)})
 
 

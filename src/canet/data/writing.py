@@ -66,7 +66,9 @@ def _workbook(path: Path, chunks: Iterator[pd.DataFrame]) -> None:
                     sheet.write(row, place, cell)
                 # Everything else is a string, never a formula or a link.
                 elif cell not in (None, "") and sheet.write_string(row, place, str(cell)):
-                    raise CaNetError(f"a workbook's cell holds {_CELL_LENGTH:,} characters; write .csv")
+                    raise CaNetError(
+                        f"a workbook's cell holds {_CELL_LENGTH:,} characters; write .csv"
+                    )
 
         for chunk in chunks:
             if written + len(chunk) > _SHEET_ROWS:

@@ -80,10 +80,16 @@ def _figure2(folder: Path, jobs: pd.DataFrame) -> Section:
         _cite(published.FIGURE2.get(data) if model == "canet_paper" else None)
         for data, model in zip(means["data"], means["model"], strict=True)
     ]
-    table = _table(means, ["data", "model", *others], cited, "coverage_mae", "coverage_mae_constant")
+    table = _table(
+        means, ["data", "model", *others], cited, "coverage_mae", "coverage_mae_constant"
+    )
     first = jobs.drop_duplicates(["data", "model"]).set_index(["model", "data"])["folder"]
-    drawn = {key: folder / job for key, job in first.items() if (folder / job / "band.csv").exists()}
-    figures = {"Intervals and coverage, on the first split": paper_figures.bands(drawn)} if drawn else {}
+    drawn = {
+        key: folder / job for key, job in first.items() if (folder / job / "band.csv").exists()
+    }
+    figures = (
+        {"Intervals and coverage, on the first split": paper_figures.bands(drawn)} if drawn else {}
+    )
     return Section("Figure 2", f"{_NOTE} Published: CP / IW / ECE1 %.", table, figures)
 
 
@@ -92,12 +98,18 @@ def _figure3(folder: Path, jobs: pd.DataFrame) -> Section:
     rows = {job: own for job, own in rows.items() if len(own) and own["coverage"].notna().all()}
     bins = published.FIGURE3_BINS
     errors = {job: ece(own["coverage"].to_numpy(), hits(own), 1, bins) for job, own in rows.items()}
-    means, others = _means(jobs.assign(ece1=jobs["folder"].map(errors).astype(float)), ["data", "model"])
+    means, others = _means(
+        jobs.assign(ece1=jobs["folder"].map(errors).astype(float)), ["data", "model"]
+    )
     cited = [str(published.FIGURE3_ECE.get(model, "")) for model in means["model"]]
     table = _table(means, ["data", "model", *others], cited, "ac", "brier_skill", "auroc")
     drawn = jobs[jobs["folder"].isin(list(rows))].groupby(["data", "model"])["folder"]
     pooled = {f"{model} on {data}": pd.concat(map(rows.get, own)) for (data, model), own in drawn}
-    figures = {"Reliability, all splits pooled": paper_figures.reliabilities(pooled, bins)} if pooled else {}
+    figures = (
+        {"Reliability, all splits pooled": paper_figures.reliabilities(pooled, bins)}
+        if pooled
+        else {}
+    )
     return Section("Figure 3", f"{_NOTE} ECE1 has {bins} bins. Published: ECE1 %.", table, figures)
 
 

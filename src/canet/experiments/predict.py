@@ -113,7 +113,9 @@ def _predict(
         columns = {key: find_column(settings[key] or saved, chunk, name) for key, saved in given}
         rows = pd.DataFrame({key: reader.numbers(chunk[c]) for key, c in columns.items()})
         whole = rows.dropna()
-        coverage = model.predict(features.loc[whole.index], whole["lower"], whole["upper"], novelty=novelty)
+        coverage = model.predict(
+            features.loc[whole.index], whole["lower"], whole["upper"], novelty=novelty
+        )
     return rows.assign(coverage=pd.Series(coverage, whole.index)), added
 
 

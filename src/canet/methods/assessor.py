@@ -47,11 +47,15 @@ class CoverageAssessor(TableEstimator[Assessment]):
         rules = ColumnRules.parse(self.columns)
         return as_numbers(lower, "lower", n_rows, rules), as_numbers(upper, "upper", n_rows, rules)
 
-    def fit(self, X: Any, y: Any, lower: Any, upper: Any, *, monitor: Monitor | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, lower: Any, upper: Any, *, monitor: Monitor | None = None
+    ) -> Self:
         """``validation_`` then holds an out-of-fold estimate for each row, by position."""
         schema, rows = self._prepare(X, y)
         require_number("the number of rows", len(rows.y), 20)
-        names = [str(getattr(v, "name", None) or k) for k, v in (("lower", lower), ("upper", upper))]
+        names = [
+            str(getattr(v, "name", None) or k) for k, v in (("lower", lower), ("upper", upper))
+        ]
         lower, upper = self._bounds(lower, upper, len(rows.y))
         if (lower > upper).mean() > 0.5:
             raise CaNetError("lower is above upper in most rows; the two may be swapped")
@@ -73,7 +77,9 @@ class CoverageAssessor(TableEstimator[Assessment]):
         rest = np.setdiff1d(np.arange(len(hit)), used)
         coverage[rest] = self._coverage(rows.features[rest], lower[rest], upper[rest])
         columns = {"y": rows.y, "lower": lower, "upper": upper, "prediction": (lower + upper) / 2}
-        self.validation_ = pd.DataFrame(columns | {"coverage": np.where(lower > upper, 0, coverage)})
+        self.validation_ = pd.DataFrame(
+            columns | {"coverage": np.where(lower > upper, 0, coverage)}
+        )
         return self
 
     def _coverage(self, features: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
@@ -84,7 +90,9 @@ class CoverageAssessor(TableEstimator[Assessment]):
             coverage[rows] = state.recalibration.apply(mass)
         return np.where(lower > upper, 0.0, coverage)
 
-    def predict(self, X: Any, lower: Any, upper: Any, *, novelty: Novelty | None = None) -> np.ndarray:
+    def predict(
+        self, X: Any, lower: Any, upper: Any, *, novelty: Novelty | None = None
+    ) -> np.ndarray:
         """The coverage of each new interval, which must come from the tool that was assessed."""
         features, _ = self._encode(X, novelty)
         return self._coverage(features, *self._bounds(lower, upper, len(features)))
@@ -96,7 +104,9 @@ class CoverageAssessor(TableEstimator[Assessment]):
         return notes
 
 
-def _residuals(features: np.ndarray, lower: np.ndarray, upper: np.ndarray, scale: Scale) -> Residuals:
+def _residuals(
+    features: np.ndarray, lower: np.ndarray, upper: np.ndarray, scale: Scale
+) -> Residuals:
     centre = scale.standardize((lower + upper) / 2)
     # Single precision, so that rounding in upper - lower does not make one width look like many.
     log_width = np.log(np.abs(upper - lower) / scale.sd + 3e-3).astype(np.float32).round(4)

@@ -85,7 +85,9 @@ class Trials:
             replace(self.training, monitor=monitor),
             seeds=seeds * len(folds) * len(candidates),
             stage=f"tuning {self.stacks}",
-            **self.settings(lambda3=candidates[0].lambda3) | lambdas | {"members": each * len(candidates)},
+            **self.settings(lambda3=candidates[0].lambda3)
+            | lambdas
+            | {"members": each * len(candidates)},
         )
         judged = np.flatnonzero(folds.any(0))
         judged = judged[sample_rows(len(judged), _MOST_ROWS)]

@@ -42,7 +42,9 @@ def panels(
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
-def panel_row(count: int, per_row: int = 3, size: tuple[float, float] = (3.5, 2.8)) -> tuple[Figure, Any]:
+def panel_row(
+    count: int, per_row: int = 3, size: tuple[float, float] = (3.5, 2.8)
+) -> tuple[Figure, Any]:
     """``count`` panels that wrap like words."""
     figure, axes = panels(-(-count // per_row), min(count, per_row), size)
     for spare in axes.flat[count:]:

@@ -42,7 +42,10 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"cell": format_cell, "base64": lambda png: base64.b64encode(png).decode()}
+    environment.filters |= {
+        "cell": format_cell,
+        "base64": lambda png: base64.b64encode(png).decode(),
+    }
     page = environment.get_template("page.html").render(
         title=title, headline=headline, warnings=warnings, sections=sections
     )

@@ -19,8 +19,12 @@ def ladders(means: pd.DataFrame) -> Figure:
         pair = axes[2 * row : 2 * row + 2, column]
         for axis, name, label in zip(pair, ("cp", "width"), ("CP", "IW"), strict=True):
             error = own[f"{name}_se"].fillna(0)
-            axis.errorbar(own["lambda1"], own[name], error, fmt="o-", ms=3, color=BLUE, label="here")
-            axis.plot(own["lambda1"], own[f"published_{name}"], "x--", color=GREY, label="published")
+            axis.errorbar(
+                own["lambda1"], own[name], error, fmt="o-", ms=3, color=BLUE, label="here"
+            )
+            axis.plot(
+                own["lambda1"], own[f"published_{name}"], "x--", color=GREY, label="published"
+            )
             axis.set(ylabel=label * (column == 0))
         pair[0].set(title=data)
         pair[1].set(xlabel="lambda1")
@@ -49,7 +53,9 @@ def bands(runs: dict[tuple[str, str], Path]) -> Figure:
 
 @as_png
 def reliabilities(rows: dict[str, pd.DataFrame], n_bins: int) -> Figure:
-    figure, axes = panels(2, len(rows), (4.8, 2.4), sharex=True, sharey="row", height_ratios=[2.2, 1])
+    figure, axes = panels(
+        2, len(rows), (4.8, 2.4), sharex=True, sharey="row", height_ratios=[2.2, 1]
+    )
     for (top, bottom), (title, own) in zip(axes.T, rows.items(), strict=True):
         draw_reliability(top, bottom, own, n_bins)
         top.set(title=title)

@@ -33,7 +33,9 @@ def training_curves(history: pd.DataFrame) -> Figure:
     return figure
 
 
-def draw_reliability(top: Axes, bottom: Axes, rows: pd.DataFrame, n_bins: int | None = None) -> None:
+def draw_reliability(
+    top: Axes, bottom: Axes, rows: pd.DataFrame, n_bins: int | None = None
+) -> None:
     estimate = rows["coverage"].to_numpy()
     n_bins = n_bins or paper_bin_count(len(rows))
     bins = reliability_bins(estimate, hits(rows), n_bins)
@@ -41,7 +43,15 @@ def draw_reliability(top: Axes, bottom: Axes, rows: pd.DataFrame, n_bins: int | 
     start = min(np.floor(estimate.min() * 10) / 10, 0.8)
     top.plot([start, 1], [start, 1], "--", color=GREY, lw=1, label="exactly right")
     errors = np.abs(limits - bins.observed)
-    top.errorbar(bins.estimated, bins.observed, errors, fmt="o", ms=4, color=BLUE, label="observed, 95% limits")
+    top.errorbar(
+        bins.estimated,
+        bins.observed,
+        errors,
+        fmt="o",
+        ms=4,
+        color=BLUE,
+        label="observed, 95% limits",
+    )
     top.set(ylabel="observed coverage")
     top.legend(loc="lower right")
     counts, edges = np.histogram(estimate, np.linspace(start, 1, 41))
@@ -57,7 +67,9 @@ def reliability(rows: pd.DataFrame) -> Figure:
 
 
 def draw_band(top: Axes, bottom: Axes, band: pd.DataFrame, points: pd.DataFrame) -> None:
-    top.fill_between(band["x"], band["lower"], band["upper"], color=BLUE, alpha=0.2, lw=0, label="interval")
+    top.fill_between(
+        band["x"], band["lower"], band["upper"], color=BLUE, alpha=0.2, lw=0, label="interval"
+    )
     hit = hits(points)
     top.plot(points["x"][hit], points["y"][hit], ".", ms=2, color=GREY, label="inside")
     top.plot(points["x"][~hit], points["y"][~hit], "x", ms=3, color=ORANGE, label="outside")
@@ -91,5 +103,7 @@ def group_coverage(groups: pd.DataFrame, level: float) -> Figure:
     axis.axvline(level, color=GREY, ls="--", lw=1)
     labels = [f"{g.column[:24]}: {g.group[:28]} ({g.rows:,})" for g in groups.itertuples()]
     axis.set_yticks(places, labels)
-    axis.set(xlabel="observed coverage, 95% limits (dashed: the level)", ylim=(len(groups) - 0.5, -0.5))
+    axis.set(
+        xlabel="observed coverage, 95% limits (dashed: the level)", ylim=(len(groups) - 0.5, -0.5)
+    )
     return figure

@@ -18,7 +18,9 @@ def trade_offs(means: pd.DataFrame) -> Figure:
         axis.errorbar(own["iw_std"], own["cp"], *errors, fmt="o", ms=4, color=GREY, lw=1)
         best, chosen = own[own["unbeaten"]], own[own["marked"]]
         axis.plot(best["iw_std"], best["cp"], "o", color=BLUE, zorder=3, label="best trade-offs")
-        axis.plot(chosen["iw_std"], chosen["cp"], "*", ms=14, color=ORANGE, zorder=4, label="recommended")
+        axis.plot(
+            chosen["iw_std"], chosen["cp"], "*", ms=14, color=ORANGE, zorder=4, label="recommended"
+        )
         for place, level in enumerate(own["run.level"].unique()):
             axis.axhline(level, color=GREY, ls="--", lw=1, label="level" * (place == 0))
         for number, row in own[:40].iterrows():

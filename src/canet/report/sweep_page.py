@@ -49,7 +49,9 @@ def write_sweep_page(
     headline += [f"All have {' '.join(fixed)}."] * bool(fixed) + advice * (len(advice) == 1)
     failures = summary.loc[summary["status"] == "failed", "reason"].value_counts()[:5]
     warnings = [f"{count} failed: {reason}" for reason, count in failures.items()]
-    write_page(folder / "report.html", f"Sweep {folder.resolve().name}", headline, warnings, sections)
+    write_page(
+        folder / "report.html", f"Sweep {folder.resolve().name}", headline, warnings, sections
+    )
     return advice
 
 
@@ -97,5 +99,7 @@ def _comparisons(means: pd.DataFrame, settings: list[str], advice: list[str]) ->
             first = own.iloc[0]
             title = " ".join(f"{key}={first[key]}" for key in others) or first["run.data"]
             maps[title] = sweep_figures.lambda_maps(own, title)
-        sections.append(Section("lambda1 × lambda3", "Means over jobs, on test rows.", figures=maps))
+        sections.append(
+            Section("lambda1 × lambda3", "Means over jobs, on test rows.", figures=maps)
+        )
     return sections

@@ -38,7 +38,10 @@ class EpochLog(Checkpoint):
             self.best_loss = metrics["val/loss"]
             self.best_weights = {k: v.clone() for k, v in pl_module.state_dict().items()}
         last = trainer.current_epoch + 1 == trainer.max_epochs
-        if self._path and time.monotonic() - (self._started if last else self._saved) >= self._seconds:
+        if (
+            self._path
+            and time.monotonic() - (self._started if last else self._saved) >= self._seconds
+        ):
             with replacing(self._path) as scratch:
                 trainer.save_checkpoint(scratch, weights_only=False)
             self._saved = time.monotonic()

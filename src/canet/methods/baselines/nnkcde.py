@@ -13,7 +13,7 @@ from canet.methods.estimator import TrainingRows
 from canet.methods.interface import IntervalMethod, Intervals
 from canet.methods.network import Training
 
-_BANDWIDTHS = np.geomspace(0.01, 1, 13)  # in standard deviations of the target
+_BANDWIDTHS = np.geomspace(0.01, 1, 17)  # in standard deviations of the target
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,6 @@ class Neighbourhood:
 class NNKCDE(IntervalMethod[Neighbourhood]):
     """Central quantiles of Gaussian kernels around the outcomes of the k nearest rows."""
 
-    min_neighbours: int
     max_neighbours: int
 
     kind = "nnkcde"
@@ -36,8 +35,7 @@ class NNKCDE(IntervalMethod[Neighbourhood]):
 
     def check_settings(self) -> None:
         super().check_settings()
-        require_number("min_neighbours", self.min_neighbours, 1, 500, whole=True)
-        require_number("max_neighbours", self.max_neighbours, self.min_neighbours, 500, whole=True)
+        require_number("max_neighbours", self.max_neighbours, 1, 500, whole=True)
 
     def _held_out(self, n_rows: int) -> np.ndarray:
         return validation_rows(n_rows, min(0.2, 1000 / n_rows))
@@ -46,8 +44,11 @@ class NNKCDE(IntervalMethod[Neighbourhood]):
         features, z = rows.features[~rows.held_out], rows.z[~rows.held_out]
         most = min(self.max_neighbours, len(z))
         near = z[_neighbours(features, rows.features[rows.held_out], most)]
-        losses = np.stack([cde_losses(near, rows.z[rows.held_out], h) for h in _BANDWIDTHS])
-        losses[:, : min(self.min_neighbours, most) - 1] = np.inf
+        held = rows.z[rows.held_out]
+        losses = np.stack([cde_losses(near, held, h) for h in _BANDWIDTHS])
+        # The CDE loss hardly sees the tails, and alone it picks settings that cover too little.
+        covered = np.stack([_coverages(near, held, h, self.level) for h in _BANDWIDTHS])
+        losses[covered < min(self.level, covered.max())] = np.inf
         width, count = np.unravel_index(losses.argmin(), losses.shape)
         return Neighbourhood(features, z, int(count) + 1, float(_BANDWIDTHS[width]))
 
@@ -62,7 +63,9 @@ class NNKCDE(IntervalMethod[Neighbourhood]):
 
     def describe(self) -> list[str]:
         state = self.state_
-        return [f"The CDE loss chose {state.k} neighbours and a bandwidth of {state.bandwidth:.3g} sd."]
+        return [
+            f"The CDE loss chose {state.k} neighbours and a bandwidth of {state.bandwidth:.3g} sd."
+        ]
 
 
 def _neighbours(known: np.ndarray, new: np.ndarray, k: int) -> np.ndarray:
@@ -88,6 +91,12 @@ def cde_losses(near: np.ndarray, z: np.ndarray, bandwidth: float) -> np.ndarray:
     squared = np.cumsum(overlap + 1 / (2 * bandwidth * math.sqrt(math.pi))) / counts**2
     at_outcome = np.cumsum(_gaussian(near - z[:, None], bandwidth).mean(0)) / counts
     return squared - 2 * at_outcome
+
+
+def _coverages(near: np.ndarray, z: np.ndarray, bandwidth: float, level: float) -> np.ndarray:
+    """For each k, the share of ``z`` inside the central interval."""
+    below = ndtr((z[:, None] - near) / bandwidth).cumsum(1) / np.arange(1, near.shape[1] + 1)
+    return (np.abs(below - 0.5) <= level / 2).mean(0)
 
 
 def kernel_quantile(near: np.ndarray, bandwidth: float, share: float) -> np.ndarray:

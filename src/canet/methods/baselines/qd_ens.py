@@ -12,6 +12,8 @@ from canet.methods.interface import Intervals
 from canet.methods.network import Network, Training
 from canet.methods.paper import IntervalNetwork
 
+_LENGTHS = (15, 30, 60, 120)  # steps per epoch
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class QualityDrivenEnsemble(IntervalNetwork[Network]):
@@ -19,7 +21,23 @@ class QualityDrivenEnsemble(IntervalNetwork[Network]):
     state_type = Network
 
     def _fit(self, rows: TrainingRows, training: Training) -> Network:
-        return self._fit_bounds(rows, training, objective="quality_driven")
+        length = {}
+        if self.steps_per_epoch is None and len(rows.z) <= 2_500:
+            length["steps_per_epoch"] = self._best_length(rows, training)
+        return self._fit_bounds(rows, training, objective="quality_driven", **length)
+
+    def _best_length(self, rows: TrainingRows, training: Training) -> int:
+        """On few rows, longer training narrows the intervals until they overfit. Stop before."""
+        features, z = rows.features[rows.held_out], rows.z[rows.held_out]
+        best = _LENGTHS[0]
+        for steps in _LENGTHS[1:]:
+            settings = {"objective": "quality_driven", "steps_per_epoch": steps}
+            network = self._fit_bounds(rows, training, stage=f"trial of {steps} steps", **settings)
+            lower, upper = network.apply(lambda v, _: widened_mean(v), features)
+            if ((lower <= z) & (z <= upper)).mean() < self.level:
+                break
+            best = steps
+        return best
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
         return self._from_standard(*self.state_.apply(lambda v, _: widened_mean(v), features))

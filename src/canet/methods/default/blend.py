@@ -51,10 +51,14 @@ class Blend:
         y, repeats = z[folds.rows], [np.atleast_2d(values) for values in each.values()]
         averaged = np.stack([values.mean(0) for values in repeats])
         weights = nnls(averaged.T, y)[0]
-        blend = cls(dict(zip(each, weights.tolist(), strict=True)), plain, ramps, ramped, forest, boosting)
+        blend = cls(
+            dict(zip(each, weights.tolist(), strict=True)), plain, ramps, ramped, forest, boosting
+        )
         centre, signals = blend._centres(averaged, spread)
         single = sum(weight * values[:2] for weight, values in zip(weights, repeats, strict=True))
-        shrink = _ensemble_gain(np.abs(y - single).mean(), np.abs(y - centre).mean(), len(repeats[0]))
+        shrink = _ensemble_gain(
+            np.abs(y - single).mean(), np.abs(y - centre).mean(), len(repeats[0])
+        )
         return blend, Centres(y + shrink * (centre - y), signals)
 
     def predict(self, features: np.ndarray) -> Centres:
@@ -77,7 +81,9 @@ def _fit_network(
 ) -> tuple[Network, np.ndarray]:
     longer = math.sqrt(max(len(z) / 50_000, 1))
     steps, batch_size, lr, decay = (
-        (50, 64, 0.02, 0.1) if folds.few_rows else (round(125 * longer), round(256 * longer), 0.015, 0.05)
+        (50, 64, 0.02, 0.1)
+        if folds.few_rows
+        else (round(125 * longer), round(256 * longer), 0.015, 0.05)
     )
     network = Network.fit(
         features,
@@ -95,7 +101,9 @@ def _fit_network(
         weight_decay=decay,
     )
     unseen = features if len(folds.rows) == len(z) else features[folds.rows]
-    return network.first(folds.kept), folds.per_repeat(network.apply(lambda values, _: values[:, 0], unseen))
+    return network.first(folds.kept), folds.per_repeat(
+        network.apply(lambda values, _: values[:, 0], unseen)
+    )
 
 
 def _ensemble_gain(single_error: float, averaged_error: float, repeats: int) -> float:

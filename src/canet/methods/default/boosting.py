@@ -53,8 +53,13 @@ class Boosting:
         rows = folds.rows
         predictions = np.zeros((len(boosters), len(rows)))
         for booster, own, mask in zip(boosters, predictions, folds.held_out[:, rows], strict=True):
-            own[mask] = booster.predict(features[rows[mask]], num_iteration=best, num_threads=threads)
-        texts = [booster.model_to_string(num_iteration=best).encode() for booster in boosters[: folds.kept]]
+            own[mask] = booster.predict(
+                features[rows[mask]], num_iteration=best, num_threads=threads
+            )
+        texts = [
+            booster.model_to_string(num_iteration=best).encode()
+            for booster in boosters[: folds.kept]
+        ]
         models = [np.frombuffer(zlib.compress(text, 3), dtype=np.uint8) for text in texts]
         return cls(models), folds.per_repeat(predictions)
 

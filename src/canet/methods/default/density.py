@@ -89,7 +89,6 @@ class ResidualDensity:
         cells = np.clip(np.column_stack([y - start, end - y]) / unit, _NARROWEST_CELL, _OPEN_CELL)
         signal_scales = [Scale.fit(signal) for signal in rows.signals.T]
         steps = int(np.clip(len(y) // 240, 15, 150))
-        batch_size, lr = (128, 0.005) if folds.few_rows else (256, 0.01)
         candidates = []
         for name in INPUTS:
             inputs = _inputs(name, rows, signal_scales)
@@ -99,14 +98,14 @@ class ResidualDensity:
                 folds.held_out,
                 training,
                 members=folds.members,
-                batch_size=batch_size,
+                batch_size=256,
                 steps_per_epoch=15 if name == "nothing" else steps,
                 anchors=cells,
                 stage=f"density from {name}",
                 keep_best=True,
                 objective="density",
                 width=32 if len(y) <= 20_000 else 64,
-                lr=lr,
+                lr=0.01,
             )
             parameters = network.predict(inputs, held_out=folds.held_out)
             tensors = map(torch.from_numpy, (parameters, residual / unit, *cells.T))

@@ -50,7 +50,9 @@ class Forest:
     ) -> np.ndarray:
         """``(2, rows)``. ``voters`` says, for each tree, for which rows it counts."""
         count, total, squares = np.zeros((3, len(features)))
-        for values, votes in zip(self.trees.predictions(features), voters or repeat(1), strict=False):
+        for values, votes in zip(
+            self.trees.predictions(features), voters or repeat(1), strict=False
+        ):
             counted = values.astype(float) * votes
             count += votes
             total += counted

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 _SUREST = 1e-4
-_FEW_MISSES = 20
+_FEW_MISSES = 18
 # Before any hits are seen, the density is taken as right, give or take these amounts.
 _PRIOR_MEAN = np.array([0.0, 1.0, 0.0])
 _PRIOR_SD = np.array([0.15, 0.25, 0.3])
@@ -29,7 +29,9 @@ class Recalibration:
     trust: float
 
     @classmethod
-    def fit(cls, mass: np.ndarray, hit: np.ndarray, constant: float, head: np.ndarray | float = 0.0) -> Self:
+    def fit(
+        cls, mass: np.ndarray, hit: np.ndarray, constant: float, head: np.ndarray | float = 0.0
+    ) -> Self:
         """``head`` is the coverage head's correction to the log odds of ``mass``."""
         offset, design = _design(mass, head, constant)
 
@@ -47,7 +49,7 @@ class Recalibration:
         evidence = cross_entropy(offset) - best.fun * len(hit)
         # A handful of misses can favour an estimate by luck, and cannot set its scale.
         rarer = float(min(hit.sum(), (~hit).sum()))
-        trust = expit(evidence - 1) * rarer**4 / (rarer**4 + _FEW_MISSES**4) if evidence > 1 else 0
+        trust = expit(evidence - 1) * rarer**6 / (rarer**6 + _FEW_MISSES**6) if evidence > 1 else 0
         return cls(float(constant), best.x, float(trust))
 
     def apply(self, mass: np.ndarray, head: np.ndarray | float = 0.0) -> np.ndarray:
@@ -57,6 +59,8 @@ class Recalibration:
         return shrunk
 
 
-def _design(mass: np.ndarray, head: np.ndarray | float, constant: float) -> tuple[float, np.ndarray]:
+def _design(
+    mass: np.ndarray, head: np.ndarray | float, constant: float
+) -> tuple[float, np.ndarray]:
     offset = float(log_odds(np.array(constant)))
     return offset, np.stack(np.broadcast_arrays(1.0, log_odds(mass) - offset, head))

@@ -92,4 +92,6 @@ def _start(
     below = (median - lower) * np.where(lower <= support.low, 1.25, 1)
     above = (upper - median) * np.where(upper >= support.high, 1.25, 1)
     odds = log_odds(mixture.mass(lower, upper, support))
-    return _Start(lower, median, upper, np.column_stack([-below / scale.sd, above / scale.sd, odds]))
+    return _Start(
+        lower, median, upper, np.column_stack([-below / scale.sd, above / scale.sd, odds])
+    )

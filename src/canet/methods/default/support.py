@@ -47,7 +47,9 @@ class Support:
             )
 
     def nearest(self, values: np.ndarray) -> np.ndarray:
-        possible: np.ndarray = np.clip(values.round() if self.whole else values, self.low, self.high)
+        possible: np.ndarray = np.clip(
+            values.round() if self.whole else values, self.low, self.high
+        )
         return possible
 
     def cut(
