@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from canet.data.splits import FOLDS
 from canet.methods.default.boosting import Boosting
 from canet.methods.default.folds import Folds
-from canet.methods.default.forest import Forest
+from canet.methods.default.forest import Forest, Votes
 from canet.methods.default.ramps import Ramps
 from canet.methods.network import Network, Training
 
@@ -19,7 +19,7 @@ class Centres(NamedTuple):
     """In standard deviations of the target."""
 
     centre: np.ndarray  # (rows,)
-    signals: np.ndarray  # (rows, 2 or 3): the centre, and logs of how far the models disagree
+    signals: np.ndarray  # (rows, signals): the centre, then how far the models disagree
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Blend:
     ramped: Network | None
     forest: Forest | None
     boosting: Boosting | None
+    detailed: bool
 
     @classmethod
     def fit(
@@ -37,7 +38,7 @@ class Blend:
     ) -> tuple[Self, Centres]:
         """Also the out-of-fold centres of ``folds.rows``."""
         each: dict[str, np.ndarray] = {}  # (repeats, rows)
-        ramped = forest = boosting = spread = None
+        ramped = forest = boosting = votes = None
         plain, each["network"] = _fit_network(features, z, folds, training, "network", 1.0)
         if ramps := Ramps.fit(features):
             ramped, each["ramp network"] = _fit_network(
@@ -45,16 +46,17 @@ class Blend:
             )
         if trees:
             with training.monitor.bar("trees", 2, "model") as bar:
-                forest, (each["forest"], spread) = Forest.fit(features, z, folds, training.seed)
+                forest, votes = Forest.fit(features, z, folds, training.seed)
+                each["forest"] = votes.mean
                 bar.update()
                 boosting, each["boosting"] = Boosting.fit(features, z, folds, training.seed)
         y, repeats = z[folds.rows], [np.atleast_2d(values) for values in each.values()]
         averaged = np.stack([values.mean(0) for values in repeats])
         weights = nnls(averaged.T, y)[0]
         blend = cls(
-            dict(zip(each, weights.tolist(), strict=True)), plain, ramps, ramped, forest, boosting
+            dict(zip(each, weights.tolist(), strict=True)), plain, ramps, ramped, forest, boosting, not folds.few_rows
         )
-        centre, signals = blend._centres(averaged, spread)
+        centre, signals = blend._centres(averaged, votes)
         single = sum(weight * values[:2] for weight, values in zip(weights, repeats, strict=True))
         shrink = _ensemble_gain(
             np.abs(y - single).mean(), np.abs(y - centre).mean(), len(repeats[0])
@@ -62,18 +64,24 @@ class Blend:
         return blend, Centres(y + shrink * (centre - y), signals)
 
     def predict(self, features: np.ndarray) -> Centres:
-        each, spread = [self.plain.predict(features)[0]], None
+        each, votes = [self.plain.predict(features)[0]], None
         if self.ramps and self.ramped:
             each.append(self.ramped.predict(self.ramps.transform(features))[0])
         if self.forest and self.boosting:
-            mean, spread = self.forest.predict(features)
-            each += [mean, self.boosting.predict(features)]
-        return self._centres(np.stack(each), spread)
+            votes = self.forest.predict(features)
+            each += [votes.mean, self.boosting.predict(features)]
+        return self._centres(np.stack(each), votes)
 
-    def _centres(self, each: np.ndarray, spread: np.ndarray | None) -> Centres:
+    def _centres(self, each: np.ndarray, votes: Votes | None) -> Centres:
         centre = (np.array(list(self.weights.values()))[:, None] * each).sum(0)
-        doubts = [each.std(0)] if spread is None else [each.std(0), spread]
-        return Centres(centre, np.column_stack([centre, *(np.log(d + 3e-3) for d in doubts)]))
+        gaps, places = [each.std(0)], [centre]
+        if votes:
+            gaps.append(votes.spread)
+        # The shape of the votes takes thousands of rows to learn from.
+        if votes and self.detailed:
+            gaps += list(np.diff(votes.quantiles, axis=0))
+            places += list(votes.quantiles)
+        return Centres(centre, np.column_stack([*places, *(np.log(gap + 3e-3) for gap in gaps)]))
 
 
 def _fit_network(
