@@ -31,7 +31,7 @@ def require_number(
 ) -> None:
     """Refuse a setting outside ``[low, high]``, or outside ``(low, high)`` if ``strict``."""
     if isinstance(value, Integral if whole else Real) and not isinstance(value, bool):
-        number = float(value)  # type: ignore[arg-type]
+        number = float(value)
         if math.isfinite(number) and (low < number < high if strict else low <= number <= high):
             return
     if low == -math.inf:

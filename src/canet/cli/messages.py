@@ -23,10 +23,10 @@ def stop(reason: str, status: int = 1) -> NoReturn:
 
 def explain(error: Exception) -> str:
     message = str(error)
+    if isinstance(error, MissingConfigException) and "/submitit_" in str(error.missing_cfg_file):
+        return "the Slurm launcher is an extra; run pip install hydra-submitit-launcher"
     if isinstance(error, MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
-        if name.startswith("submitit"):
-            return "the Slurm launcher is an extra; install it with pip install 'canet[slurm]'"
         hint = suggestion(name, error.options) or f"; choose from {', '.join(error.options)}"
         return f"there is no {group} {name!r}{hint}"
     if unknown := re.match(r"Could not override '([^']+)'", message):

@@ -50,7 +50,8 @@ def _workspace(job: Job) -> "Workspace":
     from canet.experiments.run import Workspace
 
     settings = job.settings
-    label = RunLabel(job.name, job.sweep and job.sweep.name, job.sweep or job.folder, settings)
+    group = job.sweep.name if job.sweep else None
+    label = RunLabel(job.name, group, job.sweep or job.folder, settings)
     dashboard = _build("logger", settings["logger"], label=label)
     return Workspace(job.folder, dashboard, settings["progress"], settings["checkpoint_seconds"])
 

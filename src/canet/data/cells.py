@@ -14,29 +14,14 @@ from canet.data.rules import ColumnRules, fold
 from canet.errors import CaNetError
 
 # "None" is left out: among words it is a category like any other.
-_MISSING = (
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "<na>",
-    "nan",
-    "nat",
-    "null",
-    "?",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-)
+_MISSING = ("", *"na n/a n.a. #n/a <na> nan nat null ? - -- – — .".split())  # noqa: SIM905
 _TRUTH = {
     **dict.fromkeys(("true", "yes", "t", "y", "wahr", "vrai", "1", "1.0"), 1.0),
     **dict.fromkeys(("false", "no", "f", "n", "falsch", "faux", "0", "0.0"), 0.0),
 }
 _NUMBER = {
-    mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
+    mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+    r"([eE][+-]?\d+)?"
     for mark, group in (".,", ",.")
 }
 _CLOCK = r"\d{1,2}:\d{2}(:\d{2}(\.\d+)?)?( ?[ap]m)?"
@@ -196,9 +181,8 @@ class CellReader:
             if _is_numeric(cells):  # such as 20240131
                 cells = self.numbers(cells).map("{:.0f}".format, na_action="ignore")
             text = self.text(cells)
-            parsed = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit(
-                "us"
-            )
+            parsed = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+            parsed = parsed.dt.as_unit("us")
             if (rest := (text.notna() & parsed.isna()).to_numpy()).any():
                 parsed[rest] = self._parse_dates(text[rest]).array
             if (stray := text.notna() & parsed.isna()).any():

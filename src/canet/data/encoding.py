@@ -57,7 +57,7 @@ class Encoder:
     def fit(cls, table: pd.DataFrame, rules: ColumnRules | None = None) -> Self:
         rules = rules or ColumnRules()
         reader, forced = CellReader(rules), rules.forced_kinds(table.columns)
-        left_out = {name: "dropped as asked" for name in table if forced.get(name) == "dropped"}  # type: ignore[call-overload]
+        left_out = {name: "dropped as asked" for name in table if forced.get(name) == "dropped"}
         kinds = {
             name: forced.get(name) or reader.kind(table[name])
             for name in table.columns
@@ -107,9 +107,7 @@ class Encoder:
         ]
         absent = [c.name for c, name in zip(self.columns, found, strict=True) if name is None]
         if absent:
-            listed = ", ".join(map(repr, absent[:6])) + f" and {len(absent) - 6} more" * (
-                len(absent) > 6
-            )
+            listed = ", ".join(map(repr, absent[:6])) + ", ..." * (len(absent) > 6)
             raise CaNetError(
                 f"{where} lacks the column{'s' * (len(absent) > 1)} {listed} that the model was "
                 f"trained on{suggestion(absent[0], spare)}"
@@ -131,9 +129,8 @@ class Encoder:
             start += column.n_inputs
             if column.kind == "category":
                 codes, labels = reader.labels(cells)
-                places = pd.Index(column.categories).get_indexer(pd.Index(labels, dtype="str"))[
-                    codes
-                ]
+                known = pd.Index(column.categories)
+                places = known.get_indexer(pd.Index(labels, dtype="str"))[codes]
                 shown = (places >= 0) & (places < column.indicators)
                 block[shown, places[shown]] = 1
                 blank = cells.isna().to_numpy()
@@ -160,9 +157,8 @@ def _numbers(cells: pd.Series, kind: str) -> list[np.ndarray]:
         return [cells.dt.total_seconds().to_numpy() / 3600]
     if kind != "date":
         return [cells.to_numpy(float)]
-    days = (
-        cells.dt.as_unit("us") - pd.Timestamp(0).as_unit("us")
-    ).dt.total_seconds().to_numpy() / 86_400
+    elapsed = cells.dt.as_unit("us") - pd.Timestamp(0).as_unit("us")
+    days = elapsed.dt.total_seconds().to_numpy() / 86_400
     season = 2 * np.pi * days / 365.2425
     return [days, cells.dt.weekday.to_numpy(float), np.sin(season), np.cos(season), days % 1]
 
@@ -210,8 +206,8 @@ def warn_of_sentinel(numbers: pd.Series) -> None:
     for value in [low] * bool(alone_below_zero) + [high] * bool(nines):
         if (numbers == value).sum() >= 3 and numbers.nunique() > 10:
             warnings.warn(
-                f"{value:.0f} stands far from the other values of a column and is read as a number; "
-                f"if it means 'missing', set data.missing=[{value:.0f}]",
+                f"{value:.0f} stands far from the other values of a column and is read as a "
+                f"number; if it means 'missing', set data.missing=[{value:.0f}]",
                 CaNetWarning,
                 stacklevel=2,
             )

@@ -2,6 +2,7 @@
 
 import codecs
 import itertools
+import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,8 +42,9 @@ class TableFile:
         self.path = Path(str(self.path)).expanduser()
         if not self.path.is_file():
             raise CaNetError(f"there is no file {self.path}")
-        self.header = 1 if self.header is True else self.header or (self.header is None and None)
-        if self.header:
+        if self.header in (True, False):
+            self.header = int(self.header) or False
+        elif self.header is not None:
             require_number("data.header", self.header, 1, whole=True)
         if self.separator is not None:
             self.separator = (layout.SEPARATORS | {"\\t": "\t"}).get(self.separator, self.separator)
@@ -88,16 +90,10 @@ class TableFile:
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         suffix, empty = self.path.suffix.lower(), True
-        read = (
-            self._parquet
-            if suffix in PARQUET
-            else self._workbook
-            if suffix in WORKBOOKS
-            else self._text
-        )
+        readers = dict.fromkeys(PARQUET, self._parquet) | dict.fromkeys(WORKBOOKS, self._workbook)
         with self.named_in_errors():
             try:
-                for chunk in read():
+                for chunk in readers.get(suffix, self._text)():
                     empty = False
                     yield chunk
             except UnicodeError:
@@ -146,7 +142,7 @@ class TableFile:
             self.separator = self.separator or layout.find_separator(head[(self.header or 1) - 1 :])
             rows = layout.split_rows(itertools.chain(head, lines), self.separator)
             for chunk in self._framed(rows, "str", "line"):
-                self.progress = file.buffer.tell() / self.path.stat().st_size
+                self.progress = os.lseek(file.fileno(), 0, os.SEEK_CUR) / self.path.stat().st_size
                 yield chunk
 
     def _framed(

@@ -25,7 +25,7 @@ FIGURE3_BINS = 10
 
 # fmt: off
 # Each rung is (lambda1, CP, IW, ECE1).
-LADDERS = {
+LADDERS: dict[str, dict[str, tuple[tuple[float, ...], ...]]] = {
     "table2": {
         "kin8nm": (
             (1.9, .83, .73, 1.54), (2.1, .85, .77, 1.59), (2.3, .87, .80, 1.47),

@@ -110,14 +110,15 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        return Training(int(seed), self.trainer, monitor or Monitor())  # type: ignore[arg-type]
+        return Training(int(seed), self.trainer, monitor or Monitor())
 
     def _keep(self, schema: Schema, state: State) -> None:
         self.schema_, self.state_ = schema, state
         self.n_features_in_ = len(schema.encoder.names)
-        vars(self).pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.encoder.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _new_table(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)

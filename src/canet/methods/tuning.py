@@ -78,6 +78,8 @@ class Trials:
             for name, values in zip(Lambdas._fields, zip(*candidates, strict=True), strict=True)
         }
         monitor = replace(self.training.monitor, on_epoch=None, history={})
+        settings = self.settings(lambda3=candidates[0].lambda3) | lambdas
+        settings["members"] = each * len(candidates)
         network = Network.fit(
             self.rows.features,
             self.rows.z,
@@ -85,9 +87,7 @@ class Trials:
             replace(self.training, monitor=monitor),
             seeds=seeds * len(folds) * len(candidates),
             stage=f"tuning {self.stacks}",
-            **self.settings(lambda3=candidates[0].lambda3)
-            | lambdas
-            | {"members": each * len(candidates)},
+            **settings,
         )
         judged = np.flatnonzero(folds.any(0))
         judged = judged[sample_rows(len(judged), _MOST_ROWS)]

@@ -75,5 +75,6 @@ def auroc(estimate: np.ndarray, hit: np.ndarray) -> float:
     if hit.all() or not hit.any():
         return math.nan
     misses = np.sort(estimate[~hit])
-    below, not_above = (np.searchsorted(misses, estimate[hit], side) for side in ("left", "right"))  # type: ignore[call-overload]
+    below = np.searchsorted(misses, estimate[hit], "left")
+    not_above = np.searchsorted(misses, estimate[hit], "right")
     return float((below + not_above).mean() / 2 / len(misses))

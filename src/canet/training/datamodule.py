@@ -80,7 +80,7 @@ class CaNetDataModule(pl.LightningDataModule):
     def _on_device(self, values: np.ndarray) -> Tensor:
         module = self.trainer.lightning_module if self.trainer else None
         dtype = torch.float64 if module and module.dtype == torch.float64 else torch.float32
-        tensor = torch.from_numpy(np.require(values, requirements="CW"))
+        tensor = torch.from_numpy(np.require(values, requirements=["C", "W"]))
         return tensor.to(module.device if module else "cpu", dtype)
 
     def transfer_batch_to_device(

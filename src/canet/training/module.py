@@ -138,7 +138,7 @@ class CaNetModule(pl.LightningModule):
         shared = {"lr": self.hparams["lr"], "weight_decay": self.hparams["weight_decay"]}
         if self.hparams["optimizer"] == "sgd":
             return torch.optim.SGD(self.parameters(), momentum=0.9, **shared)
-        # The coverage head's gradients are lambda2 times small, so the usual epsilon would brake it.
+        # The coverage head's gradients are lambda2 times small, so the usual epsilon brakes it.
         return torch.optim.AdamW(
             self.parameters(), betas=(0.9, 0.99), eps=1e-12, fused=True, **shared
         )

@@ -54,7 +54,13 @@ class Blend:
         averaged = np.stack([values.mean(0) for values in repeats])
         weights = nnls(averaged.T, y)[0]
         blend = cls(
-            dict(zip(each, weights.tolist(), strict=True)), plain, ramps, ramped, forest, boosting, not folds.few_rows
+            dict(zip(each, weights.tolist(), strict=True)),
+            plain,
+            ramps,
+            ramped,
+            forest,
+            boosting,
+            not folds.few_rows,
         )
         centre, signals = blend._centres(averaged, votes)
         single = sum(weight * values[:2] for weight, values in zip(weights, repeats, strict=True))

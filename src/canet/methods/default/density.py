@@ -40,8 +40,7 @@ class Mixture:
     def cdf(self, values: np.ndarray) -> np.ndarray:
         """``values`` is ``(..., rows)``."""
         parts = zip(self.weight, self.location, self.scale, strict=True)
-        below: np.ndarray = sum(w * expit((values - location) / s) for w, location, s in parts)
-        return below
+        return np.asarray(sum(w * expit((values - location) / s) for w, location, s in parts))
 
     def median(self) -> np.ndarray:
         low, high = self.location.min(0), self.location.max(0)

@@ -47,7 +47,7 @@ class Shaper:
         density = ResidualDensity.fit(rows, y, scale, support, folds, training)
         mixture = density.predict(rows, folds.held_out)
         unit = density.unit / scale.sd
-        settings = {"lambda3": 20 / unit} | lambdas
+        settings: dict[str, Any] = {"lambda3": 20 / unit} | lambdas
         if "lambda1" not in settings:
             settings["lambda1"] = price_for_level(mixture, support, level, density.unit) / scale.sd
         start = _start(mixture, scale, support, settings["lambda1"], level)
@@ -75,7 +75,7 @@ class Shaper:
         lower, upper, coverage = self.network.predict(
             self.density.encode(rows), start.anchors, held_out
         )
-        # A bound on a limit stays beyond it, or slight narrowing would lose all that is piled there.
+        # A bound on a limit stays beyond it, or slight narrowing would lose all piled there.
         below = np.where(start.lower <= self.support.low, start.anchors[:, 0], lower)
         above = np.where(start.upper >= self.support.high, start.anchors[:, 1], upper)
         below, above = (

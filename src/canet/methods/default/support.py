@@ -55,7 +55,7 @@ class Support:
     def cut(
         self, lower: np.ndarray, upper: np.ndarray, centre: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The same possible values between tighter bounds, and always the one nearest the centre."""
+        """The same possible values in tighter bounds, and always the one nearest the centre."""
         if self.whole:
             lower, upper = np.ceil(lower), np.floor(upper)
         kept = self.nearest(centre)

@@ -1,0 +1,45 @@
+"""What each part of the default model contributes: the model without it, on the same splits."""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from sweeps import LARGE, SMALL, default_model, on_benchmarks
+
+from canet import CaNetRegressor
+from canet.methods.default.blend import Centres
+from canet.methods.default.density import Residuals
+
+WITHOUT = {
+    "cross-fitting": {"model.calibration": "split"},
+    "tree inputs": {"model.trees": "false"},
+    "residual estimate": {"model._target_": "ablation.OneSpread"},
+    "support": {"model.support": "false"},
+}
+
+
+class OneSpread(CaNetRegressor):
+    """The residuals' density sees nothing of a row, so all rows get the same spread."""
+
+    def _residuals(self, features: np.ndarray, centres: Centres) -> Residuals:
+        blank = np.zeros((len(features), 1), dtype=np.float32)
+        return super()._residuals(blank, centres._replace(signals=blank))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs="+", default=[*SMALL, *LARGE], choices=[*SMALL, *LARGE])
+    parser.add_argument("--splits", nargs=2, type=int, default=[5, 1], metavar=("SMALL", "LARGE"))
+    options = parser.parse_args()
+    runs = {"nothing": default_model(*options.splits, options.data)}
+    for part, keys in WITHOUT.items():
+        runs[part] = on_benchmarks("ablation", keys, *options.splits, options.data)
+    figures = ["cp", "iw_std", "score_std", "brier_skill", "auroc", "seconds"]
+    rows = pd.concat(runs, names=["without"]).astype(dict.fromkeys(figures, float))
+    means = rows.groupby(["without", "data"], sort=False)[figures].mean()
+    for name in figures:
+        print(f"\n{name}\n{means[name].unstack(sort=False).round(3).to_string()}")
+
+
+if __name__ == "__main__":
+    main()

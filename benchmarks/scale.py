@@ -1,0 +1,91 @@
+"""The default model's time, memory and size as the rows grow. Each size has its own process."""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+FEATURES, TEST_ROWS, BLOCK = 20, 100_000, 250_000
+
+
+def table(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Friedman's first function of five features, with noise that grows with a sixth."""
+    rng = np.random.default_rng(seed)
+    x = rng.random((rows, FEATURES))
+    mean = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2
+    y = mean + 10 * x[:, 3] + 5 * x[:, 4] + (0.5 + 2 * x[:, 5]) * rng.standard_normal(rows)
+    return pd.DataFrame(x, columns=[f"x{n}" for n in range(FEATURES)], copy=False), y
+
+
+def peak_megabytes(who: int) -> int:
+    return round(resource.getrusage(who).ru_maxrss / (1e6 if sys.platform == "darwin" else 976.6))
+
+
+def fit(rows: int, device: str, folder: Path) -> dict[str, float]:
+    from canet import CaNetRegressor
+
+    model, training = CaNetRegressor(trainer={"accelerator": device}), table(rows, 0)
+    features, y = table(TEST_ROWS, 1)
+    started = time.perf_counter()
+    model.fit(*training)
+    fitted = time.perf_counter()
+    intervals = model.predict_interval(features)
+    rate = TEST_ROWS / (time.perf_counter() - fitted)
+    model.save(folder)
+    return {
+        "rows": rows,
+        "fit seconds": round(fitted - started),
+        "rows predicted a second": round(rate),
+        "peak MB": peak_megabytes(resource.RUSAGE_SELF),
+        "model MB": round(sum(path.stat().st_size for path in folder.iterdir()) / 1e6),
+        "coverage": round(((intervals["lower"] <= y) & (y <= intervals["upper"])).mean(), 4),
+        "width": round((intervals["upper"] - intervals["lower"]).mean(), 3),
+    }
+
+
+def predict_file(rows: int, model: Path) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        with Path(folder, "new.csv").open("wb") as file:
+            for start in range(0, rows, BLOCK):
+                block = table(min(BLOCK, rows - start), 2 + start)[0].round(5)
+                options = pyarrow.csv.WriteOptions(include_header=start == 0)
+                pyarrow.csv.write_csv(pa.Table.from_pandas(block), file, options)
+        run = Path(__file__).resolve().parents[1] / "run.py"
+        command = [sys.executable, run, "task=predict", f"load={model.resolve()}", "input=new.csv"]
+        started = time.perf_counter()
+        subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL)
+        seconds = time.perf_counter() - started
+    return (
+        f"task=predict, {rows:,} rows of CSV: {seconds:.0f} s, {rows / seconds:,.0f} rows a "
+        f"second, {peak_megabytes(resource.RUSAGE_CHILDREN):,} MB at the peak"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--csv-rows", type=int, default=5_000_000, help="for the last model")
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    options = parser.parse_args()
+    model, results = Path("outputs/scale/model"), []
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for rows in options.rows:
+            results.append(pool.submit(fit, rows, options.device, model).result())
+            print(results[-1], file=sys.stderr)
+        print(pd.DataFrame(results).to_string(index=False), flush=True)
+        if options.csv_rows:
+            print(pool.submit(predict_file, options.csv_rows, model).result())
+
+
+if __name__ == "__main__":
+    main()
