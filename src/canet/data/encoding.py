@@ -160,7 +160,7 @@ def _numbers(cells: pd.Series, kind: str) -> list[np.ndarray]:
     elapsed = cells.dt.as_unit("us") - pd.Timestamp(0).as_unit("us")
     days = elapsed.dt.total_seconds().to_numpy() / 86_400
     season = 2 * np.pi * days / 365.2425
-    return [days, cells.dt.weekday.to_numpy(float), np.sin(season), np.cos(season), days % 1]
+    return [days, cells.dt.day_of_week.to_numpy(float), np.sin(season), np.cos(season), days % 1]
 
 
 def _learn(cells: pd.Series, kind: str, reader: CellReader) -> Column:

@@ -99,6 +99,8 @@ def train(
 
     log = EpochLog(on_epoch, path, monitor.checkpoint_seconds)
     trainer = build_trainer(settings, log)
+    # Lightning would load a double-precision checkpoint while the weights are still single.
+    trainer.precision_plugin.convert_module(module)
     with monitor.bar(stage, trainer.max_epochs, "epoch") as bar, _quiet(), _honest_exits():
         resume = path if path and path.exists() else None
         trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)

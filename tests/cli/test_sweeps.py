@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import SHORT_PAPER, require_benchmark
+
+import canet
+from canet.data.catalog import load_dataset
+from canet.report.sweep_page import _compared
+
+SWEEP = "-m", "hydra.sweep.dir=sweep"
+
+
+def test_five_one_member_jobs_are_the_five_member_ensemble(canet_command):
+    shared = *SHORT_PAPER, "data=diabetes", "trainer.precision=64-true"
+    canet_command(*SWEEP, *shared, "model.members=1", "seed=0,1,2,3,4")
+    canet_command(*shared, "hydra.run.dir=run")
+    (ensemble,) = pd.read_csv("sweep/ensembles.csv").to_dict("records")
+    metrics = json.loads(Path("run/metrics.json").read_bytes())
+    assert {name: ensemble[name] for name in metrics} == pytest.approx(metrics, rel=1e-8)
+    features = load_dataset("diabetes").features
+    merged, whole = (canet.load(f) for f in (f"sweep/{ensemble['folder']}", "run/model"))
+    np.testing.assert_allclose(merged.predict_interval(features), whole.predict_interval(features))
+
+
+def test_a_failed_job_costs_only_its_row(canet_command):
+    grid = "model.lambda1=2,-1,8", "model.lambda3=30,300"
+    outcome = canet_command(*SWEEP, *SHORT_PAPER, *grid, succeeds=False)
+    assert "2 of the jobs failed" in outcome.err
+    summary = pd.read_csv("sweep/summary.csv")
+    assert summary["model.lambda1"].tolist() == [-1, -1, 2, 2, 8, 8]
+    assert summary["status"].tolist() == ["failed"] * 2 + ["done"] * 4
+    assert summary["reason"][0].startswith("lambda1 must be")
+    page = Path("sweep/report.html").read_text(encoding="utf-8")
+    assert "lambda1 × lambda3" in page
+    assert page.count("/report.html") == 4
+
+
+def test_a_sweep_skips_finished_jobs_and_keeps_different_ones_apart(canet_command):
+    base = *SWEEP, "model=nnkcde", "data=diabetes"
+    canet_command(*base, "data.split=0")
+    out = canet_command(*base, "data.split=0,1").out
+    assert (out.count("skipped"), out.count("done  ")) == (1, 1)
+    canet_command(*base, "data.split=0", "level=0.5")
+    summary = pd.read_csv("sweep/summary.csv")
+    assert summary["cp"].nunique() == 3
+    both = summary.loc[summary["level"].isna(), "iw_std"]
+    page = Path("sweep/report.html").read_text(encoding="utf-8")
+    assert f"{both.mean():.3f} ± {both.sem():.3f}" in page
+
+
+def test_the_recommendation_follows_validation_rows_alone():
+    means = pd.DataFrame(
+        {
+            "val_cp": [0.90, 0.96, 0.95, 0.99],
+            "val_iw_std": [1.0, 2.0, 2.5, 3.0],
+            "cp": [0.99, 0.5, 0.99, 0.99],
+            "iw_std": [0.1, 9.0, 0.1, 0.1],
+        }
+    ).assign(**{"run.data": "any", "run.level": 0.95})
+    compared = _compared(means)
+    assert compared["marked"].tolist() == [False, True, False, False]
+    assert compared["unbeaten"].tolist() == [True, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "subset", "published"),
+    [
+        ("table4", ["data=synthetic2", "rung=0"], "0.89 / 0.31 / 1.01"),
+        ("figure2", ["data=synthetic3", "model=canet_paper"], "0.95 / 0.50 / 0.65"),
+        ("figure3", ["data=synthetic2", "model=two_stage"], "3.9"),
+        ("table2", ["data=kin8nm", "rung=9"], "0.96 / 1.06 / 1.25"),
+        ("table1", ["data=yacht", "model=qrf"], "0.95 / 1.72"),
+    ],
+)
+def test_each_experiment_ends_beside_the_published_values(canet_command, name, subset, published):
+    require_benchmark(subset[0].removeprefix("data="))
+    canet_command(f"experiment={name}", "data.split=0,1", "trainer.max_epochs=2", *subset)
+    (row,) = pd.read_csv(f"outputs/{name}/{name}.csv", dtype=str).to_dict("records")
+    cp = pd.read_csv(f"outputs/{name}/summary.csv")["cp"]
+    assert (row["CP"], row["published"]) == (f"{cp.mean():.3f} ± {cp.sem():.3f}", published)
+    assert Path(f"outputs/{name}/{name}.png").exists() == (name != "table1")

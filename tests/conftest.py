@@ -1,0 +1,48 @@
+import os
+
+# Before torch is imported: tests run side by side, and their children inherit this.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["WANDB_MODE"] = "offline"
+
+import sys
+from typing import NamedTuple
+
+import pytest
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def canet_command(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in an empty folder."""
+    from canet.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+
+    def run(*words, succeeds=True):
+        monkeypatch.setattr(sys, "argv", ["canet", *map(str, words)])
+        try:
+            main()
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        outcome = Outcome(status, *capsys.readouterr())
+        assert (status == 0) == succeeds, outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def house_model(tmp_path_factory):
+    """The folder of a default model trained on ``houses(300)``."""
+    from samples import houses, quick_regressor
+
+    table, folder = houses(300), tmp_path_factory.mktemp("houses") / "model"
+    quick_regressor().fit(table.drop(columns="price"), table["price"]).save(folder)
+    return folder

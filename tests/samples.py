@@ -1,0 +1,65 @@
+"""Small data, and models that fit in about a second."""
+
+import pkgutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from canet import CaNetRegressor
+from canet.data.catalog import BENCHMARKS
+from canet.data.download import data_folder
+
+ROOT = Path(__file__).parents[1]
+METHODS = ("canet", "canet_paper", "nnkcde", "qrf", "split_conformal", "qd_ens", "two_stage")
+SHORT_PAPER = ("model=canet_paper", "trainer.max_epochs=2", "model.steps_per_epoch=10")
+
+
+def noisy_line(rows, seed=0):
+    """y = 3 a + b, with noise that grows with c."""
+    rng = np.random.default_rng(seed)
+    features = pd.DataFrame(rng.uniform(-1, 1, (rows, 3)), columns=list("abc"))
+    noise = (0.35 + 0.3 * features["c"]) * rng.standard_normal(rows)
+    return features, (3 * features["a"] + features["b"] + noise).rename("y")
+
+
+def houses(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    area, town = rng.uniform(40, 200, rows).round(1), rng.choice(["Bern", "Graz", "Köln"], rows)
+    garden = rng.random(rows) < 0.5
+    price = 2 * area + 40 * (town == "Bern") + 20 * garden + 10 * rng.standard_normal(rows)
+    sold = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, rows), unit="D")
+    columns = {"area": area, "town": town, "garden": garden, "sold": sold}
+    return pd.DataFrame(columns | {"price": price.round(2)})
+
+
+def quick_regressor(epochs=2, **settings):
+    return CaNetRegressor(**{"members": 1, "trainer": {"max_epochs": epochs}} | settings)
+
+
+def configured(name, epochs=2, **settings):
+    """A method with the defaults of its YAML."""
+    with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
+        config = OmegaConf.to_container(
+            compose("config", [f"model={name}", "data=diabetes"]).model, resolve=True
+        )
+    build = pkgutil.resolve_name(config.pop("_target_"))
+    given = {key: value for key, value in config.items() if value is not None or name != "canet"}
+    return build(**given | {"trainer": {"max_epochs": epochs}} | settings)
+
+
+def covered(intervals, y):
+    y = np.asarray(y)
+    return float(((intervals["lower"] <= y) & (y <= intervals["upper"])).mean())
+
+
+def width(intervals):
+    return float((intervals["upper"] - intervals["lower"]).mean())
+
+
+def require_benchmark(name):
+    if name in BENCHMARKS and not (data_folder() / BENCHMARKS[name].file).is_file():
+        pytest.skip(f"{BENCHMARKS[name].file} is not in CANET_DATA_DIR")

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import pytorch_lightning as pl
+import torch
+from samples import noisy_line
+from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.utils.data import DataLoader, TensorDataset
+
+from canet import CaNetDataModule, CaNetError, CaNetModule
+from canet.metrics.calibration import ece
+from canet.training.trainer import Monitor, build_trainer, train
+
+FEATURES, Y = (values.to_numpy() for values in noisy_line(300))
+DOUBLE = {"max_epochs": 3, "precision": "64-true"}
+
+
+def trained(members, seed, monitor=None, trainer=DOUBLE, **settings):
+    module = CaNetModule(3, members=members, seed=seed, **settings)
+    data = CaNetDataModule(FEATURES, Y, members=members, seed=seed, steps_per_epoch=8)
+    train(module, data, trainer, monitor or Monitor())
+    return module
+
+
+def test_a_stacked_member_trains_as_it_does_alone():
+    stack = trained(3, 1, lambda1=[2.0, 5.0, 9.0], lambda3=[10.0, 100.0, 1000.0]).state_dict()
+    alone, untrained = trained(1, 4, lambda1=5.0, lambda3=100.0), CaNetModule(3, members=1, seed=4)
+    for name, weights in alone.state_dict().items():
+        torch.testing.assert_close(stack[name][1:2], weights, rtol=0, atol=1e-9)
+        assert (weights - untrained.state_dict()[name]).abs().max() > 1e-3
+
+
+def test_each_epoch_logs_the_terms_and_the_ensembles_metrics():
+    monitor = Monitor()
+    module = trained(2, 0, monitor, lambda1=4.0, lambda2=0.5)
+    rows = monitor.history["intervals"]
+    assert [row["epoch"] for row in rows] == [0, 1, 2]
+    for row in rows:
+        parts = row["train/loss_iw"] + 4 * row["train/loss_cp"] + 0.5 * row["train/loss_ca"]
+        assert row["train/loss"] == pytest.approx(parts, rel=1e-5)
+    batch = next(iter(CaNetDataModule(FEATURES, Y, members=2).val_dataloader()))
+    lower, upper, coverage = module(batch.features.double()).detach()
+    hit = ((lower <= batch.y) & (batch.y <= upper)).numpy()
+    expected = [hit.mean(), (upper - lower).mean(), coverage.mean(), ece(coverage.numpy(), hit)]
+    logged = [rows[-1][f"val/{name}"] for name in ("cp", "iw", "ac", "ece1")]
+    assert logged == pytest.approx([float(value) for value in expected], abs=1e-5)
+
+
+def test_no_member_trains_on_its_held_out_rows():
+    numbers = np.arange(60.0)
+    held_out = np.stack([numbers % 3 == fold for fold in range(3)])
+    data = CaNetDataModule(numbers[:, None], numbers, members=3, held_out=held_out, batch_size=40)
+    seen = next(iter(data.train_dataloader())).y
+    assert [set(own.tolist()) for own in seen] == [set(numbers[~mask]) for mask in held_out]
+
+
+def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path):
+    def interrupt(stage, row):
+        if row["epoch"] == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        trained(2, 0, Monitor(on_epoch=interrupt, checkpoints=tmp_path))
+    monitor, steps = Monitor(checkpoints=tmp_path), []
+    hook = register_optimizer_step_post_hook(lambda *_: steps.append(1))
+    try:
+        resumed = trained(2, 0, monitor)
+    finally:
+        hook.remove()
+    assert len(steps) == 8
+    assert [row["epoch"] for row in monitor.history["intervals"]] == [0, 1, 2]
+    torch.testing.assert_close(resumed.state_dict(), trained(2, 0).state_dict(), rtol=0, atol=0)
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(CaNetError, match="diverged"):
+        trained(1, 0, trainer={"max_epochs": 3}, optimizer="sgd", lr=1e12)
+
+
+def test_several_devices_are_refused_with_a_pointer_to_sweeps():
+    with pytest.raises(CaNetError, match="hydra/launcher=joblib"):
+        build_trainer({"devices": 2})
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_users_own_trainer_loader_and_checkpoint(tmp_path):
+    rows = TensorDataset(torch.tensor(FEATURES).float(), torch.tensor(Y).float()[:, None])
+    loader, module = DataLoader(rows, 299), CaNetModule(3, members=2)  # a last batch of one row
+    trainer = pl.Trainer(max_epochs=2, accelerator="cpu", default_root_dir=tmp_path)
+    trainer.fit(module, loader, loader)
+    assert 0 < trainer.test(module, loader)[0]["test/cp"] <= 1
+    loaded = CaNetModule.load_from_checkpoint(trainer.checkpoint_callback.best_model_path)
+    torch.testing.assert_close(loaded(rows.tensors[0]), module(rows.tensors[0]))
