@@ -135,13 +135,10 @@ def test_offline_wandb_has_a_run_for_each_job_with_each_epochs_ece(canet_command
         sorted(Path("sweep").glob(pattern)) for pattern in ("wandb/offline-run-*", "*/history.csv")
     )
     assert len(runs) == 2
-    for seed, job in enumerate(jobs):
-        (run,) = [
-            r for r in runs if f"seed={seed}".encode() in next(r.glob("*.wandb")).read_bytes()
-        ]
+    for seed, (run, job) in enumerate(zip(runs, jobs, strict=True)):
         command = [sys.executable, "-m", "wandb", "leet", "history", run, "--keys", "val/ece1"]
-        history = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        print(history)
-        logged = [row["val/ece1"] for row in json.loads(history)]
+        history = json.loads(subprocess.check_output(command))
+        assert history["run_name"].endswith(f"seed={seed}")
+        logged = [row["val/ece1"] for row in history["rows"]]
         assert logged == pytest.approx(pd.read_csv(job)["val/ece1"].tolist())
         assert list(run.glob("files/media/images/figures/reliability*.png"))

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,8 @@ def test_each_format_in_and_out(predict, house_model, source, output):
     new = houses(5, seed=1).drop(columns="price")
     getattr(new, f"to_{source.replace('xlsx', 'excel')}")(f"new.{source}", index=False)
     predict(f"input=new.{source}", f"output=out.{output}")
-    read = {"tsv": pd.read_table, "parquet": pd.read_parquet, "xlsx": pd.read_excel}[output]
+    read_workbook = partial(pd.read_excel, engine="openpyxl")
+    read = {"tsv": pd.read_table, "parquet": pd.read_parquet, "xlsx": read_workbook}[output]
     result = read(f"out.{output}")
     assert result["town"].tolist() == new["town"].tolist()
     np.testing.assert_allclose(result[ADDED], canet.load(house_model).predict_interval(new))

@@ -29,10 +29,7 @@ def ensemble_rows(folder: Path, jobs: pd.DataFrame, keys: list[str]) -> pd.DataF
 
 
 def _score(members: list[Path], run: dict[str, Any]) -> dict[str, float | None]:
-    each = [
-        pd.read_csv(job / "predictions.csv", index_col="row", float_precision="round_trip")
-        for job in members
-    ]
+    each = [pd.read_csv(job / "predictions.csv", index_col="row") for job in members]
     rows = (sum(each[1:], each[0]) / len(each)).assign(y=each[0]["y"]).astype(float)
     if name := run["generator"]:
         x = synthetic.generate(name, run["split"]).features["x"][rows.index]

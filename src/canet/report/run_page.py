@@ -31,10 +31,7 @@ def write_run_page(folder: Path) -> dict[str, bytes]:
     """Write ``report.html``, and return its figures by name."""
     run = read_json(folder / "run.json")
     metrics = read_json(folder / "metrics.json") if run["test_rows"] else run["validation"]
-    rows = pd.read_csv(
-        folder / ("predictions.csv" if run["test_rows"] else "validation.csv"),
-        float_precision="round_trip",
-    )
+    rows = pd.read_csv(folder / ("predictions.csv" if run["test_rows"] else "validation.csv"))
     known = [(k, v, _MEANINGS.get(k, "")) for k, v in metrics.items() if v is not None]
     sections = [Section("Figures", table=pd.DataFrame(known, columns=["name", "value", "meaning"]))]
     if (folder / "band.csv").exists():
