@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from samples import covered, noisy_line, quick_regressor, width
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from canet import CaNetError
 from canet.conformal import conformal_quantile
 from canet.methods.default.density import Mixture
-from canet.methods.default.narrowest import narrowest_bounds
+from canet.methods.default.narrowest import narrowest_bounds, price_for_level
 from canet.methods.default.recalibration import Recalibration
 from canet.methods.default.support import Support
 
@@ -54,6 +54,15 @@ def test_narrowest_bounds_are_where_the_density_falls_to_one_over_lambda1():
     # A logistic density is F (1 - F).
     bounds = narrowest_bounds(logistic, Support(), 1 / (0.975 * 0.025), 0.95)
     assert np.ravel(bounds) == pytest.approx(5 + logit([0.025, 0.5, 0.975]), abs=0.02)
+
+
+def test_lambda1_follows_the_outcomes_where_the_density_is_too_sure():
+    shape = (3, 1000)
+    logistic = Mixture(np.full(shape, 1 / 3), np.zeros(shape), np.ones(shape))
+    y = 2 * logit(np.arange(0.5, 1000) / 1000)
+    bound = expit(2 * logit(0.95))
+    price = price_for_level(logistic, y, Support(), 0.9, 1.0)
+    assert price == pytest.approx(1 / (bound * (1 - bound)), rel=0.05)
 
 
 def test_an_estimate_is_kept_with_skill_and_becomes_the_constant_without():

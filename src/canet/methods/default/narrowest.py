@@ -44,13 +44,21 @@ def _upper_bound(
     return bound
 
 
-def price_for_level(mixture: Mixture, support: Support, level: float, unit: float) -> float:
-    """The price at which the density expects the narrowest bounds to cover ``level``."""
-    mixture = mixture.take(sample_rows(mixture.weight.shape[1], 3_000))
+def price_for_level(
+    mixture: Mixture, y: np.ndarray, support: Support, level: float, unit: float
+) -> float:
+    """The price at which the narrowest bounds hold ``level`` of the out-of-fold outcomes ``y``.
+
+    Calibration could make up a shortfall only by stretching every interval, which is costly where
+    the misses lie in a distant second mode.
+    """
+    rows = sample_rows(len(y), 8_000)
+    mixture, y = mixture.take(rows), y[rows]
     low, high = -3.0, 12.0
     for _ in range(11):
         middle = (low + high) / 2
-        lower, _median, upper = narrowest_bounds(mixture, support, unit * math.exp(middle), level)
-        enough = mixture.mass(lower, upper, support).mean() >= level
+        lower, median, upper = narrowest_bounds(mixture, support, unit * math.exp(middle), level)
+        lower, upper = support.cut(lower, upper, median)
+        enough = ((lower <= y) & (y <= upper)).mean() >= level
         low, high = (low, middle) if enough else (middle, high)
     return unit * math.exp(high)

@@ -49,7 +49,8 @@ class Shaper:
         unit = density.unit / scale.sd
         settings: dict[str, Any] = {"lambda3": 20 / unit} | lambdas
         if "lambda1" not in settings:
-            settings["lambda1"] = price_for_level(mixture, support, level, density.unit) / scale.sd
+            price = price_for_level(mixture, y, support, level, density.unit)
+            settings["lambda1"] = price / scale.sd
         start = _start(mixture, scale, support, settings["lambda1"], level)
         network = Network.fit(
             density.encode(rows),
