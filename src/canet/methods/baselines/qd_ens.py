@@ -12,7 +12,7 @@ from canet.methods.interface import Intervals
 from canet.methods.network import Network, Training
 from canet.methods.paper import IntervalNetwork
 
-_LENGTHS = (15, 30, 60, 120)  # steps per epoch
+_LENGTHS = (8, 15, 30, 60, 120)  # steps per epoch
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
