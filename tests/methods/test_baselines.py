@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 from quantile_forest import RandomForestQuantileRegressor
-from samples import configured, noisy_line
+from samples import configured, covered, noisy_line
 from scipy.stats import norm
 from sklearn.ensemble import ExtraTreesRegressor
 
@@ -28,12 +28,21 @@ def test_kernel_quantiles_of_one_and_of_two_neighbours():
 
 
 def test_qrf_gives_the_packages_quantiles():
-    model = configured("qrf", trees=20).fit(FEATURES, Y)
+    model = configured("qrf", trees=20, leaf_rows=5).fit(FEATURES, Y)
     encoded = model.schema_.encoder.transform(FEATURES)[0]
     seen = ~FEATURES.index.isin(model.validation_.index)
     forest = RandomForestQuantileRegressor(20, min_samples_leaf=5, random_state=0)
     expected = forest.fit(encoded[seen], Y[seen]).predict(encoded, [0.025, 0.975])
     np.testing.assert_allclose(model.predict_interval(FEATURES)[["lower", "upper"]], expected)
+
+
+def test_qrf_enlarges_its_leaves_where_they_cover_too_little():
+    x, y = np.random.default_rng(0).random((2, 1000))
+    small, chosen = (
+        configured("qrf", level=0.9, leaf_rows=rows).fit(x[:, None], y).validation_
+        for rows in (5, None)
+    )
+    assert covered(small, small["y"]) < covered(chosen, chosen["y"])
 
 
 def test_qrf_finds_the_quantiles_of_uniform_noise():
