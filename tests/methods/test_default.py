@@ -1,7 +1,9 @@
+import copy
 import functools
 import os
 import random
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -63,6 +65,17 @@ def test_lambda1_follows_the_outcomes_where_the_density_is_too_sure():
     bound = expit(2 * logit(0.95))
     price = price_for_level(logistic, y, Support(), 0.9, 1.0)
     assert price == pytest.approx(1 / (bound * (1 - bound)), rel=0.05)
+
+
+def test_one_stray_member_does_not_blur_the_density():
+    density = fitted().state_.shaper.density
+    alike = density.network.first(1).joined([density.network.first(1)] * 4)
+    stray = copy.deepcopy(alike)
+    stray.weights["head.weight"][-1] *= -10
+    features = np.eye(3, dtype=np.float32)
+    rows = fitted()._residuals(features, fitted().state_.blend.predict(features))
+    expected, found = (replace(density, network=own).predict(rows) for own in (alike, stray))
+    np.testing.assert_array_equal(found.scale, expected.scale)
 
 
 def test_an_estimate_is_kept_with_skill_and_becomes_the_constant_without():

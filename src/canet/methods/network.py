@@ -69,6 +69,10 @@ class Network:
         weights = {name: w.cpu().numpy().copy() for name, w in module.network.state_dict().items()}
         return cls(module.hparams["objective"], module.hparams["activation"], weights)
 
+    @property
+    def members(self) -> int:
+        return len(self.weights["head.weight"])
+
     def joined(self, others: list[Self]) -> Self:
         stacks = [self.weights, *(other.weights for other in others)]
         weights = {name: np.concatenate([stack[name] for stack in stacks]) for name in self.weights}

@@ -13,6 +13,7 @@ import torch
 from scipy.special import expit
 
 from canet.data.scaling import Scale
+from canet.data.splits import FOLDS
 from canet.methods.default.folds import Folds
 from canet.methods.default.support import Support
 from canet.methods.network import Network, Training
@@ -120,8 +121,14 @@ class ResidualDensity:
         return _inputs(self.inputs, rows, self.signal_scales)
 
     def predict(self, rows: Residuals, held_out: np.ndarray | None = None) -> Mixture:
-        parameters = torch.from_numpy(self.network.predict(self.encode(rows), held_out=held_out))
-        log_weight, location, scale = (part.numpy() for part in mixture.components(parameters))
+        if held_out is None and self.network.members == FOLDS:
+            # A member that orders its components differently would blur a mean. With one repeat
+            # no out-of-fold row is a mean, so calibration could not see that.
+            values = self.network.apply(lambda each, _: each.median(0).values, self.encode(rows))
+        else:
+            values = self.network.predict(self.encode(rows), held_out=held_out)
+        parts = mixture.components(torch.from_numpy(values))
+        log_weight, location, scale = (part.numpy() for part in parts)
         return Mixture(np.exp(log_weight), rows.centre + self.unit * location, self.unit * scale)
 
     def describe(self) -> str:

@@ -52,7 +52,7 @@ def price_for_level(
     Calibration could make up a shortfall only by stretching every interval, which is costly where
     the misses lie in a distant second mode.
     """
-    rows = sample_rows(len(y), 8_000)
+    rows = sample_rows(len(y), 40_000)
     mixture, y = mixture.take(rows), y[rows]
     low, high = -3.0, 12.0
     for _ in range(11):

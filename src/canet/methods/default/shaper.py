@@ -1,10 +1,11 @@
 """The default model's CaNet: it starts from the density's best bounds and corrects them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from canet.conformal import conformal_quantile
 from canet.data.scaling import Scale
 from canet.methods.default.calibration import Shapes
 from canet.methods.default.density import Mixture, ResidualDensity, Residuals
@@ -13,6 +14,8 @@ from canet.methods.default.narrowest import narrowest_bounds, price_for_level
 from canet.methods.default.recalibration import log_odds
 from canet.methods.default.support import Support
 from canet.methods.network import Network, Training
+
+_LAMBDA1_FACTORS = (1, 0.94, 0.88)
 
 
 class _Start(NamedTuple):
@@ -68,7 +71,18 @@ class Shaper:
             lambda3_start=10 / unit,
             **settings,
         )
-        return cls(density, network, scale, support, settings["lambda1"], level)
+        shaper = cls(density, network, scale, support, settings["lambda1"], level)
+        if folds.few_rows or "lambda1" in lambdas:
+            return shaper
+        # Given many rows, the soft loss widens the bounds, and a lower start may then be narrower.
+        starts = (replace(shaper, lambda1=shaper.lambda1 * factor) for factor in _LAMBDA1_FACTORS)
+        return min(starts, key=lambda start: start._calibrated_width(rows, y, folds))
+
+    def _calibrated_width(self, rows: Residuals, y: np.ndarray, folds: Folds) -> float:
+        shapes = self.shapes(rows, folds.held_out)
+        stretch = conformal_quantile(shapes.scores(y, self.support), min(self.level, 0.999))
+        lower, upper = shapes.bounds(stretch, self.support)
+        return float((upper - lower).mean())
 
     def shapes(self, rows: Residuals, held_out: np.ndarray | None = None) -> Shapes:
         mixture = self.density.predict(rows, held_out)
