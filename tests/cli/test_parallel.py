@@ -50,6 +50,7 @@ def test_a_stopped_sweep_leaves_no_workers_and_then_ends_as_an_unbroken_one(
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
     _, err = finish(process, status=-stop if stop == signal.SIGKILL else 128 + stop)
     assert "Traceback" not in err
+    assert "Warning" not in err
     wait_until(lambda: not any(map(is_alive, workers)), 20)
     assert len(list(tmp_path.glob("sweep/*/predictions.csv"))) == 1
 

@@ -53,6 +53,7 @@ class SweepCallback(Callback):
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         _under_way.append(_Sweep(Path(config.hydra.sweep.dir)))
+        workers.quieten_trackers()
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -56,6 +57,11 @@ def _follow_parent() -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def quieten_trackers() -> None:
+    """Resource trackers warn as they clear up after a killed worker. They inherit these options."""
+    sys.warnoptions.append("ignore:resource_tracker:UserWarning")
 
 
 def stop_all() -> None:
