@@ -12,9 +12,9 @@ from canet.methods.default.density import Residuals
 
 WITHOUT = {
     "cross-fitting": {"model.calibration": "split"},
-    "tree inputs": {"model.trees": "false"},
+    "tree inputs": {"model.trees": "False"},
     "residual estimate": {"model._target_": "ablation.OneSpread"},
-    "support": {"model.support": "false"},
+    "support": {"model.support": "False"},
 }
 
 
@@ -39,6 +39,9 @@ def main() -> None:
     means = rows.groupby(["without", "data"], sort=False)[figures].mean()
     for name in figures:
         print(f"\n{name}\n{means[name].unstack(sort=False).round(3).to_string()}")
+    sizes = np.log(means[["iw_std", "score_std", "seconds"]])
+    ratios = np.exp((sizes - sizes.loc["nothing"]).groupby("without", sort=False).mean())
+    print(f"\nAgainst the whole model, as a geometric mean over sets\n{ratios.round(3)}")
 
 
 if __name__ == "__main__":

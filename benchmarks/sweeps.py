@@ -31,6 +31,8 @@ def sweep(
         own = {key: value for key, value in overrides.items() if key not in ("data", "data.split")}
         if own == fixed and split < splits and (data in sets or not sets):
             rows.append(_figures(record.parent))
+    if len(rows) != splits * max(len(sets), 1):
+        sys.exit(f"{place} holds {len(rows)} jobs with {fixed}; spell values as job.json does")
     return pd.DataFrame(rows)
 
 
