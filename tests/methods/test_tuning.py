@@ -40,3 +40,15 @@ def test_it_says_which_condition_is_unmet_and_by_how_much():
     short, gap = search(normal_noise(most=0.9, bias=0.05), START, 0.95, epsilon=0.01).unmet
     assert "0.050 short of the level" in short
     assert "0.040 over epsilon" in gap
+
+
+def test_it_moves_on_when_the_level_is_just_below_a_value_it_has_tried():
+    def steep(candidates, thorough):
+        table = pd.DataFrame(candidates)
+        # Whole ensembles cover a little more than the pairs of the first steps.
+        cp = (0.8 + 0.01 * thorough + 0.6 * np.log(table["lambda1"] / 1.24)).clip(0, 1)
+        return table.assign(cp=cp, iw=table["lambda1"], ac=cp)
+
+    trace = search(steep, Lambdas(1.24 / 0.35, 1e-5, 30), 0.8, epsilon=0.01).trace
+    assert trace.query("step == 'lambda1'")["lambda1"].is_unique
+    assert 0.8 <= trace.query("chosen")["cp"].item() <= 0.805

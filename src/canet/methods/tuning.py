@@ -133,7 +133,9 @@ def search(
         if 0 <= chosen["cp"] - level <= _CLOSE:
             break
         if 0 < len(enough) < len(own):
-            centre, factors = _at_level(own, level)["lambda1"], np.array([1.02])
+            centre = _at_level(own, level)["lambda1"]
+            # Aim a little high, unless that leads back to a value known to be enough.
+            factors = np.array([1.02 if 1.03 * centre < enough["lambda1"].min() else 1])
         elif len(enough):
             centre, factors = own["lambda1"].min(), np.array([0.45, 0.75])
         else:
