@@ -69,7 +69,8 @@ def test_lambda1_follows_the_outcomes_where_the_density_is_too_sure():
 
 def test_one_stray_member_does_not_blur_the_density():
     density = fitted().state_.shaper.density
-    alike = density.network.first(1).joined([density.network.first(1)] * 4)
+    copies = {name: stack[:1].repeat(5, 0) for name, stack in density.network.weights.items()}
+    alike = replace(density.network, weights=copies)
     stray = copy.deepcopy(alike)
     stray.weights["head.weight"][-1] *= -10
     features = np.eye(3, dtype=np.float32)

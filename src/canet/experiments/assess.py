@@ -33,7 +33,6 @@ def assess_run(
             "test_rows": len(rows),
             "scored_on": f"{len(rows):,} out-of-fold rows",
             "validation": metrics,
-            "mergeable": False,
             "notes": data.notes + assessor.describe(),
         }
         numbered = rows[PREDICTION_COLUMNS].set_axis(data.target.index).rename_axis("row")

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from canet.data import synthetic
 from canet.metrics.intervals import METRICS, score
-from canet.storage import read_json
+from canet.storage import read_json, read_model, write_model
 
 
 def ensemble_rows(folder: Path, jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -18,7 +19,7 @@ def ensemble_rows(folder: Path, jobs: pd.DataFrame, keys: list[str]) -> pd.DataF
         if len(group) > 1:
             members = [folder / name for name in group["folder"]]
             run = read_json(members[0] / "run.json")
-            saved = f"ensembles/{identity[:8]}" if run["mergeable"] else ""
+            saved = f"ensembles/{identity[:8]}" if run["model"] == "canet_paper" else ""
             if saved:
                 _save_merged(members, folder / saved)
             seeds = " ".join(seed or "0" for seed in group["seed"])
@@ -39,7 +40,12 @@ def _score(members: list[Path], run: dict[str, Any]) -> dict[str, float | None]:
 
 
 def _save_merged(members: list[Path], folder: Path) -> None:
-    from canet.methods.estimator import load  # Only now, as torch takes seconds to import.
-
-    first, *others = (load(job / "model") for job in members)
-    first.merged(others).save(folder)
+    """Joins the saved arrays: loading the models would import torch, which takes seconds."""
+    models = [read_model(job / "model") for job in members]
+    stacks = [model["state"]["weights"] for model in models]
+    merged = models[0]
+    merged["settings"]["members"] = sum(model["settings"]["members"] for model in models)
+    merged["state"]["weights"] = {
+        name: np.concatenate([stack[name] for stack in stacks]) for name in stacks[0]
+    }
+    write_model(folder, merged)

@@ -152,7 +152,6 @@ def train_run(
             "scored_on": f"{len(shown):,} {kind} rows",
             "validation": score(validation, method.level, method.schema_.target_sd),
             "tuned_overrides": [f"model.{key}={value:g}" for key, value in chosen.items()],
-            "mergeable": method.merged([]) is not None,
             "fit_cpu_seconds": round(seconds, 2),
             "notes": notes + method.describe(),
         }

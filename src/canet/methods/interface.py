@@ -113,7 +113,3 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def describe(self) -> list[str]:
         """What the fit chose, in words."""
         return []
-
-    def merged(self, others: list[Self]) -> Self | None:
-        """One model with the members of all, for fits that differ only in their seed."""
-        return None

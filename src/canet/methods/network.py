@@ -73,11 +73,6 @@ class Network:
     def members(self) -> int:
         return len(self.weights["head.weight"])
 
-    def joined(self, others: list[Self]) -> Self:
-        stacks = [self.weights, *(other.weights for other in others)]
-        weights = {name: np.concatenate([stack[name] for stack in stacks]) for name in self.weights}
-        return type(self)(self.objective, self.activation, weights)
-
     def first(self, members: int) -> Self:
         weights = {name: stacked[:members] for name, stacked in self.weights.items()}
         return type(self)(self.objective, self.activation, weights)

@@ -1,9 +1,8 @@
 """CaNet as published: one network with two heads, averaged over an ensemble."""
 
-import copy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -60,9 +59,3 @@ class PaperCaNet(IntervalNetwork[Network]):
             f"The lambdas ({self.lambda1:g}, {self.lambda2:g}, {self.lambda3:g}) set this model's "
             "coverage; only task=tune makes it follow the level."
         ]
-
-    def merged(self, others: list[Self]) -> Self:
-        ensemble = copy.copy(self)
-        ensemble.members = self.members + sum(other.members for other in others)
-        ensemble.state_ = self.state_.joined([other.state_ for other in others])
-        return ensemble
