@@ -8,6 +8,7 @@ import sys
 from typing import NamedTuple
 
 import pytest
+from joblib.externals.loky import reusable_executor
 
 
 class Outcome(NamedTuple):
@@ -35,7 +36,10 @@ def canet_command(tmp_path, monkeypatch, capsys):
         assert (status == 0) == succeeds, outcome.err
         return outcome
 
-    return run
+    yield run
+    # joblib keeps its workers, and they would stay in this test's folder.
+    if reusable_executor._executor is not None:
+        reusable_executor._executor.shutdown(kill_workers=True)
 
 
 @pytest.fixture(scope="session")
