@@ -72,3 +72,15 @@ def width(intervals):
 def require_benchmark(name):
     if name in BENCHMARKS and not (data_folder() / BENCHMARKS[name].file).is_file():
         pytest.skip(f"{BENCHMARKS[name].file} is not in CANET_DATA_DIR")
+
+
+def every_answer(model, rows):
+    """All that a saved model says of these rows, side by side."""
+    if not hasattr(model, "predict_interval"):
+        return pd.DataFrame({"coverage": model.predict(rows, rows["area"] / 2, rows["area"])})
+    parts = [model.predict_interval(rows), model.predict_interval(rows, 0.6).add_prefix("at_0.6_")]
+    if model.distributional:
+        parts.append(model.predict_interval(rows, side="upper").add_prefix("one_sided_"))
+        parts.append(model.predict_quantiles(rows, [0.3, 0.9]))
+        parts.append(pd.DataFrame({"above": model.predict_probability(rows, 20)}))
+    return pd.concat(parts, axis=1).assign(mean=model.predict(rows))
