@@ -15,13 +15,13 @@ from broad import SETS, split_files
 from contenders import TARGET, TEST
 
 from canet import CaNetRegressor
-from canet.fitted.density import ResidualUnit
-from canet.fitted.network import Network
 from canet.metrics.intervals import score
-from canet.stages import default
-from canet.stages.learners.choice import choose_learners
-from canet.stages.learners.learner import Learner, Problem
-from canet.storage import read_json, write_json
+from canet.model import default
+from canet.model.blend import choose_learners
+from canet.model.density import ResidualUnit
+from canet.model.learners.learner import Learner
+from canet.nn.network import Network
+from canet.saving.files import read_json, write_json
 
 LEVEL = 0.9
 

@@ -13,7 +13,6 @@ from suite import TABLES, choose
 
 from canet.datasets.catalog import BENCHMARKS, load_dataset
 from canet.metrics.intervals import hits, interval_score, score
-from canet.splits import train_test_rows
 
 SETS = {
     "suite": [table.name for table in choose("rows") if not table.extra],

@@ -15,12 +15,10 @@ from suite import TABLES, Table, choose
 
 from canet import CaNetRegressor
 from canet.conformal import conformal_quantile
-from canet.estimators.dependence import find_dependence
+from canet.diagnostics.dependence import find_dependence
 from canet.metrics.intervals import hits, score
-from canet.splits import latest_rows, train_test_rows
-from canet.storage import read_json, write_json
+from canet.saving.files import read_json, write_json
 from canet.tables.encoding import Encoder
-from canet.tables.roles import units_and_moments
 from canet.tables.rules import ColumnRules
 
 LEVEL = 0.9

@@ -4,15 +4,14 @@ import pytest
 from samples import METHODS, configured, covered, noisy_line, quick_regressor
 
 from canet.datasets.table import load_table
+from canet.model.learners.boosting import BoostingLearner
+from canet.model.learners.forest import ForestLearner
+from canet.model.learners.network import NetworkLearner
+from canet.model.learners.process import ProcessLearner
+from canet.model.learners.ridge import RidgeLearner
+from canet.model.recipe import Recipe
 from canet.monitor import Monitor, Training
-from canet.splits import Fold, Folds, Rows, cross_folds
-from canet.stages.learners.boosting import BoostingLearner
-from canet.stages.learners.forest import ForestLearner
-from canet.stages.learners.learner import Problem
-from canet.stages.learners.linear import RidgeLearner
-from canet.stages.learners.network import NetworkLearner
-from canet.stages.learners.process import ProcessLearner
-from canet.stages.recipe import Recipe
+from canet.schemes import Fold, Folds, Rows
 from canet.tables.copies import find_copies
 from canet.tables.scaling import Scale
 

@@ -1,4 +1,4 @@
-_target_: canet.runs.mlflow_dashboard.MlflowDashboard
+_target_: canet.runs.loggers.mlflow.MlflowDashboard
 tracking_uri: null # MLFLOW_TRACKING_URI, or else mlflow.db in the run's or the sweep's folder
 experiment_name: canet
 tags: null

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from samples import SHORT_PAPER, noisy_line
 
-from canet.runs.ownership import OUTPUTS
-from canet.runs.record import table_digest
+from canet.runs.folder.ownership import OUTPUTS
+from canet.runs.folder.record import table_digest
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 

@@ -11,7 +11,6 @@ from samples import ROOT, SHORT_PAPER, noisy_line, quick_regressor
 
 import canet
 from canet.datasets.catalog import load_dataset
-from canet.splits import train_test_rows
 
 RUN = "hydra.run.dir=run"
 

@@ -6,9 +6,9 @@ from scipy.stats import norm
 from sklearn.ensemble import ExtraTreesRegressor
 
 from canet.estimators.baselines.nnkcde import cde_losses, kernel_quantile
-from canet.fitted.network import Network
-from canet.fitted.paper import IntervalEnsemble
-from canet.fitted.trees import Trees
+from canet.model.learners.trees import Trees
+from canet.nn.bounds import IntervalEnsemble
+from canet.nn.network import Network
 
 FEATURES, Y = noisy_line(300)
 

@@ -18,12 +18,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from canet import CaNetError
 from canet.conformal import conformal_quantile
-from canet.fitted.density import Context
-from canet.fitted.ladder import Ladder
-from canet.fitted.mixture import Mixture
-from canet.fitted.recalibration import Recalibration
-from canet.fitted.support import Support
-from canet.stages.heads import fit_ladder
+from canet.model.bounds import Ladder, fit_ladder
+from canet.model.coverage import Recalibration
+from canet.model.density import Context
+from canet.model.mixture import Mixture
+from canet.model.support import Support
 
 NEW, OUTCOMES = noisy_line(4000, seed=1)
 

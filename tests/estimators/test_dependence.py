@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from samples import quick_regressor
 
+from canet.diagnostics import blocked
 from canet.errors import CaNetWarning, DependenceWarning
 from canet.estimators.baselines.nnkcde import NNKCDE
-from canet.stages import blocked
 
 
 def visits(units=80, each=8, offset=1.5, seed=0):

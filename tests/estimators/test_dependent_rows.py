@@ -10,11 +10,9 @@ from samples import METHODS, configured, covered, noisy_line, quick_regressor, w
 import canet
 from canet import CaNetError, CaNetWarning
 from canet.datasets.table import load_table
+from canet.model.blend import choose_learners, fit_blend
+from canet.model.recipe import Recipe
 from canet.monitor import Monitor, Training
-from canet.stages.blend import fit_blend
-from canet.stages.learners.choice import choose_learners
-from canet.stages.learners.learner import Problem
-from canet.stages.recipe import Recipe
 
 
 def patients(count, visits=8, seed=0):

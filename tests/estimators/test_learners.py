@@ -14,13 +14,11 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, Matern
 
 import canet
+from canet.model.learners import process
+from canet.model.learners.transformed import choose_power
+from canet.model.recipe import Recipe
 from canet.monitor import Monitor, Training
-from canet.splits import Rows, cross_folds
-from canet.stages.category_means import fit_category_means
-from canet.stages.learners import process
-from canet.stages.learners.learner import Problem
-from canet.stages.learners.transformed import choose_power
-from canet.stages.recipe import Recipe
+from canet.schemes import Rows
 from canet.tables.scaling import Scale
 
 

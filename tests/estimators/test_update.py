@@ -17,7 +17,7 @@ from sklearn.exceptions import NotFittedError
 
 import canet
 from canet import CaNetError, CaNetWarning
-from canet.estimators import updating
+from canet.online import updating
 
 
 @pytest.fixture

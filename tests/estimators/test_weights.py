@@ -5,8 +5,8 @@ from samples import configured, covered, noisy_line, quick_regressor
 
 from canet import CaNetError
 from canet.conformal import conformal_quantile
-from canet.fitted.pool import Pool
 from canet.metrics.intervals import score
+from canet.model.calibration import Pool
 
 
 def test_a_whole_number_weight_equals_repeating_the_row_in_the_metrics():

@@ -9,7 +9,7 @@ from samples import RELEASED_METHODS, ROOT, configured, noisy_line
 
 import canet
 import canet.nn.backbones
-from canet.fitted.format import RECORDS, saved_fields
+from canet.saving.format import RECORDS
 
 FIXTURES = ROOT / "tests" / "fixtures"
 WITHOUT_TORCH = """

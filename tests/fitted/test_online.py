@@ -7,12 +7,11 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import norm
 
-from canet.fitted import tracking
-from canet.fitted.adaptation import Adaptation
-from canet.fitted.drift import DriftTest
-from canet.fitted.intervals import Intervals
-from canet.fitted.seen import given_before
-from canet.fitted.support import Support
+from canet.model.adaptation import Adaptation, Intervals
+from canet.model.support import Support
+from canet.online import tracking
+from canet.online.drift import DriftTest
+from canet.online.seen import given_before
 
 REACH = norm.ppf(0.95)
 START = Adaptation(0.9, Support(), 1e-9)

@@ -5,12 +5,13 @@ import pytest
 import torch
 
 from canet import CaNetModule
-from canet.fitted.network import ACTIVATIONS
-from canet.fitted.paper import IntervalEnsemble
-from canet.fitted.refiner import Refinement, Start, predict_corrections
-from canet.fitted.support import Support
+from canet.model.refiner import Refinement, Start, predict_corrections
+from canet.model.support import Support
 from canet.nn import mixture
-from canet.training.variants import DensityModule, RefinerModule
+from canet.nn.bounds import IntervalEnsemble
+from canet.nn.network import ACTIVATIONS
+from canet.training.module import RefinerModule
+from canet.training.variants import DensityModule
 
 FEATURES = np.random.default_rng(0).normal(0, 30, (70, 3)).astype(np.float32)
 

@@ -11,7 +11,7 @@ from canet.datasets import synthetic
 from canet.metrics.calibration import auroc, bin_index, brier_skill, ece, ece_floor, paper_bin_count
 from canet.metrics.groups import by_group
 from canet.metrics.intervals import interval_score, score
-from canet.nn.terms import coverage_loss
+from canet.nn.heads import coverage_loss
 
 
 def as_intervals(estimate, hit):

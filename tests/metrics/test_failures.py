@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from canet import CaNetError
-from canet.runs.findings import diagnose
+from canet.diagnostics.findings import diagnose
 from canet.tables.encoding import Encoder
 
 ROWS = 5_000

@@ -5,9 +5,8 @@ import torch
 
 from canet import CoverageHead
 from canet.nn import mixture
-from canet.nn.heads import Interval, IntervalHead
+from canet.nn.heads import Interval, IntervalHead, coverage_loss, soft_coverage
 from canet.nn.losses import CaNetLoss, QualityDrivenLoss
-from canet.nn.terms import coverage_loss, soft_coverage
 
 LN3 = math.log(3)  # sigmoid(ln 3) = 3/4
 

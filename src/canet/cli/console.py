@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from canet.errors import CaNetError
-from canet.runs.record import FIGURES, UPDATE_RESULTS
-from canet.storage import read_json
+from canet.runs.folder.record import FIGURES, UPDATE_RESULTS
+from canet.saving.files import read_json
 
 _LABELS = {
     "cp": "coverage",

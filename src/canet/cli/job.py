@@ -21,11 +21,11 @@ from canet.cli.resolvers import essential, identities, plain_settings, table_pat
 from canet.cli.reuse import reusable
 from canet.cli.tasks import TASKS, Job, rebuild_report
 from canet.errors import require_choice
+from canet.runs.folder.ownership import OUTPUTS, Ledger
+from canet.runs.folder.provenance import provenance
+from canet.runs.folder.record import Record, claimed, table_digest
 from canet.runs.objective import objective_name, objective_value
-from canet.runs.ownership import OUTPUTS, Ledger
-from canet.runs.provenance import provenance
-from canet.runs.record import Record, claimed, table_digest
-from canet.storage import read_json
+from canet.saving.files import read_json
 
 
 def run_job(config: DictConfig) -> float:

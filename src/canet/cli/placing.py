@@ -8,7 +8,7 @@ from canet.cli import workers
 from canet.cli.slots import gpu_slot, visible_gpus
 from canet.cli.tasks import Job, perform
 from canet.errors import require_number
-from canet.runs.record import Record
+from canet.runs.folder.record import Record
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 # CUDA reads the variable once, so a process that has hidden the GPUs cannot use them later.

@@ -8,8 +8,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from canet.cli.moved import MOVED
-from canet.runs.published import ladder_lambda1
-from canet.runs.record import fingerprint, model_digest, table_digest
+from canet.runs.folder.record import fingerprint, model_digest, table_digest
+from canet.runs.sweeps.published import ladder_lambda1
 
 # These change how a job is watched or placed, not what it computes.
 _INCIDENTAL = (

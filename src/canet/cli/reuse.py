@@ -4,9 +4,9 @@ from canet.cli import console
 from canet.cli.building import load_data
 from canet.cli.tasks import Job
 from canet.errors import CaNetError, require_choice
-from canet.runs.provenance import changes
-from canet.runs.record import Record
-from canet.storage import read_json
+from canet.runs.folder.provenance import changes
+from canet.runs.folder.record import Record
+from canet.saving.files import read_json
 
 
 def reusable(earlier: Record, record: Record, job: Job) -> bool:

@@ -16,8 +16,8 @@ from canet.cli import console, workers
 from canet.cli.messages import USERS_ERRORS, explain, stop
 from canet.cli.tasks import figure_formats
 from canet.errors import CaNetError
-from canet.runs.ownership import RECORD, Ledger, not_ours, sweep_outputs
-from canet.runs.record import Record, job_records
+from canet.runs.folder.ownership import RECORD, Ledger, not_ours, sweep_outputs
+from canet.runs.folder.record import Record, job_records
 
 
 class _Sweep:
@@ -45,7 +45,7 @@ class _Sweep:
 
     def summarise(self) -> None:
         if self._records():
-            from canet.runs.sweep import summarise
+            from canet.runs.sweeps.summary import summarise
 
             console.show_sweep(self.folder, summarise(self.folder, self.figures))
 

@@ -8,9 +8,9 @@ from canet.cli import console
 from canet.cli.building import build, import_from, load_data, target_of, trainer_settings
 from canet.cli.moved import MOVED
 from canet.errors import CaNetError, require_choice, require_number
+from canet.runs.folder.ownership import RECORD, Ledger
+from canet.runs.folder.record import Record, job_records
 from canet.runs.objective import objective_name
-from canet.runs.ownership import RECORD, Ledger
-from canet.runs.record import Record, job_records
 
 if TYPE_CHECKING:
     from canet.metrics.calibration import Binning
@@ -58,7 +58,7 @@ def _binning(settings: dict[str, Any]) -> "Binning":
 
 
 def _workspace(job: Job) -> "Workspace":
-    from canet.runs.dashboard import Dashboard, RunLabel
+    from canet.runs.loggers.dashboard import Dashboard, RunLabel
     from canet.runs.workspace import Workspace
 
     settings, logger = job.settings, job.settings["logger"]
@@ -68,7 +68,7 @@ def _workspace(job: Job) -> "Workspace":
     if isinstance(target, type) and issubclass(target, Dashboard):
         dashboard = build("logger", logger, label=label)
     else:
-        from canet.runs.lightning_dashboard import LightningDashboard
+        from canet.runs.loggers.lightning import LightningDashboard
 
         dashboard = LightningDashboard(label, spec=logger)
     return Workspace(
@@ -124,7 +124,7 @@ def _train(job: Job) -> None:
     require_number("level", settings["level"], 0, 1, strict=True)
     require_number("seed", settings["seed"], 0, 2**32 - 1, whole=True)
     require_number("epsilon", settings["epsilon"], 0, 1, strict=True)
-    from canet.runs.run import train_run
+    from canet.runs.tasks.train import train_run
 
     shared = {"level": settings["level"], "random_state": settings["seed"]}
     method = build("model", settings["model"], trainer=trainer_settings(settings), **shared)
@@ -137,18 +137,17 @@ def _test(job: Job) -> None:
     settings = job.settings
     _refuse(settings, "output")
     folder, model = _path(settings, "load", "RUN/model"), _load_model(settings)
-    from canet.runs import testing
+    from canet.runs.outcomes import read_outcomes
+    from canet.runs.tasks.test import as_trained, score_saved_model
 
     def data() -> Any:
         if settings["input"]:
-            return testing.whole_table(
-                model, _path(settings, "input", ""), _table_settings(settings)
-            )
+            return read_outcomes(model, _path(settings, "input", ""), _table_settings(settings))
         if job.reads_table:
-            return load_data({"data": testing.as_trained(model, settings["data"])})
+            return load_data({"data": as_trained(model, settings["data"])})
         return load_data(settings)
 
-    testing.score_saved_model(model, folder, data, settings["level"], _workspace(job))
+    score_saved_model(model, folder, data, settings["level"], _workspace(job))
 
 
 def _table_settings(settings: dict[str, Any]) -> dict[str, Any]:
@@ -163,7 +162,7 @@ def _assess(job: Job) -> None:
     path = _path(settings | {"input": settings["input"] or data["path"]}, "input", "FILE")
     require_number("level", settings["level"], 0, 1, strict=True)
     from canet.estimators.assessor import CoverageAssessor
-    from canet.runs.assess import assess_run
+    from canet.runs.tasks.assess import assess_run
 
     assessor = CoverageAssessor(random_state=settings["seed"], trainer=settings["trainer"])
     assessor.check_settings()
@@ -174,8 +173,8 @@ def _predict(job: Job) -> None:
     settings = job.settings
     model, source = _path(settings, "load", "RUN/model"), _path(settings, "input", "FILE")
     chosen = _path(settings, "output", "") if settings["output"] else None
-    from canet.runs.predict import predict_file
     from canet.runs.request import Request
+    from canet.runs.tasks.predict import predict_file
 
     data = _table_settings(settings)
     # A config saved by the first release lacks these keys.
@@ -210,7 +209,7 @@ def _update(job: Job) -> None:
     model, source = _path(settings, "load", "RUN/model"), _path(settings, "input", "FILE")
     if settings["output"]:
         raise CaNetError("task=update takes no output; hydra.run.dir=FOLDER places the new model")
-    from canet.runs.update import update_run
+    from canet.runs.tasks.update import update_run
 
     if model.resolve() in (job.folder.resolve(), job.folder.resolve() / "model"):
         raise CaNetError(f"the new model would replace {model}; choose a new folder")
@@ -246,7 +245,7 @@ def rebuild_report(load: str | None, figures: Any) -> None:
         Record.read(folder)
         console.show_update(folder, skipped=False)
     elif job_records(folder):
-        from canet.runs.sweep import summarise
+        from canet.runs.sweeps.summary import summarise
 
         console.show_sweep(folder, summarise(folder, formats))
     else:

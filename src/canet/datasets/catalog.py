@@ -11,7 +11,7 @@ from canet.datasets import synthetic
 from canet.datasets.dataset import Dataset
 from canet.datasets.download import fetch
 from canet.errors import CaNetError, require_choice, require_number
-from canet.splits import train_test_rows
+from canet.schemes import scheme_of
 
 _UCI = "https://archive.ics.uci.edu"
 _TEST_SHARE = 0.2
@@ -114,7 +114,7 @@ def load_dataset(name: str, split: int = 0) -> Dataset:
         features = _read(source, fetch(source.file, source.url, source.md5))
         target, credit = features.pop(features.columns[source.target]), source.credit
     features, target = features.reset_index(drop=True), target.reset_index(drop=True)
-    train, test = train_test_rows(len(target), split, _TEST_SHARE)
+    train, test = scheme_of(len(target)).test_rows(split, _TEST_SHARE)
     return Dataset(name, features, target, train, test, split, notes=[f"Data: {credit}."])
 
 

@@ -3,10 +3,13 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from canet.schemes import Scheme, scheme_of
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Dataset:
     weight: np.ndarray | None = None
     # P(lower <= y <= upper) for each row of the features, where it is known.
     exact_coverage: Callable[[pd.DataFrame, np.ndarray, np.ndarray], np.ndarray] | None = None
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        return scheme_of(len(self.target), self.group, self.time)
 
     def digest(self) -> str:
         rows = pd.util.hash_pandas_object(self.features.astype(self._hashable()), index=False)

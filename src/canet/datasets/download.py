@@ -10,7 +10,7 @@ import platformdirs
 import pooch
 
 from canet.errors import CaNetError
-from canet.storage import replacing
+from canet.saving.files import replacing
 
 
 def data_folder() -> Path:

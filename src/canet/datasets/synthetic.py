@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special
 
 from canet.datasets.dataset import Dataset
-from canet.splits import train_test_rows
+from canet.schemes import scheme_of
 
 GENERATORS = ("synthetic1", "synthetic2", "synthetic3")
 _ROWS = 2000
@@ -36,7 +36,7 @@ def generate(name: str, split: int) -> Dataset:
     rng = np.random.default_rng([split, GENERATORS.index(name) + 1])
     x = rng.uniform(-2, 2, _ROWS)
     target = pd.Series(draw_outcomes(name, x, rng), name="y")
-    train, test = train_test_rows(_ROWS, split, 0.5)
+    train, test = scheme_of(_ROWS).test_rows(split, 0.5)
 
     def exact(features: pd.DataFrame, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         return exact_coverage(name, features["x"].to_numpy(), lower, upper)

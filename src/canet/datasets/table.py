@@ -10,12 +10,11 @@ import pandas as pd
 
 from canet.datasets.dataset import Dataset
 from canet.errors import CaNetError, CaNetWarning, require_number
-from canet.splits import train_test_rows
 from canet.tables import totals
 from canet.tables.cells import CellReader
 from canet.tables.kinds.number import warn_of_sentinel
 from canet.tables.reading import TableFile
-from canet.tables.roles import units_and_moments, weights
+from canet.tables.roles import read_scheme, weights
 from canet.tables.rules import ColumnRules, find_column
 
 
@@ -41,23 +40,23 @@ def load_table(
     require_number("data.test_share", test_share, 0, 0.95)
     file, rules = open_table(path, settings)
     data, _ = _load(file, rules, target, [])
-    group, time = units_and_moments(data.features, data.target.to_numpy(), rules)
-    train, test = train_test_rows(len(data.target), split, test_share, group, time)
-    if time is not None:
+    train, test = data.scheme.test_rows(split, test_share)
+    n_units = data.scheme.n_units
+    if rules.time:
         if not len(train):
             raise CaNetError(f"column {rules.time!r} has too few moments to keep some for a test")
         data.notes.extend([f"The test rows are the latest by {rules.time!r}."] * bool(len(test)))
-    elif group is not None and rules.group:
+    elif rules.group:
         data.notes.append(
-            f"{rules.group!r} names {group.max() + 1:,} units, of which "
-            f"{len(set(group[test])):,} are kept whole for the test."
+            f"{rules.group!r} names {n_units:,} units, of which "
+            f"{data.scheme.take(test).n_units:,} are kept whole for the test."
         )
-    elif group is not None:
+    elif n_units < len(data.target):
         data.notes.append(
-            f"{len(group) - group.max() - 1:,} rows repeat another; each stays with its copies "
+            f"{len(data.target) - n_units:,} rows repeat another; each stays with its copies "
             "in every split (data.copies)."
         )
-    return replace(data, train=train, test=test, split=split, group=group, time=time)
+    return replace(data, train=train, test=test, split=split)
 
 
 def load_intervals(
@@ -119,4 +118,7 @@ def _load(
     columns = asdict(replace(rules, numbers=numbers, notations=notations))
     rows = np.arange(len(y))
     data = Dataset(name, typed, y, rows, rows[:0], 0, columns=columns, notes=notes)
-    return replace(data, weight=weights(typed, rules)), limits
+    scheme = read_scheme(typed, y.to_numpy(), rules)
+    group = scheme.key if rules.group or scheme.n_units < len(y) else None
+    time = scheme.key if rules.time else None
+    return replace(data, group=group, time=time, weight=weights(typed, rules)), limits

@@ -8,12 +8,12 @@ import pandas as pd
 
 from canet.errors import CaNetError, require_number
 from canet.estimators.base import TableEstimator, chunks
-from canet.estimators.inputs import as_numbers, as_table
-from canet.fitted.assessment import Assessment
-from canet.fitted.support import Support
+from canet.model.assessment import Assessment, fit_assessment
+from canet.model.recipe import Recipe
+from canet.model.support import Support
 from canet.monitor import Monitor
-from canet.splits import sample_rows
-from canet.stages.recipe import Recipe
+from canet.schemes import sample_rows
+from canet.tables.inputs import as_numbers, as_table
 from canet.tables.novelty import Novelty
 from canet.tables.rules import ColumnRules
 
@@ -39,8 +39,6 @@ class CoverageAssessor(TableEstimator[Assessment]):
         self, X: Any, y: Any, lower: Any, upper: Any, *, monitor: Monitor | None = None
     ) -> Self:
         """``validation_`` then holds an out-of-fold estimate for each row, by position."""
-        from canet.stages.assessment import fit_assessment
-
         schema, rows = self._prepare(X, y)
         require_number("the number of rows", len(rows.y), 20)
         names = [

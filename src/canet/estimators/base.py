@@ -5,7 +5,7 @@ import pkgutil
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -19,23 +19,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from canet import limits, plugins
 from canet.errors import CaNetError, CaNetWarning, require_number
-from canet.estimators.inputs import as_numbers, as_table, has_names
-from canet.fitted import format as saved_format
-from canet.fitted.category_means import CategoryMeans
-from canet.fitted.schema import Schema
-from canet.fitted.strata import Strata
-from canet.fitted.updates import Updates
+from canet.legacy import migrate
 from canet.monitor import Monitor, Training
-from canet.splits import Fold, Rows, fold_of
-from canet.tables.encoding import Encoder
+from canet.online.updating import Updates
+from canet.saving.format import RECORDS, read_model, with_records, write_model
+from canet.schemes import Fold, Rows, Scheme, fold_of
+from canet.tables.encoding import Encoder, Schema
+from canet.tables.inputs import as_numbers, as_table, has_names
 from canet.tables.novelty import Novelty
-from canet.tables.roles import units_and_moments, weights
+from canet.tables.roles import read_scheme, weights
 from canet.tables.rules import ColumnRules
 from canet.tables.scaling import Scale
 
 State = TypeVar("State")
 MIN_ROWS = 10
-MIN_MOMENTS = 4
 # Rows predicted at a time, which bounds the memory that prediction needs.
 CHUNK = 16_384
 
@@ -51,8 +48,7 @@ class TrainingRows(Rows):
     z: np.ndarray  # y, standardised
     held_out: np.ndarray  # a mask of the rows that shaped neither the encoding nor the scale
     position: np.ndarray  # in the caller's X, of which rows with no weight are left out
-    strata: Strata | None = None  # what ``stratum`` numbers
-    category_means: list[CategoryMeans] = field(default_factory=list)  # behind the last features
+    table: pd.DataFrame  # the caller's X
 
     @property
     def fold(self) -> Fold:
@@ -60,7 +56,7 @@ class TrainingRows(Rows):
 
     @property
     def standardised(self) -> Rows:
-        return Rows(self.features, self.z, self.weight, self.group, self.time, self.named_units)
+        return Rows(self.features, self.z, self.scheme, self.weight)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -97,6 +93,11 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         """A mask of the rows that must not shape the model. ``rows`` has no features yet."""
         return np.zeros(len(rows), dtype=bool)
 
+    def _scheme(
+        self, table: pd.DataFrame, y: np.ndarray, rules: ColumnRules, groups: Any
+    ) -> Scheme:
+        return read_scheme(table, y, rules, groups)
+
     def _scale(self, y: np.ndarray) -> Scale:
         return Scale.fit(y)
 
@@ -109,22 +110,17 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         target = as_numbers(y, "y", len(table), rules)
         if len(table) == 1:
             raise CaNetError("1 sample is too few to fit; add rows")
-        group, time = units_and_moments(table, target, rules, groups)
-        named = groups is not None or bool(rules.group)
+        whole, scheme = table, self._scheme(table, target, rules, groups)
         weight, position = weights(table, rules, sample_weight), np.arange(len(table))
-        rows = Rows(np.empty((len(table), 0)), target, weight, group, time, named)
+        rows = Rows(np.empty((len(table), 0)), target, scheme, weight)
         if weight is not None and not weight.all():
             position = np.flatnonzero(weight)
             table, rows, target = table.iloc[position], rows.take(position), target[position]
-        if rows.time is not None and (n_moments := len(np.unique(rows.time))) < MIN_MOMENTS:
-            raise CaNetError(
-                f"data.time needs at least {MIN_MOMENTS} moments to train on but there are "
-                f"{n_moments}; add rows from other times"
-            )
+        rows.scheme.check()
         held_out = self._held_out(rows)
-        if rows.n_units < MIN_ROWS:
+        if rows.scheme.n_units < MIN_ROWS:
             raise CaNetError(
-                f"a fit needs at least {MIN_ROWS} {rows.counted} but there are {rows.n_units}"
+                f"a fit needs at least {MIN_ROWS} {rows.scheme.counted} but there are {rows.scheme.n_units}"
             )
         seen = target[~held_out]
         if seen.min() == seen.max():
@@ -133,10 +129,8 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         name = "y" if getattr(y, "name", None) is None else str(y.name)
         schema = Schema(encoder, has_names(X), name, self._scale(seen), float(target.std()))
         features, z = encoder.transform(table)[0], schema.scale.standardize(target)
-        roles = rows.weight, rows.group, rows.time, named
-        return schema, TrainingRows(
-            features, target, *roles, z=z, held_out=held_out, position=position
-        )
+        more = {"z": z, "held_out": held_out, "position": position, "table": whole}
+        return schema, TrainingRows(features, target, rows.scheme, rows.weight, **more)
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:
@@ -230,7 +224,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         if (table := self._saved_validation()) is not None:
             columns = table.reset_index(names="row").items()
             content["validation"] = {name: values.to_numpy() for name, values in columns}
-        saved_format.save(Path(folder), content | {"state": self.state_})
+        write_model(Path(folder), content | {"state": self.state_})
 
 
 def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
@@ -238,16 +232,16 @@ def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
 
     A model with the user's own backbone loads only if ``allow`` names that backbone's module.
     """
-    saved = saved_format.read_plain(Path(folder))
+    saved = migrate(*read_model(Path(folder)))
     if named := list(plugins.targets(saved["state"])):
         plugins.require_allowed(named, [allow] if isinstance(allow, str) else list(allow), folder)
         import_module("canet.nn.backbones")
-    content = saved_format.with_records(saved, Path(folder))
-    if content["kind"] not in _KINDS:
+    if saved["kind"] not in _KINDS:
         for module in pkgutil.walk_packages([str(Path(__file__).parent)], "canet.estimators."):
             import_module(module.name)
-    if content["kind"] not in _KINDS:
-        raise CaNetError(f"{folder} holds a {content['kind']!r}; import the module that defines it")
+    if saved["kind"] not in _KINDS:
+        raise CaNetError(f"{folder} holds a {saved['kind']!r}; import the module that defines it")
+    content = with_records(saved, Path(folder))
     kind = _KINDS[content["kind"]]
     estimator = kind(**content["settings"])
     state = content["state"]
@@ -265,6 +259,6 @@ def _structure(saved: dict[str, Any], state_type: type) -> Any:
     import cattrs
 
     converter = cattrs.Converter()
-    for ready in (np.ndarray, *(record for record, _ in saved_format.RECORDS.values())):
+    for ready in (np.ndarray, *RECORDS.values()):
         converter.register_structure_hook(ready, lambda value, _: value)
     return converter.structure(saved, state_type)

@@ -9,19 +9,18 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
 
+from canet.diagnostics.dependence import warn_of_dependence
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
 from canet.estimators.base import State, TableEstimator, TrainingRows, chunks
-from canet.estimators.dependence import warn_of_dependence
-from canet.estimators.inputs import as_quantiles, as_thresholds, plain_number
 from canet.estimators.tuning import Tuning
-from canet.estimators.updating import update_model
-from canet.fitted.calibration import SIDES
-from canet.fitted.intervals import Intervals
-from canet.fitted.predictive import Predictive
-from canet.fitted.support import Support
 from canet.metrics.intervals import crps
+from canet.model.adaptation import Intervals
+from canet.model.distribution import SIDES, Distribution
+from canet.model.support import Support
 from canet.monitor import Monitor, Training
-from canet.splits import Rows, validation_mask
+from canet.online.updating import update_model
+from canet.schemes import Rows
+from canet.tables.inputs import as_quantiles, as_thresholds, plain_number
 from canet.tables.novelty import Novelty
 
 _COLUMNS = pd.Index(Intervals._fields)
@@ -51,7 +50,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         super().check_settings()
 
     def _held_out(self, rows: Rows) -> np.ndarray:
-        return validation_mask(rows)
+        return rows.scheme.validation()
 
     def _validate(self, rows: TrainingRows) -> pd.DataFrame:
         """Training rows that the model has not learnt from, with their intervals."""
@@ -93,7 +92,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def _predict_mean(self, features: np.ndarray) -> np.ndarray:
         return self._predict_adapted(features, self.level).prediction
 
-    def _distribution(self, features: np.ndarray) -> Predictive:
+    def _distribution(self, features: np.ndarray) -> Distribution:
         raise NotImplementedError
 
     def _support(self) -> Support | None:
@@ -119,8 +118,10 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             training = replace(self._training(monitor), target_unit=self.schema_.scale.sd)
             self._keep(self.schema_, self._fit(rows, training))
         self.validation_ = self._validate(rows)
-        if not rows.dependent:
-            warn_of_dependence(X, rows, self.schema_, self.level)
+        if not rows.scheme.declared:
+            warn_of_dependence(
+                rows.table, rows.standardised, rows.position, self.schema_.encoder, self.level
+            )
         return self
 
     def update(self, X: Any, y: Any, *, level: float | None = None, groups: Any = None) -> Self:

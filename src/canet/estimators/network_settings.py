@@ -8,8 +8,8 @@ import numpy as np
 from canet.errors import require_choice
 from canet.estimators.base import State
 from canet.estimators.interface import IntervalMethod
+from canet.model.recipe import Recipe
 from canet.plugins import Spec, resolve, targets
-from canet.stages.recipe import Recipe
 from canet.tables.scaling import Scale
 from canet.training.settings import check_network
 

@@ -11,11 +11,11 @@ from canet.errors import CaNetError
 from canet.estimators.base import State, TrainingRows
 from canet.estimators.network_settings import NeuralMethod
 from canet.estimators.tuning import Lambdas, Trials, Tuning, search
-from canet.fitted.intervals import Intervals
-from canet.fitted.paper import IntervalEnsemble
+from canet.model.adaptation import Intervals
 from canet.monitor import Monitor, Training
+from canet.nn.bounds import IntervalEnsemble
 from canet.plugins import Spec, build
-from canet.splits import sample_rows
+from canet.schemes import sample_rows
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -2,9 +2,10 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,18 +14,20 @@ from canet import limits
 from canet.conformal import require_calibration_rows, require_calibration_split
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
 from canet.estimators.base import TrainingRows, chunks
-from canet.estimators.further_inputs import learn_further_inputs, with_further_inputs
-from canet.estimators.inputs import as_table
 from canet.estimators.interface import IntervalMethod
-from canet.fitted.calibration import SHAPES
-from canet.fitted.default import DefaultModel
-from canet.fitted.intervals import Intervals
-from canet.fitted.predictive import Predictive
-from canet.fitted.schema import Schema
-from canet.fitted.support import Support
+from canet.model.adaptation import Intervals
+from canet.model.calibration import SHAPES
+from canet.model.default import DefaultModel, Plan, fit_default
+from canet.model.distribution import Distribution
+from canet.model.features.category_means import CategoryMeans
+from canet.model.features.step import FeatureStep
+from canet.model.learners.given import given_learners
+from canet.model.learners.learner import Learner
+from canet.model.recipe import Recipe
+from canet.model.strata import Strata
+from canet.model.support import Support
 from canet.monitor import Training
-from canet.splits import FOLDS, Rows, validation_mask
-from canet.stages.recipe import Recipe
+from canet.schemes import FOLDS, Rows
 from canet.tables.kinds import Category
 from canet.tables.novelty import Novelty
 from canet.training.settings import check_network
@@ -73,6 +76,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
     kind = "canet"
     state_type = DefaultModel
     distributional = True
+    feature_steps: ClassVar[Sequence[type[FeatureStep]]] = (CategoryMeans,)
 
     def _lambdas(self) -> dict[str, float]:
         given = {"lambda1": self.lambda1, "lambda2": self.lambda2, "lambda3": self.lambda3}
@@ -103,39 +107,33 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
 
     def _held_out(self, rows: Rows) -> np.ndarray:
         if self.calibration == "cross":
-            require_calibration_rows(rows.n_units, self.level, rows.counted)
+            require_calibration_rows(rows.scheme.n_units, self.level, rows.scheme.counted)
             return np.zeros(len(rows), dtype=bool)
-        if rows.time is not None:
-            raise CaNetError(
-                "model.calibration=split has no guarantee for later rows, and would hide the "
-                "latest from the model; with data.time, leave it at cross"
-            )
-        split = rows.n_units, self.calibration_share, self.level, rows.counted
+        rows.scheme.check(split_calibration=True)
+        split = rows.scheme.n_units, self.calibration_share, self.level, rows.scheme.counted
         require_calibration_split(*split, both_tails=self.shape == "even")
-        held_out = validation_mask(rows, self.calibration_share)
-        if len(np.unique(rows.units[~held_out])) < 2 * FOLDS:
+        held_out = rows.scheme.validation(self.calibration_share)
+        if len(np.unique(rows.scheme.units[~held_out])) < 2 * FOLDS:
             raise CaNetError("too few rows are left to train on; lower model.calibration_share")
         return held_out
-
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
-    ) -> tuple[Schema, TrainingRows]:
-        schema, rows = super()._prepare(X, y, sample_weight, groups)
-        table = as_table(X) if len(rows) == len(as_table(X)) else as_table(X).iloc[rows.position]
-        return schema, learn_further_inputs(rows, table, schema.encoder, self._by())
 
     def _by(self) -> list[str]:
         return [] if self.by is None else [str(name) for name in np.ravel(self.by)]
 
     def _fit(self, rows: TrainingRows, training: Training) -> DefaultModel:
-        from canet.stages.default import Plan, calibrate_on, fit_default
-        from canet.stages.learners.choice import given_learners
-
         support, (seen, aside) = Support(self.minimum, self.maximum), rows.fold
         support.require(rows.y)
         if self.support:
             support = Support.infer(rows.y[seen], self.minimum, self.maximum)
-        encoder, own = self.schema_.encoder, rows.take(seen)
+        encoder = self.schema_.encoder
+        table = rows.table if len(rows) == len(rows.table) else rows.table.iloc[rows.position]
+        steps = [step for kind in self.feature_steps for step in kind.for_table(encoder)]
+        strata = Strata.learn(table, self._by(), encoder) if self._by() else None
+        stratum = strata.numbers(table, encoder) if strata else None
+        rows = replace(
+            rows, stratum=stratum, step_values=tuple(s.read(table, encoder) for s in steps)
+        )
+        own = rows.take(seen)
         recipe, time = (
             Recipe(len(seen), self.members, self.effort == "quick"),
             encoder.rules.roles(encoder.names).get("time"),
@@ -144,6 +142,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         plan = Plan(
             self.trees,
             given_learners(encoder, self.learners or []),
+            steps,
             self.level,
             self.shape,
             self._lambdas(),
@@ -151,12 +150,11 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             support,
             [encoder.inputs_of(name) for name in categories],
             encoder.inputs_of(time).start if time else None,
-            rows.strata,
-            rows.category_means,
+            strata,
         )
         model = fit_default(own, plan, recipe, training)
         model = replace(model, rows=own.position[model.rows])
-        model = calibrate_on(model, rows.take(aside)) if len(aside) else model
+        model = model.calibrated_on(rows.take(aside)) if len(aside) else model
         if message := model.small_strata():
             warnings.warn(message, CaNetWarning, stacklevel=3)
         return model
@@ -170,16 +168,22 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         return self._out_of_fold()
 
     def _out_of_fold(self) -> pd.DataFrame:
-        model, calibration = self.state_, self.state_.calibration
-        intervals = model.deliver(calibration.held_out, calibration.level)
-        table = pd.DataFrame({"y": calibration.y} | intervals._asdict(), index=model.rows)
+        model, estimate = self.state_, self.state_.coverage
+        intervals = estimate.intervals(estimate.held_out, model.calibration.level)
+        table = pd.DataFrame({"y": estimate.y} | intervals._asdict(), index=model.rows)
         # A row that several backtests forecast is shown from the latest origin before it.
         return table[~table.index.duplicated(keep="last")]
 
     def _features(self, table: pd.DataFrame) -> tuple[np.ndarray, Novelty]:
         features, novelty = super()._features(table)
-        encoder = self.schema_.encoder
-        return with_further_inputs(features, table, encoder, self.state_, novelty), novelty
+        model, encoder, stratum = self.state_, self.schema_.encoder, None
+        if model.strata:
+            stratum = model.strata.numbers(table, encoder)
+            novelty.add(
+                Novelty.count(0, {"stratum": dict.fromkeys(model.strata.names, stratum == 0)})
+            )
+        step_values = [step.read(table, encoder) for step in model.steps]
+        return model.inputs(features, step_values, stratum), novelty
 
     def unencoded_columns(self) -> list[str]:
         names = self.state_.strata.names if self.state_.strata else []
@@ -191,19 +195,21 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
         return self.state_.predict(features, level)
 
-    def _distribution(self, features: np.ndarray) -> Predictive:
-        model, adapted = self.state_, None
-        if self.updates_:
-            adaptation = self.updates_.adaptation
-            adapted = adaptation, adaptation.anchors(model.predict(features, adaptation.level))
-        return Predictive(model.calibration, model.forecast(model.distribution(features)), adapted)
+    def _distribution(self, features: np.ndarray) -> Distribution:
+        model = self.state_
+        if not self.updates_:
+            return model.distribution(features)
+        adaptation = self.updates_.adaptation
+        fitted = model.distribution(features, model.rungs(adaptation.level))
+        anchors = adaptation.anchors(model.coverage.intervals(fitted, adaptation.level))
+        return replace(fitted, updated=(adaptation, anchors))
 
     def _predict_mean(self, features: np.ndarray) -> np.ndarray:
         if self.state_.mean is None:  # Saved in format 1, whose answers must not change.
             return super()._predict_mean(features)
         means = np.empty(len(features))
         for rows in chunks(len(features)):
-            means[rows] = self._distribution(features[rows]).mean()
+            means[rows] = self._distribution(features[rows]).expectation()
         return means
 
     def _support(self) -> Support:
@@ -223,7 +229,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         }
 
     def _saved_settings(self) -> dict[str, Any]:
-        if foreign := [each for each in self.learners or [] if not hasattr(each, "fit_folds")]:
+        if foreign := [each for each in self.learners or [] if not isinstance(each, Learner)]:
             raise CaNetError(
                 f"save cannot write the learner {type(foreign[0]).__name__}, as a saved model "
                 "holds no code; pickle the model, or give the learner's predictions as a forecast"
@@ -252,6 +258,6 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         if model.strata:
             count, names = len(model.strata.combinations), " and ".join(model.strata.names)
             notes.append(f"The level is calibrated in each of the {count:,} groups by {names}.")
-        if not model.calibration.recalibration_at(self.level).trust:
+        if not model.coverage.recalibration_at(self.level).trust:
             notes.append("No estimate beat a constant out of fold, so all rows get one coverage.")
         return notes

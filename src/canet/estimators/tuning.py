@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from canet.fitted.paper import IntervalEnsemble
 from canet.monitor import Training
-from canet.splits import FOLDS, Fold, Rows, backtests, cross_folds, sample_rows
+from canet.nn.bounds import IntervalEnsemble
+from canet.schemes import Fold, FoldBudget, Rows, sample_rows
 from canet.training.settings import member_seeds
 
 _LAMBDA1_FACTORS = (0.7, 2.2, 7)
@@ -52,11 +52,8 @@ class Trials:
     stacks: int = field(default=0, init=False)
 
     def __call__(self, candidates: list[Lambdas], thorough: bool) -> pd.DataFrame:
-        n_rows = len(self.rows)
-        if self.rows.time is None:
-            folds = cross_folds(self.rows, 1, 0).pairs[: math.ceil(_ENOUGH_ROWS * FOLDS / n_rows)]
-        else:
-            folds = backtests(self.rows, [0.5, 0.75], reach=0.25).pairs[:-1]
+        drawn = self.rows.scheme.folds(FoldBudget(enough_rows=_ENOUGH_ROWS), 0)
+        folds = [fold for fold in drawn.pairs[drawn.warm_up :] if len(fold.held_out)]
         seeds = member_seeds(self.training.seed, self.settings()["members"])
         seeds = seeds[: 10 if thorough else 2]
         per_stack = max(_STACK // (len(folds) * len(seeds)), 1)

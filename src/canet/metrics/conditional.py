@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import KFold
 
-from canet.splits import sample_rows, validation_rows
+from canet.schemes import sample_rows, scheme_of
 
 CONDITIONAL_METRICS = ("ssc", "wsc", "wsc_searched", "ert")
 _LEAST_ROWS, _MOST_ROWS = 50, 5_000
@@ -79,7 +79,7 @@ def conditional_scores(
         size=(_DIRECTIONS if n_features > 1 else 1, n_features)
     )
     # The search flatters its own finding, so the slab is measured on the other half of the rows.
-    judged = validation_rows(len(hit), 0.5)
+    judged = scheme_of(len(hit)).validation(0.5)
     slab = worst_slab(features[~judged], hit[~judged], directions, _SLAB_SHARE)
     along = features @ slab.direction
     inside = judged & (slab.low - 1e-9 <= along) & (along <= slab.high + 1e-9)

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from canet import plugins
 from canet.errors import CaNetError
-from canet.fitted.format import register
-from canet.fitted.network import Network
+from canet.nn.network import Network
+from canet.saving.format import record
 
 Backbone = plugins.Spec | Callable[..., nn.Module]
 
@@ -59,6 +59,7 @@ class SeparateBackbones(nn.Module):
         return CustomNetwork("", heads.weights, heads.biases, self.given, self.n_features, states)
 
 
+@record("custom network")
 @dataclass(frozen=True)
 class CustomNetwork(Network):
     """``weights`` and ``biases`` are the heads' alone."""
@@ -90,6 +91,3 @@ class CustomNetwork(Network):
             hidden = self._backbones(torch.tensor(features, dtype=torch.float32)).double().numpy()
         outputs: np.ndarray = (hidden @ self.weights[0] + self.biases[0]).swapaxes(1, 2)
         return outputs
-
-
-register("custom network", CustomNetwork, "activation weights biases backbone n_features states")

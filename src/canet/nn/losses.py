@@ -9,8 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from canet.errors import CaNetError, require_choice, require_number
-from canet.nn.heads import Interval
-from canet.nn.terms import coverage_loss, soft_coverage
+from canet.nn.heads import Interval, coverage_loss, soft_coverage
 
 _SHARP_AFTER = 0.8  # of all steps
 PerMember = float | list[float]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from canet.fitted.mixture import MixtureLink
+from canet.nn.link import MixtureLink
 
 LINK = MixtureLink()
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits
 from canet.report.canvas import BLUE, GREY, ORANGE, SIZE, axis_label, drawing, panels
-from canet.splits import sample_rows
+from canet.schemes import sample_rows
 
 DRAWN_ROWS = 400
 

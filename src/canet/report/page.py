@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from canet.report.canvas import Drawing
 from canet.report.names import format_cell
-from canet.storage import replacing
+from canet.saving.files import replacing
 
 
 class Bar(NamedTuple):

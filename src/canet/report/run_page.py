@@ -14,7 +14,7 @@ from canet.report.names import MEANINGS, NAMES, format_cell
 from canet.report.next_step import next_step
 from canet.report.page import Bar, Section, write_page
 from canet.report.saved import origin_of, read_table
-from canet.storage import read_json
+from canet.saving.files import read_json
 
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from canet.storage import read_json
+from canet.saving.files import read_json
 
 _GUARD = r"^'(?=\s*[=+\-@])"  # put before text that a spreadsheet would run
 

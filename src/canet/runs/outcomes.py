@@ -1,14 +1,21 @@
-"""A file of new rows with their outcomes, read as a saved model's training file was."""
+"""New rows from a file, read as a saved model's training file was."""
 
+import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from canet.datasets.dataset import Dataset
 from canet.datasets.table import open_table
-from canet.errors import CaNetError
+from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.interface import IntervalMethod
-from canet.runs.predict import read_features, target_column
+from canet.online.verdict import cluster_column
+from canet.tables.cells import CellReader
+from canet.tables.reading import TableFile
+from canet.tables.roles import checked_weights
 from canet.tables.rules import find_column, match_column
 
 
@@ -19,13 +26,31 @@ def require_intervals(model: Any) -> None:
         )
 
 
-def read_outcomes(
-    model: Any, source: Path, settings: dict[str, Any]
-) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-    """The rows that have an outcome, indexed by their place in the file; and any warnings."""
+def read_features(
+    model: Any, chunk: pd.DataFrame, file: TableFile, reader: CellReader
+) -> pd.DataFrame:
+    """The model's columns under its names. Those that it does not read are blank."""
+    encoder = model.schema_.encoder
+    if not model.schema_.named and chunk.shape[1] == len(encoder.names):
+        chunk = chunk.set_axis(encoder.names, axis=1)
+    kinds = encoder.locate(chunk.columns, file.path.name)
+    with file.named_in_errors():
+        features = reader.convert(chunk, kinds).set_axis([c.name for c in encoder.columns], axis=1)
+    for name in model.unencoded_columns():
+        features[name] = chunk[find_column(name, chunk, file.path.name)]
+    return features.reindex(columns=encoder.names)
+
+
+def target_column(model: Any, chunk: pd.DataFrame, given: str | None) -> str | None:
+    spare = [column for column in chunk if column not in model.schema_.encoder.names]
+    return find_column(given, chunk) if given else match_column(model.schema_.target, spare)
+
+
+def read_outcomes(model: Any, source: Path, settings: dict[str, Any]) -> Dataset:
+    """The rows of a file that have an outcome."""
     file, rules = open_table(source, settings)
     require_intervals(model)
-    table, schema = file.read().reset_index(drop=True), model.schema_
+    table, schema = file.read(), model.schema_
     target = target_column(model, table, settings["target"])
     target = target or find_column(schema.target, table, file.path.name)
     reader = schema.encoder.reader(table.columns, rules, file.separator == ";")
@@ -34,12 +59,39 @@ def read_outcomes(
     known = y.notna().to_numpy()
     if not known.any():
         raise CaNetError(f"{target!r} is blank in every row of {file.path.name}; add the outcomes")
-    features = read_features(model, table[known].drop(columns=target), file, reader)
+    table = table[known].drop(columns=target)
+    features = read_features(model, table, file, reader)
+    y = y[known].set_axis(np.flatnonzero(known))
+    data, messages = with_outcomes(model, file.path.name, table, features, y, reader)
+    skipped = [f"{(~known).sum():,} of {len(known):,} rows have no {target!r} and are skipped"]
+    for message in reader.messages() + skipped * (not known.all()) + messages:
+        warnings.warn(message, CaNetWarning, stacklevel=2)
+    return data
+
+
+def with_outcomes(
+    model: Any,
+    name: str,
+    table: pd.DataFrame,
+    features: pd.DataFrame,
+    y: pd.Series,
+    reader: CellReader,
+) -> tuple[Dataset, list[str]]:
+    """As test rows, numbered by the index of ``y``; and any warnings."""
+    schema, rules, weight = model.schema_, model.schema_.encoder.rules, None
     # The model does not read its units, its weights or a dropped column, but the scores do.
-    for name in schema.encoder.left_out:
-        if given := match_column(name, table):
-            features[name] = table[given]
+    for column in schema.encoder.left_out:
+        if given := match_column(column, table):
+            features = features.assign(**{column: table[given]})
         elif schema.named:
-            features = features.drop(columns=name)
-    skipped = [f"{(~known).sum():,} of {len(y):,} rows have no {target!r} and are skipped"]
-    return features, y[known], reader.messages() + skipped * (not known.all())
+            features = features.drop(columns=column)
+    clusters, messages = cluster_column(schema, features)
+    if rules.weight and (given := match_column(rules.weight, table)):
+        weight = checked_weights(reader.numbers(table[given]))
+        features = features.assign(**{find_column(rules.weight, features): weight})
+    elif rules.weight:
+        messages.append(f"there is no column {rules.weight!r}, so all rows count alike")
+    rows = np.arange(len(y))
+    roles = {"group": clusters.get("unit"), "time": clusters.get("moment"), "weight": weight}
+    data = Dataset(name, features, y, rows[:0], rows, columns={"group": rules.group})
+    return replace(data, **roles), messages  # type: ignore[arg-type]

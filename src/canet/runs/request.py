@@ -9,10 +9,10 @@ import pandas as pd
 
 from canet.errors import CaNetError, require_number
 from canet.estimators.assessor import CoverageAssessor
-from canet.estimators.inputs import as_quantiles, plain_number
-from canet.fitted.intervals import Intervals
 from canet.metrics.calibration import Binning
+from canet.model.adaptation import Intervals
 from canet.tables.cells import CellReader
+from canet.tables.inputs import as_quantiles, plain_number
 from canet.tables.novelty import Novelty
 from canet.tables.rules import find_column
 

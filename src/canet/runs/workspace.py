@@ -12,19 +12,20 @@ import pandas as pd
 
 from canet.errors import CaNetWarning
 from canet.estimators.base import TableEstimator
-from canet.estimators.verdict import time_column
 from canet.metrics.calibration import Binning
 from canet.monitor import MAIN_STAGE, Monitor
+from canet.online.verdict import time_column
 from canet.report.canvas import save_figures
 from canet.report.headline import headline, leading_warnings
 from canet.report.next_step import next_step
 from canet.report.run_page import write_run_page
-from canet.runs.dashboard import Dashboard, Results
+from canet.runs.folder.provenance import flat_settings
+from canet.runs.folder.record import ARTIFACTS, CHECKPOINTS
+from canet.runs.folder.results import staged, write_summary_csv
+from canet.runs.loggers.dashboard import Dashboard, Results
 from canet.runs.objective import objective_value
-from canet.runs.provenance import flat_settings
-from canet.runs.record import ARTIFACTS, CHECKPOINTS
-from canet.runs.results import staged, write_summary_csv
-from canet.storage import write_json
+from canet.runs.scoring import Scoring
+from canet.saving.files import write_json
 
 _WITH_USERS_TEXT = ("groups", "findings", "widths", "worst_rows")
 
@@ -41,6 +42,9 @@ class Workspace:
     figure_formats: list[str]
     audit: list[str]
     warnings: list[str] = field(default_factory=list)
+
+    def scoring(self, level: float) -> Scoring:
+        return Scoring(level, self.binning, self.audit)
 
     @contextmanager
     def watching(self) -> Iterator[Monitor]:

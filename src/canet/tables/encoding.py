@@ -11,13 +11,16 @@ import pandas as pd
 
 from canet import limits
 from canet.errors import CaNetError, CaNetWarning, suggestion
+from canet.saving.format import record
 from canet.tables.cells import CellReader
 from canet.tables.kinds import KINDS, Column, Number, Quantity
 from canet.tables.novelty import WAYS, Novelty
 from canet.tables.rules import ColumnRules, match_column
+from canet.tables.scaling import Scale
 from canet.tables.timelike import time_range
 
 
+@record("encoder")
 @dataclass(frozen=True)
 class Encoder:
     rules: ColumnRules
@@ -85,6 +88,15 @@ class Encoder:
         index = [column.name for column in self.columns].index(name)
         start = sum(column.n_inputs for column in self.columns[:index])
         return range(start, start + self.columns[index].n_inputs)
+
+    def column(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
+
+    def values(self, table: pd.DataFrame, name: str) -> pd.Series:
+        """One column of a table, read as the training rows were."""
+        column = self.column(name)
+        found = list(self.locate(table.columns))[self.columns.index(column)]
+        return self.reader(table.columns).parse(table, {found: column.kind})[found]
 
     def describe(self) -> dict[str, str]:
         """What became of each column."""
@@ -178,6 +190,18 @@ class Encoder:
         """For each column that the model reads, each row's group in a report."""
         parsed = zip(self.columns, self.parse(table), strict=True)
         return {column.name: column.groups(values) for column, values in parsed}
+
+
+@record("schema")
+@dataclass(frozen=True)
+class Schema:
+    """What a model knows of its table."""
+
+    encoder: Encoder
+    named: bool  # whether new columns match by name, or by position
+    target: str
+    scale: Scale
+    target_sd: float
 
 
 def _unbounded(column: Column) -> Column:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from canet.errors import CaNetError
+from canet.schemes import ByUnit, InTime, Scheme
 from canet.tables.cells import CellReader
 from canet.tables.copies import find_copies, telling_columns
 from canet.tables.kinds import KINDS, Category, Quantity
@@ -13,23 +14,28 @@ from canet.tables.kinds.category import factorize
 from canet.tables.rules import BOTH_KEYS, ColumnRules
 
 
-def units_and_moments(
+def read_scheme(
     table: pd.DataFrame, y: np.ndarray, rules: ColumnRules, groups: Any = None
-) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Each row's unit and its time, or None. Without either, a row's copies are its unit."""
+) -> Scheme:
+    """By each row's unit or its time. Without either, a row stays with its copies."""
     roles = rules.roles(table.columns)
     if groups is not None:
         if roles.keys() & {"group", "time"}:
             both = 'give groups or columns={"group": ...}, not both'
             raise CaNetError(BOTH_KEYS if "time" in roles else both)
-        if np.shape(groups) not in ((len(table),), (len(table), 1)):
-            raise CaNetError(f"X has {len(table):,} rows but groups has shape {np.shape(groups)}")
-        return units(pd.Series(np.ravel(groups), name="groups"), rules), None
+        return ByUnit(units(group_cells(groups, len(table)), rules))
     if "group" in roles:
-        return units(table[roles["group"]], rules), None
+        return ByUnit(units(table[roles["group"]], rules))
     if "time" in roles:
-        return None, moments(table[roles["time"]], rules)
-    return find_copies(telling_columns(table, rules), y) if rules.copies else None, None
+        return InTime(moments(table[roles["time"]], rules))
+    copies = find_copies(telling_columns(table, rules), y) if rules.copies else None
+    return Scheme(np.arange(len(y)) if copies is None else copies)
+
+
+def group_cells(groups: Any, n_rows: int) -> pd.Series:
+    if np.shape(groups) not in ((n_rows,), (n_rows, 1)):
+        raise CaNetError(f"X has {n_rows:,} rows but groups has shape {np.shape(groups)}")
+    return pd.Series(np.ravel(groups), name="groups")
 
 
 def units(cells: pd.Series, rules: ColumnRules) -> np.ndarray:

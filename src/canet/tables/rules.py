@@ -10,6 +10,7 @@ from typing import Any, Self
 import pandas as pd
 
 from canet.errors import CaNetError, require_choice, require_number, suggestion
+from canet.saving.format import record
 
 ROLES = ("group", "time", "weight", "forecast")
 BOTH_KEYS = (
@@ -42,6 +43,7 @@ def find_column(name: str, columns: Iterable[str], where: str = "the table") -> 
     return found
 
 
+@record("rules")
 @dataclass(frozen=True)
 class ColumnRules:
     drop: list[str] = field(default_factory=list)

@@ -5,10 +5,13 @@ from typing import Self
 
 import numpy as np
 
+from canet.saving.format import record
+
 _FENCE = 10.0  # in widths of the bulk of the values
 _LARGEST = 1e30
 
 
+@record("scale")
 @dataclass(frozen=True)
 class Scale:
     """``low`` and ``high`` are the training range, without values far outside the bulk."""

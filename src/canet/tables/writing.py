@@ -17,7 +17,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from canet.errors import CaNetError
-from canet.storage import replacing
+from canet.saving.files import replacing
 from canet.tables.parquet import as_stored
 
 Rows: TypeAlias = pd.DataFrame | pa.Table

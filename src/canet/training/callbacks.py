@@ -10,7 +10,7 @@ import pytorch_lightning as pl
 from pytorch_lightning.callbacks import Checkpoint
 from torch import Tensor
 
-from canet.storage import replacing
+from canet.saving.files import replacing
 
 
 class EpochLog(Checkpoint):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from canet.errors import CaNetError
-from canet.fitted.network import Network
+from canet.nn.network import Network
 from canet.training.ensemble import Batch
 from canet.training.variants import DensityModule
 

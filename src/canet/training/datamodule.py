@@ -12,7 +12,7 @@ from torch import Tensor
 from canet import limits
 from canet.datasets.catalog import load_dataset
 from canet.errors import CaNetError
-from canet.splits import Fold, fold_of, validation_rows
+from canet.schemes import Fold, fold_of, scheme_of
 from canet.tables.encoding import Encoder
 from canet.tables.scaling import Scale
 from canet.training.ensemble import Batch
@@ -55,7 +55,7 @@ class CaNetDataModule(pl.LightningDataModule):
         self._anchors, self._weight = anchors, None if weight is None else weight / weight.mean()
         self._seeds = member_seeds(seed, members)
         if folds is None:
-            masks = np.atleast_2d(validation_rows(len(y)) if held_out is None else held_out)
+            masks = np.atleast_2d(scheme_of(len(y)).validation() if held_out is None else held_out)
             folds = list(map(fold_of, masks))
         self._folds = [Fold(*folds[member % len(folds)]) for member in range(len(self._seeds))]
         self._one_fold = len(folds) == 1

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from canet import limits
 from canet.errors import CaNetError
-from canet.fitted.network import Network
 from canet.nn.backbones import Backbone, SeparateBackbones
+from canet.nn.network import Network
 from canet.nn.stacked import OutputLayer, StackedLinear, StackedPerceptron, output_layers
 from canet.plugins import Spec
 from canet.training.optimizers import make_optimizer, with_schedule

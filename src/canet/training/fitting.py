@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from canet.fitted.network import Network
 from canet.metrics.calibration import Binning
 from canet.monitor import MAIN_STAGE, Training
-from canet.splits import Fold, Rows
+from canet.nn.network import Network
+from canet.schemes import Fold, Rows
 from canet.training.datamodule import CaNetDataModule
 from canet.training.ensemble import EnsembleModule
 from canet.training.intervals import IntervalModule

@@ -1,19 +1,29 @@
 """The paper's network."""
 
+import inspect
 from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
+from canet.errors import require_choice
 from canet.nn.backbones import Backbone
+from canet.nn.bounds import corrected_bounds
 from canet.nn.heads import CoverageHead, Interval, IntervalHead
 from canet.nn.losses import CaNetLoss, PerMember
-from canet.nn.stacked import OutputLayer
+from canet.nn.stacked import OutputLayer, StackedLinear
 from canet.plugins import Spec
+from canet.training.ensemble import EnsembleModule
 from canet.training.intervals import IntervalModule
-from canet.training.released import ReleasedInterface
+from canet.training.variants import (
+    CoverageModule,
+    DensityModule,
+    HuberModule,
+    MeanModule,
+    QualityDrivenModule,
+)
 
 
-class CaNetModule(ReleasedInterface, IntervalModule):
+class CaNetModule(IntervalModule):
     """An ensemble of networks, each a backbone with two heads, under the combined loss (3.5).
 
     Each lambda is one number, or a list with one for each member. ``loss`` replaces (3.5), and
@@ -26,6 +36,18 @@ class CaNetModule(ReleasedInterface, IntervalModule):
     """
 
     head_sizes: ClassVar = [2, 2]
+
+    def __new__(cls, *args: Any, objective: str = "canet", **settings: Any) -> Any:
+        """``objective`` names one of the other modules."""
+        if objective == "canet":
+            return super().__new__(cls)
+        require_choice("objective", objective, ["canet", *OBJECTIVES])
+        module = OBJECTIVES[objective]
+        if issubclass(module, cls):
+            return super().__new__(module)
+        known = set(inspect.signature(EnsembleModule.__init__).parameters)
+        known |= inspect.signature(module.__init__).parameters.keys()
+        return module(*args, **{key: value for key, value in settings.items() if key in known})
 
     def __init__(
         self,
@@ -64,3 +86,40 @@ class CaNetModule(ReleasedInterface, IntervalModule):
         hidden = self.backbone(features)  # (members, batch, width)
         lower, upper = self.interval_head(hidden)
         return Interval(lower, upper, self.coverage_head.logit(hidden))
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        """Version 0.1.0 kept the backbone and both heads in one ``network``."""
+        if f"{prefix}network.head.weight" in state:
+            layers = [name for name, m in self.named_modules() if isinstance(m, StackedLinear)]
+            for part in ("weight", "bias"):
+                hidden = range(self.hparams["depth"])
+                values = [state.pop(f"{prefix}network.hidden.{n}.{part}") for n in hidden]
+                values += state.pop(f"{prefix}network.head.{part}").split(self.head_sizes, -1)
+                state |= {f"{prefix}{n}.{part}": v for n, v in zip(layers, values, strict=True)}
+        super()._load_from_state_dict(state, prefix, *rest)
+
+
+class RefinerModule(CaNetModule):
+    """The paper's heads and loss, as corrections to a starting ``Interval`` in ``anchors``.
+
+    A fourth anchor is the unit in which the row is given.
+    """
+
+    def width_units(self, anchors: Any) -> Tensor | float:
+        return anchors[..., 3] if anchors.shape[-1] > 3 else self.width_unit
+
+    def outputs(self, features: Tensor, anchors: Any = None) -> Interval:
+        start, hidden = Interval(*anchors.unbind(-1)[:3]), self.backbone(features)
+        down, up = self.interval_head.linear(hidden).tanh().unbind(-1)
+        lower, upper = corrected_bounds(start.lower, start.upper, down, up)
+        return Interval(lower, upper, start.logit + self.coverage_head.logit(hidden))
+
+
+OBJECTIVES: dict[str, type[EnsembleModule]] = {
+    "refined": RefinerModule,
+    "quality_driven": QualityDrivenModule,
+    "coverage": CoverageModule,
+    "squared": MeanModule,
+    "huber": HuberModule,
+    "density": DensityModule,
+}

@@ -5,7 +5,7 @@ from typing import Any
 
 from canet import limits
 from canet.errors import require_choice, require_number
-from canet.fitted.network import ACTIVATIONS
+from canet.nn.network import ACTIVATIONS
 from canet.plugins import require_spec
 
 

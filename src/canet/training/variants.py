@@ -1,4 +1,4 @@
-"""The other modules: those of the default model's stages, and of the baselines."""
+"""The modules that lack one of the two heads: the baselines', the network's and the density's."""
 
 from typing import Any, ClassVar
 
@@ -6,31 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from canet.fitted.bounds import corrected_bounds
 from canet.nn import mixture
-from canet.nn.heads import CoverageHead, Interval, IntervalHead
+from canet.nn.heads import CoverageHead, Interval, IntervalHead, coverage_loss
 from canet.nn.losses import PerMember, QualityDrivenLoss
 from canet.nn.stacked import OutputLayer
-from canet.nn.terms import coverage_loss
 from canet.training.ensemble import EnsembleModule
 from canet.training.intervals import IntervalModule
-from canet.training.module import CaNetModule
-
-
-class RefinerModule(CaNetModule):
-    """The paper's heads and loss, as corrections to a starting ``Interval`` in ``anchors``.
-
-    A fourth anchor is the unit in which the row is given.
-    """
-
-    def width_units(self, anchors: Any) -> Tensor | float:
-        return anchors[..., 3] if anchors.shape[-1] > 3 else self.width_unit
-
-    def outputs(self, features: Tensor, anchors: Any = None) -> Interval:
-        start, hidden = Interval(*anchors.unbind(-1)[:3]), self.backbone(features)
-        down, up = self.interval_head.linear(hidden).tanh().unbind(-1)
-        lower, upper = corrected_bounds(start.lower, start.upper, down, up)
-        return Interval(lower, upper, start.logit + self.coverage_head.logit(hidden))
 
 
 class QualityDrivenModule(IntervalModule):
@@ -143,13 +124,3 @@ class DensityModule(MeanModule):
     def losses(self, outputs: Tensor, y: Tensor, anchors: Any) -> dict[str, Tensor]:
         below, above = anchors.unbind(-1)
         return {"loss": -mixture.log_mass(outputs, y, below, above)}
-
-
-OBJECTIVES: dict[str, type[EnsembleModule]] = {
-    "refined": RefinerModule,
-    "quality_driven": QualityDrivenModule,
-    "coverage": CoverageModule,
-    "squared": MeanModule,
-    "huber": HuberModule,
-    "density": DensityModule,
-}

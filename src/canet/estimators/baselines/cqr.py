@@ -6,11 +6,10 @@ import numpy as np
 
 from canet.conformal import conformal_quantile
 from canet.estimators.base import TrainingRows
-from canet.estimators.baselines.split_conformal import SplitConformal
-from canet.fitted.baselines import CalibratedNetwork
-from canet.fitted.intervals import Intervals
-from canet.fitted.paper import IntervalEnsemble
+from canet.estimators.baselines.split_conformal import CalibratedNetwork, SplitConformal
+from canet.model.adaptation import Intervals
 from canet.monitor import Training
+from canet.nn.bounds import IntervalEnsemble
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -25,7 +24,7 @@ class ConformalizedQuantiles(SplitConformal):
         lower, upper = IntervalEnsemble(network).predict(aside.features)
         z = (aside.y - scale.mean) / scale.sd
         return CalibratedNetwork(
-            network, np.maximum(lower - z, z - upper), aside.n_units, aside.weight
+            network, np.maximum(lower - z, z - upper), aside.scheme.n_units, aside.weight
         )
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:

@@ -10,12 +10,21 @@ from scipy.special import ndtr
 from canet.errors import CaNetWarning, require_number
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
-from canet.fitted.baselines import Neighbourhood
-from canet.fitted.intervals import Intervals
+from canet.model.adaptation import Intervals
 from canet.monitor import Training
-from canet.splits import Rows, validation_mask
+from canet.saving.format import record
+from canet.schemes import Rows
 
 _BANDWIDTHS = np.geomspace(0.01, 1, 17)  # in standard deviations of the target
+
+
+@record("neighbourhood")
+@dataclass(frozen=True)
+class Neighbourhood:
+    features: np.ndarray
+    z: np.ndarray
+    k: int
+    bandwidth: float
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -32,7 +41,7 @@ class NNKCDE(IntervalMethod[Neighbourhood]):
         require_number("max_neighbours", self.max_neighbours, 1, 500, whole=True)
 
     def _held_out(self, rows: Rows) -> np.ndarray:
-        return validation_mask(rows, max(min(0.2, 1000 / len(rows)), 2 / rows.n_units))
+        return rows.scheme.validation(max(min(0.2, 1000 / len(rows)), 2 / rows.scheme.n_units))
 
     def _fit(self, rows: TrainingRows, training: Training) -> Neighbourhood:
         if rows.weight is not None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from canet.estimators.base import TrainingRows
 from canet.estimators.paper import IntervalNetwork
-from canet.fitted.paper import IntervalEnsemble
+from canet.model.recipe import Recipe
 from canet.monitor import Training
-from canet.stages.recipe import Recipe
+from canet.nn.bounds import IntervalEnsemble
 
 _LENGTHS = (8, 15, 30, 60, 120)  # steps per epoch
 

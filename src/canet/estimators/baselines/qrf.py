@@ -7,13 +7,26 @@ import numpy as np
 from canet.errors import require_number
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
-from canet.fitted.baselines import QuantileTrees
-from canet.fitted.intervals import Intervals
-from canet.fitted.trees import Trees
+from canet.model.adaptation import Intervals
+from canet.model.learners.trees import Trees
+from canet.model.recipe import Recipe
 from canet.monitor import Training
-from canet.stages.recipe import Recipe
+from canet.saving.format import record
 
 _LEAF_ROWS = (5, 7, 10, 14, 20)
+
+
+@record("quantile trees")
+@dataclass(frozen=True)
+class QuantileTrees:
+    # A leaf holds the index of one of ``outcomes``, so that a bound can equal an outcome exactly.
+    trees: Trees
+    outcomes: np.ndarray
+
+    def quantiles(self, features: np.ndarray, level: float) -> np.ndarray:
+        """Lower bound, upper bound and median."""
+        outcomes = self.outcomes[self.trees.predict(features).astype(np.intp)]
+        return np.quantile(outcomes, [(1 - level) / 2, (1 + level) / 2, 0.5], axis=0)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

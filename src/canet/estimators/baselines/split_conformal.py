@@ -9,11 +9,20 @@ from canet.conformal import conformal_quantile, require_calibration_split
 from canet.errors import CaNetError, require_number
 from canet.estimators.base import TrainingRows
 from canet.estimators.network_settings import NeuralMethod
-from canet.fitted.baselines import CalibratedNetwork
-from canet.fitted.intervals import Intervals
-from canet.fitted.network import Network
+from canet.model.adaptation import Intervals
 from canet.monitor import Training
-from canet.splits import Rows, fold_of, validation_mask
+from canet.nn.network import Network
+from canet.saving.format import record
+from canet.schemes import Rows, fold_of
+
+
+@record("calibrated network")
+@dataclass(frozen=True)
+class CalibratedNetwork:
+    network: Network
+    errors: np.ndarray  # absolute, standardised, on the calibration rows
+    units: int  # from which those rows come
+    weight: np.ndarray | None = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -31,8 +40,10 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
         require_number("calibration_share", self.calibration_share, 0, 1, strict=True)
 
     def _held_out(self, rows: Rows) -> np.ndarray:
-        require_calibration_split(rows.n_units, self.calibration_share, self.level, rows.counted)
-        held_out = validation_mask(rows, self.calibration_share)
+        require_calibration_split(
+            rows.scheme.n_units, self.calibration_share, self.level, rows.scheme.counted
+        )
+        held_out = rows.scheme.validation(self.calibration_share)
         if (~held_out).sum() < 10:
             raise CaNetError("too few rows are left to train on; lower model.calibration_share")
         return held_out
@@ -44,7 +55,7 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
 
         seen = rows.standardised.take(rows.fold.train)
         # The best epoch is chosen on other rows than those that calibrate.
-        fold, settings = fold_of(validation_mask(seen, draw=1)), self.network_settings(len(seen))
+        fold, settings = fold_of(seen.scheme.validation(draw=1)), self.network_settings(len(seen))
         return fit_network(module, seen, [fold], training, keep_best=True, **settings, **more)
 
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
@@ -59,7 +70,7 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
         )
         scale = self.schema_.scale
         errors = np.abs(aside.y - scale.restore(_centre(network, aside.features))) / scale.sd
-        return CalibratedNetwork(network, errors, aside.n_units, aside.weight)
+        return CalibratedNetwork(network, errors, aside.scheme.n_units, aside.weight)
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
         state = self.state_

@@ -2,10 +2,25 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from canet.estimators.base import TrainingRows
 from canet.estimators.paper import IntervalNetwork
-from canet.fitted.paper import TwoNetworks
 from canet.monitor import Training
+from canet.nn.bounds import IntervalEnsemble, hit_probability
+from canet.nn.network import Network
+from canet.saving.format import record
+
+
+@record("two networks")
+@dataclass(frozen=True)
+class TwoNetworks:
+    intervals: IntervalEnsemble
+    coverage: Network
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        coverage = self.coverage.outputs(features, lambda each: hit_probability(each).mean(0))
+        return np.vstack([self.intervals.predict(features)[:2], coverage])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from canet.saving.format import record
 from canet.tables.conventions import Conventions, refuse_strays
 from canet.tables.kinds.column import Quantity
 
@@ -13,6 +14,7 @@ _TRUTH = {
 }
 
 
+@record("boolean")
 class Boolean(Quantity):
     kind = "boolean"
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
+from canet.saving.format import record
 from canet.tables.conventions import Conventions, Notation
 from canet.tables.kinds.column import MISSING_GROUP, Column
 from canet.tables.rules import fold
@@ -18,6 +19,7 @@ _KNOWN = 10_000
 _REPORTED = 100
 
 
+@record("category")
 @dataclass(frozen=True, kw_only=True)
 class Category(Column):
     # Most frequent first; "" is a blank. The leading ``indicators`` of them get an input each.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from canet.saving.format import record
 from canet.tables.conventions import Conventions, refuse, refuse_strays
 from canet.tables.kinds.column import Quantity, mostly
 from canet.tables.kinds.number import Number
@@ -23,6 +24,7 @@ _DATE = rf"({_DAY})(?:,?[ t]({_CLOCK}) ?({_ZONE})?)?"
 _EITHER_CENTURY = (40, 76)
 
 
+@record("date")
 class Date(Quantity):
     kind = "date"
 

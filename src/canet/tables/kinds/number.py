@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from canet.errors import CaNetWarning
+from canet.saving.format import record
 from canet.tables.conventions import Conventions, Notation, refuse, refuse_strays
 from canet.tables.kinds.column import Quantity, mostly
 
@@ -34,6 +35,7 @@ _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|day|timestamp)($|[\W_])")
 _SERIALS = (25_569, 73_050)  # 1970 to 2099, as a spreadsheet counts days
 
 
+@record("number")
 class Number(Quantity):
     kind = "number"
 

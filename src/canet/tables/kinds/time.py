@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from canet.saving.format import record
 from canet.tables.conventions import Conventions, refuse, refuse_strays
 from canet.tables.kinds.column import Quantity, mostly
 
@@ -22,6 +23,7 @@ _SPAN = "p?" + "".join(rf"t?(?:(-?{_AMOUNT}) ?{unit},? ?)?" for unit in _UNITS)
 _FIELDS = rf"^{_SPAN}(?:\+?(\d+):([0-5]\d)(?::([0-5]\d))?(\.\d+)? ?([ap]m)?)?$"
 
 
+@record("time")
 class Time(Quantity):
     kind = "time"
 

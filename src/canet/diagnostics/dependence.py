@@ -1,0 +1,154 @@
+"""Warnings for a user whose rows are not independent, and who did not say so."""
+
+import logging
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canet.diagnostics import blocked
+from canet.diagnostics.blocked import Candidate, Finding
+from canet.errors import CaNetError, DependenceWarning, key_setting
+from canet.schemes import Rows, sample_rows
+from canet.tables.encoding import Encoder
+from canet.tables.kinds import KINDS, Category, Date, Number
+from canet.tables.kinds.category import factorize
+from canet.tables.timelike import tells_time, time_range
+
+# Enough rows that a sample of millions still holds pairs from one unit, if the table is narrow.
+_MOST_ROWS = 50_000
+_MOST_CELLS = 1_000_000
+_FEWEST_SAMPLED = 2_500
+_MOST_COLUMNS = 100
+# Fewer values are an ordinary category, which new rows will share, unless the name says otherwise.
+_FEWEST_UNITS = 20
+_FEWEST_NAMED_UNITS = 10
+_UNIT_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|uuid|key|nr|patient|subject|participant|person|user|customer|household"
+    r"|store|shop|firm|company|school|hospital|site|device|machine|batch|unit)"
+    r"([\W_]?(no|nr|number|code|name))?$|^id[\W_])|[a-z](Id|ID)$"
+)
+# No statistic tells thirty makes from thirty patients.
+_ORDINARY_NAME = re.compile(
+    r"(?i)(^|[\W_])(make|brand|manufacturer|region|type|kind|category|colou?r|occupation|industry"
+    r"|age|hour)([\W_]?(id|code|name))?$"
+)
+_WORDING = {"group": ("cluster by", "new units"), "time": ("run on in", "later rows")}
+
+
+def warn_of_dependence(
+    table: pd.DataFrame, rows: Rows, position: np.ndarray, encoder: Encoder, level: float
+) -> None:
+    """``position`` is the place in ``table`` of each of ``rows``, whose y is standardised."""
+    # The built-in sets have published splits, which no key can change.
+    if not encoder.rules.copies:
+        return
+    try:
+        with np.errstate(all="ignore"):
+            findings = find_dependence(table, rows, position, encoder, level)
+    except Exception:  # Advice is never worth a finished fit.
+        logging.getLogger(__name__).debug("the check for dependent rows failed", exc_info=True)
+        return
+    if findings:
+        warnings.warn(_message(findings, level), DependenceWarning, stacklevel=3)
+
+
+def find_dependence(
+    table: pd.DataFrame, rows: Rows, position: np.ndarray, encoder: Encoder, level: float
+) -> dict[str, Finding]:
+    """What was found for the keys ``group`` and ``time``."""
+    # Copies of a row stay together already, and would look like a unit.
+    distinct = np.sort(np.unique(rows.scheme.units, return_index=True)[1])
+    most = np.clip(_MOST_CELLS // table.shape[1], _FEWEST_SAMPLED, _MOST_ROWS)
+    sample = distinct[sample_rows(len(distinct), most)]
+    if len(sample) < blocked.MIN_ROWS:
+        return {}
+    features, y = rows.features[sample], rows.y[sample]
+    units, moments = _candidates(table.iloc[position[sample]], y, encoder)
+    found = {
+        "group": blocked.check_units(features, y, units, level),
+        "time": blocked.check_time(features, y, moments, level),
+    }
+    return {key: finding for key, finding in found.items() if finding}
+
+
+def _candidates(
+    table: pd.DataFrame, y: np.ndarray, encoder: Encoder
+) -> tuple[list[Candidate], list[Candidate]]:
+    """The columns that may name units, and those that may tell the time; the likeliest first."""
+    read = {column.name: column for column in encoder.columns}
+    units: list[tuple[Any, Candidate]] = []
+    moments: list[tuple[Any, Candidate]] = []
+    for name, kind, values in _parsed(table, encoder):
+        inputs = encoder.inputs_of(name) if name in read else range(0)
+        named = bool(_UNIT_NAME.search(name))
+        if kind == Category.kind:
+            codes = _number_units(np.where(values.isna(), np.nan, factorize(values)[0]))
+        else:
+            numbers = (Date if kind == Date.kind else Number).numbers(values)[0]
+            if tells_time(name, kind, np.nanmin(numbers), np.nanmax(numbers)):
+                rank: tuple[int, ...] = kind != Date.kind, -values.nunique()
+                moments.append((rank, Candidate(name, numbers, inputs)))
+                continue
+            if kind == Date.kind or (numbers % 1 > 0).any():
+                continue
+            codes = _number_units(numbers)
+        fewest = _FEWEST_NAMED_UNITS if named else _FEWEST_UNITS
+        if _ORDINARY_NAME.search(name) or not _may_be_units(codes, fewest):
+            continue
+        labelled = named or kind == Category.kind
+        if labelled or not blocked.is_smooth(numbers, y):
+            rank = not named, kind != Category.kind, -int(codes.max())
+            units.append((rank, Candidate(name, codes, inputs, labelled)))
+    return _ranked(units), _ranked(moments)
+
+
+def _ranked(pairs: list[tuple[Any, Candidate]]) -> list[Candidate]:
+    return [candidate for _, candidate in sorted(pairs, key=lambda pair: pair[0])]
+
+
+def _parsed(table: pd.DataFrame, encoder: Encoder) -> Iterator[tuple[str, str, pd.Series]]:
+    """The name, kind and values of the columns worth a look, whether the model reads them."""
+    reader, read = encoder.reader(table.columns), {c.name: c for c in encoder.columns}
+
+    def unlikely(name: str) -> tuple[bool, bool]:
+        column = read.get(name)
+        telling = column is None or time_range(column) or _UNIT_NAME.search(name)
+        return not telling, isinstance(column, Number)
+
+    names = table.columns.difference(list(encoder.rules.roles(table).values()), sort=False)
+    for name in sorted(names, key=unlikely)[:_MOST_COLUMNS]:
+        try:
+            kind = read[name].kind if name in read else reader.kind(table[name])
+            values = reader.parse(table, {name: kind})[name]
+        except CaNetError:  # Perhaps the very reason why it was dropped.
+            continue
+        if KINDS[kind] in (Category, Date, Number) and values.count() > len(values) / 2:
+            yield name, kind, values
+
+
+def _number_units(values: np.ndarray) -> np.ndarray:
+    """A row with a blank is a unit of its own."""
+    return np.unique(values, return_inverse=True, equal_nan=False)[1]
+
+
+def _may_be_units(units: np.ndarray, fewest: int) -> bool:
+    sizes = np.bincount(units)
+    # Common makes or countries hold most rows, however many rare ones there are.
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    shared = sizes[sizes > 1].sum()
+    return bool(effective >= 0.95 * fewest and shared >= min(len(units) / 2, 1_000))
+
+
+def _message(findings: dict[str, Finding], level: float) -> str:
+    parts = []
+    for key, (column, covered) in findings.items():
+        verb, new_rows = _WORDING[key]
+        parts.append(
+            f"{verb} {column!r}, where a blocked check covers {covered:.0%} at a level of "
+            f"{100 * level:g}%; to predict {new_rows}, set {key_setting(key, column)}"
+        )
+    return "the rows are not independent: errors " + ". They also ".join(parts)

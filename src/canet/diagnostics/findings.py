@@ -1,0 +1,137 @@
+"""Where a run's intervals fail, and what makes them wide, as tables for its folder."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canet.diagnostics.failures import find_failures, rows_of
+from canet.diagnostics.variables import (
+    TableVariable,
+    in_words,
+    named_groups,
+    output_variables,
+    partition,
+    table_variables,
+)
+from canet.metrics.clusters import Clusters
+from canet.metrics.intervals import hits
+from canet.metrics.verdict import Observed
+from canet.schemes import sample_rows
+from canet.tables.encoding import Encoder
+from canet.tables.rules import ColumnRules
+
+_MOST_ROWS = 100_000
+_WORST_ROWS, _WORST_COLUMNS = 10, 12
+_COLUMNS = ["kind", "group", "rows", "cp", "cp_low", "cp_high", "p_value", "by"]
+
+
+def diagnose(
+    encoder: Encoder, features: pd.DataFrame, rows: pd.DataFrame, level: float, audit: Sequence[str]
+) -> dict[str, pd.DataFrame]:
+    some = sample_rows(len(rows), _MOST_ROWS)
+    variables, rows = table_variables(features.iloc[some], encoder), rows.iloc[some]
+    return {
+        "findings": _findings(variables, rows, level, audit),
+        "widths": _widths(variables, rows),
+    }
+
+
+def check_audit(
+    features: pd.DataFrame, columns: dict[str, Any] | None, audit: Sequence[str]
+) -> None:
+    """Refuse a group that cannot be audited, before a fit is spent."""
+    if audit:
+        with warnings.catch_warnings(action="ignore"):
+            variables = table_variables(features, Encoder.fit(features, ColumnRules.parse(columns)))
+        for text in audit:
+            named_groups(text, variables)
+
+
+def _findings(
+    variables: list[TableVariable], rows: pd.DataFrame, level: float, audit: Sequence[str]
+) -> pd.DataFrame:
+    hit, clusters = hits(rows), Clusters.of(rows)
+    lines: list[tuple[Any, ...]] = []
+
+    def line(kind: str, words: str, own: np.ndarray, p_value: float, by: str) -> None:
+        lines.append(
+            (
+                kind,
+                words,
+                int(own.sum()),
+                *Observed.of(hit[own], clusters.take(own))[:3],
+                p_value,
+                by,
+            )
+        )
+
+    for conditions, own, p_value in find_failures(
+        [*variables, *output_variables(rows)], hit, level, clusters
+    ):
+        words = " and ".join(map(in_words, conditions))
+        named = [c.variable.name for c in conditions if c.variable.labels is not None]
+        if not named and (mostly := _mostly(own, variables)):
+            named, words = [mostly[0]], f"{words} (mostly where {mostly[0]} is {mostly[1]})"
+        line("found", words, own, p_value, named[0] if named else "")
+    for conditions in (group for text in audit for group in named_groups(text, variables)):
+        words = " and ".join(map(in_words, conditions))
+        if (own := rows_of(conditions)).any():
+            line("audited", words, own, np.nan, conditions[0].variable.name)
+        else:
+            lines.append(("audited", words, 0, *[np.nan] * 4, ""))
+    return pd.DataFrame(lines, columns=_COLUMNS)
+
+
+def _mostly(rows: np.ndarray, variables: list[TableVariable]) -> tuple[str, str] | None:
+    """A column, and up to four of its categories that are nearly the same rows as these."""
+    for variable in variables:
+        if variable.labels is not None:
+            codes = np.nan_to_num(variable.values, nan=len(variable.labels)).astype(int)
+            inside, overall = (
+                np.bincount(own, minlength=len(variable.labels) + 1)[:-1]
+                for own in (codes[rows], codes)
+            )
+            top = [
+                code
+                for code in np.argsort(-inside, kind="stable")[:4]
+                if inside[code] >= 0.1 * rows.sum()
+            ]
+            if inside[top].sum() >= max(0.7 * rows.sum(), 0.4 * overall[top].sum()):
+                return variable.name, " or ".join(variable.labels[code] for code in top)
+    return None
+
+
+def _widths(variables: list[TableVariable], rows: pd.DataFrame) -> pd.DataFrame:
+    """For each column alone, the share of the variance in the widths' ranks that it explains."""
+    width, lines = (rows["upper"] - rows["lower"]).to_numpy(float), []
+    ranks = pd.Series(width).rank().to_numpy()  # A few huge widths would otherwise decide.
+    for variable in variables if width.std() > 1e-6 * abs(width.mean()) else ():
+        if variable.labels is not None and len(variable.labels) > min(len(rows) / 4, 200):
+            continue
+        groups = [(each, each.holds()) for each in partition(variable, 5)]
+        named = [(width[own].mean(), in_words(each)) for each, own in groups if own.sum() >= 5]
+        if len(named) > 1:
+            within = sum(ranks[own].var() * own.sum() for _, own in groups) / (
+                len(rows) - len(groups)
+            )
+            ends = *max(named)[::-1], *min(named)[::-1]
+            lines.append((variable.name, max(1 - within / ranks.var(ddof=1), 0), *ends))
+    columns = ["column", "explained", "widest", "widest_iw", "narrowest", "narrowest_iw"]
+    return pd.DataFrame(lines, columns=columns).sort_values(
+        "explained", ascending=False, kind="stable"
+    )
+
+
+def worst_rows(features: pd.DataFrame, rows: pd.DataFrame, numbers: pd.Index) -> pd.DataFrame:
+    """The furthest misses, with their first columns. ``numbers`` are their places in the table."""
+    outside = np.maximum(rows["lower"] - rows["y"], rows["y"] - rows["upper"]).to_numpy(float)
+    worst = np.argsort(-outside, kind="stable")[: min(_WORST_ROWS, int((outside > 0).sum()))]
+    figures = rows.iloc[worst][["y", "lower", "upper"]].set_axis(
+        ["(outcome)", "(lower)", "(upper)"], axis=1
+    )
+    shown = features.iloc[worst].dropna(axis=1, how="all").iloc[:, :_WORST_COLUMNS]
+    parts = [pd.DataFrame({"(row)": numbers[worst]}), figures, shown]
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)

@@ -1,0 +1,29 @@
+"""Format 2, rewritten as format 3. A migration works on plain dicts and names no class."""
+
+from typing import Any
+
+from canet.saving.format import TYPE_KEY
+
+Saved = dict[str, Any]
+
+
+def from_format_2(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(from_format_2, value))
+    if not isinstance(value, dict):
+        return value
+    saved = {key: from_format_2(item) for key, item in value.items()}
+    return _default_model(saved) if saved.get(TYPE_KEY) == "default model" else saved
+
+
+def _default_model(saved: Saved) -> Saved:
+    """The held-out rows were a part of the calibration, and are now a distribution that has one."""
+    calibration = dict(saved.pop("calibration"))
+    outcomes = {key: calibration.pop(key) for key in ("y", "weight", "recalibration")}
+    held_out = calibration.pop("held_out") | {TYPE_KEY: "distribution", "calibration": calibration}
+    if (pool := calibration["pools"][0])["ranks"] is None:
+        pool |= {TYPE_KEY: "unranked pool", "mixture": held_out["mixture"], "y": outcomes["y"]}
+        pool["support"] = calibration["support"]
+    coverage = {TYPE_KEY: "coverage estimate", "held_out": held_out} | outcomes
+    saved["steps"] = saved.pop("category_means")
+    return saved | {"coverage": coverage}

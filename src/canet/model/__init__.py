@@ -1,0 +1,1 @@
+"""The default model. Each file holds one concept, with how it is fitted and how it predicts."""

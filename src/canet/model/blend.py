@@ -1,0 +1,125 @@
+"""The centre: learners weighted by their out-of-fold errors, with signs of how hard a row is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from canet.model.cross_fitting import CrossFitting
+from canet.model.learners.boosting import BoostingLearner
+from canet.model.learners.forest import ForestLearner
+from canet.model.learners.learner import Effort, Estimate, Learner, Predictor
+from canet.model.learners.network import NetworkLearner
+from canet.model.learners.process import ProcessLearner
+from canet.model.learners.ridge import AfterRidge, RidgeLearner
+from canet.model.learners.transformed import TransformedLearner
+from canet.model.recipe import Recipe
+from canet.saving.format import record
+from canet.schemes import Folds
+
+_LEAST_WEIGHT = 0.05
+
+
+class Centres(NamedTuple):
+    """In standard deviations of the target."""
+
+    centre: np.ndarray  # (rows,)
+    signals: np.ndarray  # (rows, signals): the centre first
+
+
+@record("blend")
+@dataclass(frozen=True)
+class Blend:
+    names: list[str]
+    predictors: list[Predictor]
+    weights: np.ndarray
+    least_spread: float = 3e-3  # added to a spread before its logarithm is taken
+
+    def predict(self, features: np.ndarray) -> Centres:
+        return self.combine([predictor.predict(features) for predictor in self.predictors])
+
+    def combine(self, estimates: Sequence[Estimate]) -> Centres:
+        means = np.stack([estimate.mean for estimate in estimates])
+        centre = (self.weights[:, None] * means).sum(0)
+        locations = [values for estimate in estimates for values in estimate.locations]
+        spreads = [means.std(0), *(values for each in estimates for values in each.spreads)]
+        logs = (np.log(spread + self.least_spread) for spread in spreads)
+        return Centres(centre, np.column_stack([centre, *locations, *logs]))
+
+
+def choose_learners(recipe: Recipe, trees: bool) -> list[Learner]:
+    """The same under every scheme. Those with a ridge can follow a trend."""
+    smooth = ProcessLearner() if recipe.few_rows else NetworkLearner()
+    learners: list[Learner] = [
+        TransformedLearner(smooth, unskewed=True),
+        TransformedLearner(RidgeLearner()),
+    ]
+    boosted = BoostingLearner(), AfterRidge(BoostingLearner())
+    return [*learners, ForestLearner(), *map(TransformedLearner, boosted)] if trees else learners
+
+
+def fit_blend(
+    learners: Sequence[Learner], fitting: CrossFitting, effort: Effort
+) -> tuple[Blend, Centres]:
+    """Also the out-of-fold centres of the cases."""
+    cases, learned = fitting.cases, []
+    for learner in learners:
+        with effort.training.monitor.part(learner.name, learner.cost):
+            learned.append(fitting.fit(learner, effort))
+    y = (cases.y - fitting.scale.mean) / fitting.scale.sd
+    errors, evidence = np.column_stack([e.out_of_fold.mean - y for e in learned]), cases.evidence
+    weights = _weights(errors, evidence)
+    # A learner with no weight would only slow prediction, unless it gives signals.
+    kept = [at for at, each in enumerate(learned) if weights[at] or each.out_of_fold.spreads]
+    blend = Blend(
+        [learners[at].name for at in kept], [learned[at].predictor for at in kept], weights[kept]
+    )
+    signals = blend.combine([learned[at].out_of_fold for at in kept]).signals
+
+    by_case = np.empty(errors.shape)
+    for own, known in fitting.rows.scheme.known_cases(fitting.folds):
+        by_case[own] = _weights(errors[known], evidence[known])
+    repeats = sum(share * each.repeats for share, each in zip(by_case.T, learned, strict=True))
+    signals[:, 0] = centre = np.mean(repeats, 0)
+    gain = _ensemble_gain(np.abs(y - repeats).mean(), np.abs(y - centre).mean(), fitting.folds)
+    return blend, Centres(centre if gain == 1 else y + gain * (centre - y), signals)
+
+
+def _weights(errors: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Without the learners that would get next to none."""
+    weights = _convex_weights(errors, evidence)
+    kept = weights >= min(_LEAST_WEIGHT, weights.max())
+    weights[kept], weights[~kept] = _convex_weights(errors[:, kept], evidence), 0
+    return weights
+
+
+def _convex_weights(errors: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Weights that sum to one, for the least absolute error, drawn towards equal ones."""
+    from scipy.optimize import nnls
+
+    n_learners, total = errors.shape[1], evidence.sum()
+    weights = equal = np.full(n_learners, 1 / n_learners)
+    pull = 0.3
+    constraints = np.vstack([np.full(n_learners, 1e3), pull * np.eye(n_learners)])
+    wanted = np.concatenate([np.zeros(len(errors)), [1e3], pull * equal])
+    for _ in range(8 * bool(total)):
+        size = np.abs(errors @ weights) + 1e-12
+        typical = np.average(size, weights=evidence)
+        reweighted = np.sqrt(evidence / total / np.maximum(size, 0.3 * typical) / typical)
+        weights = nnls(np.vstack([errors * reweighted[:, None], constraints]), wanted)[0]
+    convex: np.ndarray = weights / weights.sum()
+    return convex
+
+
+def _ensemble_gain(single_error: float, averaged_error: float, folds: Folds) -> float:
+    """How much smaller a new row's error is than an out-of-fold error.
+
+    A new row gets the mean of all members, and an out-of-fold row of only one per repeat. With
+    bias b and member variance v, a mean of m has squared error b + v / m; two m's give the third.
+    """
+    if folds.repeats < 2 or averaged_error == 0:
+        return 1.0
+    excess = ((single_error / averaged_error) ** 2 - 1) / (folds.repeats - 1)
+    return math.sqrt(np.clip(1 - (1 - folds.repeats / len(folds.serving)) * excess, 0.5, 1))

@@ -1,0 +1,98 @@
+"""Each fold's own table: its rows, its scale, and inputs from feature steps of its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from canet.model.features.step import FeatureStep, joined
+from canet.model.learners.learner import (
+    Average,
+    Effort,
+    Estimate,
+    FoldRows,
+    Learner,
+    Predictor,
+    Rescaled,
+)
+from canet.model.learners.transformed import choose_power
+from canet.schemes import Fold, Folds, Rows
+from canet.tables.scaling import Scale
+
+
+class CrossFitting:
+    """Learners see a fold's training rows through this, and are scored here on the others."""
+
+    def __init__(
+        self, rows: Rows, folds: Folds, steps: Sequence[FeatureStep], scale: Scale
+    ) -> None:
+        self.rows, self.folds, self.scale = rows, folds, scale
+        # One more table holds all rows on which a serving fold trains.
+        served = np.unique(np.concatenate([folds.pairs[at].train for at in folds.serving]))
+        self._pairs = [*folds.pairs, *[Fold(served, served[:0])] * (len(folds.serving) > 1)]
+        self._whole = len(folds) if len(folds.serving) > 1 else folds.serving[0]
+        self._scales = [Scale.fit(rows.y[train]) for train, _ in self._pairs]
+        self._powers: dict[int, float] = {}
+        self._fitted = [
+            [
+                step.fit_transform(values, own)
+                for step, values in zip(steps, own.step_values, strict=True)
+            ]
+            for own in map(self._standardised, range(len(self._pairs)))
+        ]
+        self._held_out = list(map(self._held_out_features, range(len(folds))))
+
+    @property
+    def steps(self) -> list[FeatureStep]:
+        """Fitted for new rows."""
+        return [step for step, _ in self._fitted[self._whole]]
+
+    @cached_property
+    def cases(self) -> Rows:
+        """The held-out rows, each with the inputs that its fold gave it."""
+        features = self.folds.pool([each.T for each in self._held_out])[0].T
+        return replace(self.rows.take(self.folds.cases), features=np.ascontiguousarray(features))
+
+    def _standardised(self, number: int) -> FoldRows:
+        rows, scale = self.rows.take(self._pairs[number].train), self._scales[number]
+        y = scale.standardize(rows.y)
+        return FoldRows(
+            rows.features, y, rows.scheme, rows.weight, None, rows.step_values, scale=scale
+        )
+
+    def _table(self, number: int) -> FoldRows:
+        """Made when it is needed, as all folds' tables together may not fit in memory."""
+        rows, inputs = self._standardised(number), [own for _, own in self._fitted[number]]
+        rows = replace(rows, features=joined(rows.features, inputs))
+        if number not in self._powers:
+            self._powers[number] = choose_power(rows)
+        return replace(rows, power=self._powers[number])
+
+    def _held_out_features(self, number: int) -> np.ndarray:
+        rows = self.rows.take(self._pairs[number].held_out)
+        steps = zip(self._fitted[number], rows.step_values, strict=True)
+        return joined(rows.features, [step.transform(values) for (step, _), values in steps])
+
+    def fit(self, learner: Learner, effort: Effort) -> "Learned":
+        folds = self.folds
+        refits = learner.refits(folds.repeats) if len(folds.serving) > 1 else 0
+        numbers, predictors = [*range(len(folds)), *[self._whole] * refits], []
+        fitted = learner.fit_each(map(self._table, numbers), effort)
+        for predictor, own in zip(fitted, (self._scales[at] for at in numbers), strict=True):
+            shift = (own.mean - self.scale.mean) / self.scale.sd
+            predictors.append(Rescaled(predictor, shift, own.sd / self.scale.sd))
+        estimates = [p.predict(own) for p, own in zip(predictors, self._held_out, strict=False)]
+        pooled = folds.pool([np.stack([e.mean, *e.locations, *e.spreads]) for e in estimates])
+        mean, *others = pooled.mean(0)
+        locations = len(estimates[0].locations)
+        serving = predictors[len(folds) :] or [predictors[at] for at in folds.serving]
+        estimate = Estimate(mean, others[:locations], others[locations:])
+        return Learned(Average(list(serving)), estimate, pooled[:, 0])
+
+
+class Learned(NamedTuple):
+    predictor: Predictor  # for new rows
+    out_of_fold: Estimate  # for the cases
+    repeats: np.ndarray  # (repeats, cases): the means that were averaged

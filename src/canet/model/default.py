@@ -1,0 +1,231 @@
+"""The default model: feature steps, a blend, a density, the CaNet heads and a calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from canet.model.adaptation import Intervals
+from canet.model.blend import Blend, Centres, choose_learners, fit_blend
+from canet.model.bounds import Ladder, fit_ladder
+from canet.model.calibration import Calibration, make_pools
+from canet.model.coverage import CoverageEstimate
+from canet.model.cross_fitting import CrossFitting
+from canet.model.density import Context, Density, fit_density
+from canet.model.distribution import Distribution
+from canet.model.features.step import FeatureStep, joined
+from canet.model.horizon import Horizon, fit_horizon
+from canet.model.learners.learner import Effort, Learner
+from canet.model.mean import MeanRule, fit_mean
+from canet.model.recipe import Recipe
+from canet.model.refiner import Refinement, fit_refiner, predict_corrections
+from canet.model.strata import Strata, fit_stratum_widening
+from canet.model.support import Support
+from canet.model.unfamiliarity import Unfamiliarity, fit_unfamiliarity
+from canet.monitor import Training
+from canet.nn.network import Network
+from canet.saving.format import record
+from canet.schemes import Rows, sample_rows
+from canet.tables.scaling import Scale
+
+_DENSITY_COST, _REFINER_COST = 3, 2  # beside the learners', for the progress bar
+
+
+@record("default model")
+@dataclass(frozen=True)
+class DefaultModel:
+    """Its features are the encoder's, those of ``steps``, and then any stratum number."""
+
+    scale: Scale
+    steps: list[FeatureStep]
+    blend: Blend
+    density: Density
+    mean: MeanRule | None  # None: the centre, moved into the fitted level's interval
+    horizon: Horizon | None
+    unfamiliarity: Unfamiliarity | None
+    strata: Strata | None
+    stratum_widening: np.ndarray
+    ladder: Ladder
+    refiner: Network
+    refinement: Refinement
+    coverage: CoverageEstimate
+    rows: np.ndarray  # the training row behind each of ``coverage.held_out``
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.coverage.held_out.calibration
+
+    def inputs(
+        self, features: np.ndarray, step_values: Sequence[Any], stratum: np.ndarray | None
+    ) -> np.ndarray:
+        steps = zip(self.steps, step_values, strict=True)
+        more = [step.transform(values) for step, values in steps]
+        return joined(features, more if stratum is None else [*more, stratum[:, None]])
+
+    def distribution(self, features: np.ndarray, rungs: range | None = None) -> Distribution:
+        """With ``rungs``, it has those nested intervals too."""
+        strata, doubt, support = np.zeros(len(features), dtype=int), None, self.calibration.support
+        if self.strata:
+            features, strata = features[:, :-1], features[:, -1].astype(int)
+        centres, widening = self.blend.predict(features), self.stratum_widening[strata]
+        widening = widening * self.horizon.of(features) if self.horizon else widening
+        context = Context(features, centres.signals, self.scale.restore(centres.centre), widening)
+        mixture, intervals = self.density.predict(context), None
+        if self.unfamiliarity:
+            added, far = self.unfamiliarity.of(features)
+            mixture, factor = mixture.with_added_spread(added)
+            widening = widening * factor
+            doubt = np.where(far, self.unfamiliarity.doubt, 1) if far.any() else None
+        mean = self.mean.of(context.centre, mixture, support) if self.mean else context.centre
+        if rungs:
+            bounds = self.ladder.find(mixture, support, widening, rungs)
+            start = self.refinement.start(mixture, bounds, self.ladder.fitted - rungs.start)
+            corrections = predict_corrections(self.refiner, self.density.encode(context))
+            intervals = self.refinement.intervals(start, corrections, rungs.start)
+        return Distribution(self.calibration, mean, mixture, strata, intervals, doubt)
+
+    def rungs(self, level: float) -> range:
+        """Those that a two-sided interval at this level needs."""
+        even = self.calibration.shape == "even"
+        return self.ladder.rungs_for(
+            self.ladder.fitted + 1 if even else self.calibration.scales(level)
+        )
+
+    def predict(self, features: np.ndarray, level: float, side: str = "both") -> Intervals:
+        distribution = self.distribution(features, self.rungs(level) if side == "both" else None)
+        return self.coverage.intervals(distribution, level, side)
+
+    def calibrated_on(self, rows: Rows) -> Self:
+        """With the pools of rows that nothing was fitted on."""
+        scheme, calibration = rows.scheme, self.calibration
+        units = sample_rows(
+            scheme.n_units, Recipe.most_calibration_rows * scheme.n_units // len(rows)
+        )
+        rows = rows.take(np.flatnonzero(np.isin(scheme.units, units)))
+        features = self.inputs(rows.features, rows.step_values, rows.stratum)
+        found = self.distribution(features, range(len(self.ladder.lambda1)))
+        assert found.intervals
+        n_strata = len(calibration.pools) - 1
+        pools = make_pools(
+            rows, found.mixture, found.intervals, found.support, n_strata, exact=True
+        )
+        held_out = replace(self.coverage.held_out, calibration=replace(calibration, pools=pools))
+        return replace(self, coverage=replace(self.coverage, held_out=held_out).completed())
+
+    def small_strata(self) -> str | None:
+        """A message that names the groups with too few rows for a calibration of their own."""
+        needed, pools = (
+            self.calibration.units_needed(self.calibration.level),
+            self.calibration.pools,
+        )
+        small = [number for number in range(1, len(pools)) if pools[number].units < needed]
+        if not (small and self.strata):
+            return None
+        listed = "; ".join(map(self.strata.describe, small[:20])) + "; ..." * (len(small) > 20)
+        return (
+            f"{len(small):,} of {len(pools) - 1:,} groups of model.by have fewer than {needed} "
+            f"calibration rows or units, so they borrow from all rows and have no promise: {listed}"
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user asked for, and what the stages must know of the table."""
+
+    trees: bool
+    learners: Sequence[Learner]  # the user's
+    steps: Sequence[FeatureStep]  # unfitted
+    level: float
+    shape: str
+    lambdas: dict[str, float]  # those that the user set
+    scale: Scale
+    support: Support
+    indicators: Sequence[range]  # the inputs of each column of categories
+    time_input: int | None
+    strata: Strata | None
+
+    @property
+    def n_strata(self) -> int:
+        return len(self.strata.combinations) if self.strata else 0
+
+
+def fit_default(rows: Rows, plan: Plan, recipe: Recipe, training: Training) -> DefaultModel:
+    folds = rows.scheme.folds(recipe.folds, training.seed)
+    recipe = replace(recipe, fits_per_row=folds.repeats)
+    effort = Effort(recipe, replace(training, trainer=recipe.trainer(training.trainer)))
+    learners = [*choose_learners(recipe, plan.trees), *plan.learners]
+    with training.monitor.whole(
+        sum(each.cost for each in learners) + _DENSITY_COST + _REFINER_COST
+    ):
+        fitting = CrossFitting(rows, folds, plan.steps, plan.scale)
+        return _fit_errors(*fit_blend(learners, fitting, effort), fitting, plan, effort)
+
+
+def _fit_errors(
+    blend: Blend, centres: Centres, fitting: CrossFitting, plan: Plan, effort: Effort
+) -> DefaultModel:
+    """All that is learnt from the blend's out-of-fold errors."""
+    rows, folds, (recipe, training) = fitting.rows, fitting.folds, effort
+    scale, support = plan.scale, plan.support
+    cases, centre = fitting.cases, scale.restore(centres.centre)
+
+    horizon, widening = None, np.ones(len(cases))
+    if plan.time_input is not None:
+        horizon, widening = fit_horizon(rows, folds, centre, plan.time_input)
+    unfamiliarity = fit_unfamiliarity(rows, folds, centre, plan.indicators, plan.time_input, scale)
+    strata = np.zeros(len(cases), dtype=int) if cases.stratum is None else cases.stratum
+    errors = np.abs(cases.y - centre) / widening
+    stratum_widening = fit_stratum_widening(errors, strata, plan.n_strata)
+    context = Context(cases.features, centres.signals, centre, widening * stratum_widening[strata])
+
+    kept = np.flatnonzero(folds.numbers >= folds.warm_up)
+    kept = kept[sample_rows(len(kept), recipe.most_calibration_rows)]
+    cases, strata = cases.take(kept), strata[kept]
+    if len(kept) < len(centre):
+        context = Context(*(values[kept] for values in context))
+    inner = cases.scheme.inner_folds(seed=training.seed)
+    recipe = replace(recipe, n_rows=len(cases))
+    with training.monitor.part("density", _DENSITY_COST):
+        density = fit_density(cases, context, scale, support, inner, recipe, training)
+    mixture, inputs = density.predict(context, inner), density.encode(context)
+    mean = fit_mean(cases, context.centre, mixture, support)
+
+    given = plan.lambdas["lambda1"] * scale.sd if "lambda1" in plan.lambdas else None
+    ladder = fit_ladder(mixture, context.widening, support, plan.level, plan.shape, given)
+    refinement = Refinement(support, 0.02 * float(np.quantile(density.unit.of(context), 0.05)))
+    bounds = ladder.find(mixture, support, context.widening, range(len(ladder.lambda1)))
+    start, lambda1 = refinement.start(mixture, bounds, ladder.fitted), ladder.lambda1[ladder.fitted]
+    with training.monitor.part("CaNet heads", _REFINER_COST):
+        refiner = fit_refiner(
+            replace(cases, features=inputs),
+            start,
+            mixture,
+            lambda1 * context.widening,
+            scale.sd,
+            recipe.refiner | {"lambda1": lambda1 / scale.sd} | plan.lambdas,
+            inner,
+            training,
+        )
+    intervals = refinement.intervals(start, predict_corrections(refiner, inputs, inner), 0)
+
+    pools = make_pools(cases, mixture, intervals, support, plan.n_strata, exact=False)
+    calibration = Calibration(support, plan.shape, plan.level, pools)
+    means = mean.of(context.centre, mixture, support)
+    held_out = Distribution(calibration, means, mixture, strata, intervals)
+    return DefaultModel(
+        scale,
+        fitting.steps,
+        blend,
+        density,
+        mean,
+        horizon,
+        unfamiliarity,
+        plan.strata,
+        stratum_widening,
+        ladder,
+        refiner,
+        refinement,
+        CoverageEstimate(held_out, cases.y, cases.evidence).completed(),
+        folds.cases[kept],
+    )

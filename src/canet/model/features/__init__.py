@@ -1,0 +1,1 @@
+"""Inputs that are learnt from outcomes, and so are fitted inside each fold."""

@@ -1,0 +1,50 @@
+"""What the pipeline asks of a feature step."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from canet.schemes import Rows
+from canet.tables.encoding import Encoder
+
+
+class FeatureStep:
+    """Inputs that are learnt from outcomes. A subclass is a record with a ``column``.
+
+    It gives ``for_table``, ``fit`` and ``transform``. Each fold fits a step of its own on its
+    training rows, and one that was fitted on all rows serves new rows.
+    """
+
+    column: str
+
+    @classmethod
+    def for_table(cls, encoder: Encoder) -> list[Self]:
+        """An unfitted step for each column that calls for one."""
+        raise NotImplementedError
+
+    def read(self, table: pd.DataFrame, encoder: Encoder) -> Any:
+        """An array with an entry for each row: the ``values`` of the methods below."""
+        return encoder.values(table, self.column).to_numpy()
+
+    def fit(self, values: Any, rows: Rows) -> Self:
+        """``rows.y`` is standardised."""
+        raise NotImplementedError
+
+    def transform(self, values: Any) -> np.ndarray:
+        """``(rows, inputs)``, each with a spread of about one or less."""
+        raise NotImplementedError
+
+    def fit_transform(self, values: Any, rows: Rows) -> tuple[Self, np.ndarray]:
+        """Also the inputs of these rows, each learnt without it, or learners would trust them."""
+        folds = rows.scheme.inner_folds()
+        inputs = [
+            self.fit(values[train], rows.take(train)).transform(values[held_out]).T
+            for train, held_out in folds.pairs
+        ]
+        return self.fit(values, rows), folds.pool(inputs)[0].T
+
+
+def joined(features: np.ndarray, more: Sequence[np.ndarray]) -> np.ndarray:
+    return np.hstack([features, *more], dtype=np.float32) if more else features

@@ -1,0 +1,48 @@
+"""How errors grow with the time since the last training row."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from canet.model.density import Context, misfit, residual_units
+from canet.saving.format import record
+from canet.schemes import Folds, Rows
+
+_GROWTHS = (0, 0.1, 0.25, 0.5, 1, 2, 4, 8)  # of the variance, over the mean horizon
+
+
+@record("horizon")
+@dataclass(frozen=True)
+class Horizon:
+    """The variance grows in step with the time since the last training row."""
+
+    input: int  # the index of the time among the features
+    last: float
+    growth: float  # for each unit of that input
+    longest: float  # that a backtest reached; past it, variance is in proportion to time
+
+    def factor(self, distance: np.ndarray) -> np.ndarray:
+        tested = 1 + self.growth * distance.clip(0, self.longest)
+        factor: np.ndarray = np.sqrt(tested * np.maximum(distance / self.longest, 1))
+        return factor
+
+    def of(self, features: np.ndarray) -> np.ndarray:
+        return self.factor(features[:, self.input].astype(float) - self.last)
+
+
+def fit_horizon(
+    rows: Rows, folds: Folds, centre: np.ndarray, time_input: int
+) -> tuple[Horizon, np.ndarray]:
+    """Also the widening of each case."""
+    time, cases = rows.features[:, time_input].astype(float), rows.take(folds.cases)
+    ahead = folds.pool([time[held_out] - time[train].max() for train, held_out in folds.pairs])[0]
+    ahead, errors = ahead.clip(1e-9), np.abs(cases.y - centre)
+    context = Context(cases.features, cases.features, centre, np.ones(len(centre)))
+    last, longest = float(time.max()), float(ahead.max())
+    horizons = [Horizon(time_input, last, growth / ahead.mean(), longest) for growth in _GROWTHS]
+    horizon, _ = min(
+        itertools.product(horizons, residual_units(centre)),
+        key=lambda pair: misfit(errors, pair[0].factor(ahead) * pair[1].of(context), cases.weight),
+    )
+    return horizon, horizon.factor(ahead)

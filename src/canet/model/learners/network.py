@@ -1,0 +1,46 @@
+"""An ensemble of perceptrons. The members of all folds are trained as one stack."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
+from canet.nn.network import Network
+from canet.saving.format import record
+from canet.schemes import Fold, Rows, scheme_of
+
+
+@record("mean network")
+@dataclass(frozen=True)
+class MeanNetwork:
+    network: Network
+
+    def predict(self, features: np.ndarray) -> Estimate:
+        return Estimate(self.network.outputs(features, lambda each: each[:, 0].mean(0)))
+
+
+class NetworkLearner(Learner):
+    name = "network"
+    cost = 6
+
+    def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
+        from canet.training.fitting import fit_network
+        from canet.training.variants import HuberModule
+
+        recipe, training = effort
+        # Each fold has its own inputs and scale, so the stack reads their tables end to end.
+        tables = [rows.sample(recipe.most_network_rows) for rows in folds]
+        starts, inner = np.cumsum([0, *map(len, tables)]), []
+        for number, rows in enumerate(tables):
+            fold = rows.scheme.stopping_fold(recipe.stopping_share / 2, training.seed + number)
+            inner.append(Fold(*(starts[number] + own for own in fold)))
+        parts = zip(*((rows.features, rows.y, rows.weights) for rows in tables), strict=True)
+        features, y, weight = (
+            part[0] if len(part) == 1 else np.concatenate(part) for part in parts
+        )
+        stack = Rows(features, y, scheme_of(len(y)), None if tables[0].weight is None else weight)
+        settings = recipe.centre_network(len(tables))
+        network = fit_network(HuberModule, stack, inner, training, stage=self.name, **settings)
+        members = (range(at, network.members, len(tables)) for at in range(len(tables)))
+        return [MeanNetwork(network.select(own)) for own in members]

@@ -1,0 +1,1 @@
+"""Learning from outcomes as they arrive, and testing for drift."""

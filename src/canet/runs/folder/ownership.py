@@ -1,0 +1,137 @@
+"""Which files in a folder a run or a sweep made. It replaces no others.
+
+Each keeps a ledger of its files' digests, so a file that the user adds or edits is the user's.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from canet.errors import CaNetError
+from canet.saving.files import read_json, scratch_folder, write_json
+
+RECORD = "job.json"
+_ANY_JOB = (".hydra", "traceback.txt")
+_FIT = (
+    *_ANY_JOB,
+    *("model", "report.html", "run.json", "run.log", "metrics.json", "predictions.csv"),
+    *("validation.csv", "groups.csv", "history.csv", "stage_history.csv", "tuning.csv"),
+    *("band.csv", "points.csv", "findings.csv", "widths.csv", "worst_rows.csv"),
+)
+# What each task may write. ``staged`` guards an unlisted name too, but only after the work is done.
+OUTPUTS = {
+    "train": _FIT,
+    "tune": _FIT,
+    "assess": _FIT,
+    "test": _FIT,
+    "predict": (*_ANY_JOB, "metrics.json", "intervals.csv"),
+    "update": (
+        *_ANY_JOB,
+        "model",
+        "metrics.json",
+        "predictions.csv",
+        "findings.csv",
+        "update.json",
+    ),
+    "sweep": (
+        "summary.csv",
+        "ensembles.csv",
+        "ensembles",
+        "report.html",
+        "comparison.csv",
+        "comparison.tex",
+    ),
+}
+
+
+def not_ours(path: Path) -> CaNetError:
+    return CaNetError(
+        f"{path} is in the way, and this run did not make it or it has changed since; "
+        "move it, or choose a new folder"
+    )
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Ledger:
+    folder: Path
+    owner: Literal["run", "sweep"]
+
+    @property
+    def path(self) -> Path:
+        return self.folder / f".canet-{self.owner}.json"
+
+    def require_free(self, names: Iterable[str]) -> None:
+        """Each name is unused, or holds only what the owner wrote."""
+        made = self._read()
+        for name in names:
+            for file in _files(self.folder, name):
+                path = self.folder / file
+                if not path.is_file() or file_digest(path) not in made.get(file, []):
+                    raise not_ours(path)
+
+    def start(self) -> None:
+        write_json(self.path, self._read())
+
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """Yield a scratch folder whose files move into the folder if the block finishes."""
+        with scratch_folder(self.folder) as scratch:
+            yield scratch
+            files = _files(scratch, ".")
+            self.require_free(files)
+            made = self._read()
+            for file in files:
+                # The old digest stays too, in case the process dies before the file has moved.
+                old = [file_digest(path)] if (path := self.folder / file).exists() else []
+                made[file] = [file_digest(scratch / file), *old]
+            write_json(self.path, made)
+            for file in sorted(files, key=lambda file: file == "metrics.json"):
+                (self.folder / file).parent.mkdir(parents=True, exist_ok=True)
+                os.replace(scratch / file, self.folder / file)
+
+    def _read(self) -> dict[str, list[str]]:
+        if not self.path.exists():
+            files = (file for name in self._unrecorded() for file in _files(self.folder, name))
+            return {file: [file_digest(self.folder / file)] for file in files}
+        with suppress(ValueError):
+            if isinstance(made := read_json(self.path), dict):
+                return made
+        raise not_ours(self.path)
+
+    def _unrecorded(self) -> Iterable[str]:
+        """What the owner made in a folder from a release that kept no ledger."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if self.owner == "run":
+                record = read_json(self.folder / RECORD)
+                task = "predict" if record["overrides"].get("task") == "predict" else "train"
+                return OUTPUTS[task] if record["status"] == "done" else _ANY_JOB
+            with (self.folder / "summary.csv").open(encoding="utf-8") as summary:
+                if summary.readline().endswith(",status,reason,folder\n"):
+                    jobs = map(read_json, self.folder.glob(f"*/{RECORD}"))
+                    experiments = {job.get("overrides", {}).get("experiment") for job in jobs}
+                    return [name for each in experiments for name in sweep_outputs(each)]
+        return ()
+
+
+def sweep_outputs(experiment: str | None) -> tuple[str, ...]:
+    return OUTPUTS["sweep"] + ((f"{experiment}.csv", f"{experiment}.png") if experiment else ())
+
+
+def _files(folder: Path, name: str) -> list[str]:
+    """The files at or under a name, relative to ``folder``."""
+    top = folder / name
+    paths = sorted(top.rglob("*")) if top.is_dir() and not top.suffix else [top]
+    return [
+        path.relative_to(folder).as_posix()
+        for path in paths
+        if os.path.lexists(path) and (path == top or not path.is_dir())
+    ]

@@ -1,0 +1,1 @@
+"""Where a run is watched from, besides its folder."""

@@ -1,0 +1,140 @@
+"""A sweep's settings against each other, split by split: comparison.csv and comparison.tex."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from canet.metrics.paired import Difference, paired_difference
+from canet.report.contests import TASK, label, shortened, split_keys, task_name
+from canet.runs.folder.results import write_summary_csv
+
+# Scores and widths are in standard deviations of the target.
+SCORE = "interval_score_std"
+_FIGURES = (SCORE, "iw_std", "cp", "ece1")
+_COLUMNS = [
+    "task",
+    "setting",
+    "metric",
+    "splits",
+    "mean",
+    "reference",
+    *Difference._fields,
+    "mean_rank",
+]
+ALL_TASKS = "all tasks"
+
+
+def compare(done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Within each task, against the setting with the best validation interval score."""
+    task_keys, choices = split_keys(done, keys)
+    tested, lines = done.dropna(subset="cp"), []
+    for _, jobs in tested.groupby([*TASK, *task_keys], sort=False):
+        jobs = jobs.assign(
+            setting=[label(row, choices) or "default" for _, row in jobs.iterrows()],
+            split=jobs["run.split"].fillna(0),
+            interval_score_std=jobs["interval_score"] / jobs["run.target_sd"],
+        )
+        first = jobs.iloc[0]
+        overlap = (
+            0
+            if pd.notna(first["run.generator"])
+            else first["run.test_rows"] / max(first["run.train_rows"], 1)
+        )
+        # Seeds share a split's test rows, so they are averaged first.
+        splits = jobs.groupby(["split", "setting"], sort=False)[
+            [*_FIGURES, "val_interval_score"]
+        ].mean()
+        validation = splits["val_interval_score"].groupby("setting", sort=False).mean()
+        reference = validation.fillna(float("inf")).idxmin()
+        for metric in _FIGURES:
+            wide = (
+                splits[metric].unstack().reindex(columns=validation.index).dropna(axis=1, how="all")
+            )
+            badness = (wide - first["run.level"]).abs() if metric == "cp" else wide
+            ranks = badness.dropna().rank(axis=1).mean()
+            for setting, values in wide.items():
+                gaps = (values - wide.get(reference, float("nan"))).dropna().to_numpy()
+                figures = (
+                    values.count(),
+                    values.mean(),
+                    reference,
+                    *paired_difference(gaps, overlap),
+                )
+                lines.append(
+                    (task_name(first, task_keys), setting, metric, *figures, ranks[setting])
+                )
+    table = pd.DataFrame(lines, columns=_COLUMNS)
+    return (
+        pd.concat([table, _over_tasks(table)], ignore_index=True)
+        if table["task"].nunique() > 1
+        else table
+    )
+
+
+def _over_tasks(table: pd.DataFrame) -> pd.DataFrame:
+    """Mean ranks, of the settings that were run on every task."""
+    lines = []
+    for metric, own in table.groupby("metric", sort=False):
+        ranks = own.pivot_table("mean_rank", "task", "setting", sort=False).dropna(axis=1)
+        for setting, rank in ranks.rank(axis=1).mean().items():
+            lines.append(
+                {"task": ALL_TASKS, "setting": setting, "metric": metric, "mean_rank": rank}
+            )
+    return pd.DataFrame(lines)
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    """A line for each setting, with the paired difference in the interval score."""
+    means = table.set_index(["task", "setting", "metric"])["mean"]
+
+    def number(value: float, style: str = ".3f") -> str:
+        return "" if pd.isna(value) else format(value, style)
+
+    def difference(row: pd.Series) -> str:
+        limits = f" [{row.low:+.3f}, {row.high:+.3f}]" * pd.notna(row.low)
+        return (
+            "reference" if row.setting == row.reference else number(row.difference, "+.3f") + limits
+        )
+
+    return pd.DataFrame(
+        {
+            "Setting": shortened(row.setting),
+            "Task": row.task,
+            "Splits": number(row.splits, ".0f"),
+            "Coverage": number(means.get((row.task, row.setting, "cp"))),
+            "Width": number(means.get((row.task, row.setting, "iw_std"))),
+            "Interval score": number(row["mean"]),
+            "Difference [95% limits]": difference(row),
+            "Mean rank": number(row.mean_rank, ".2f"),
+        }
+        for _, row in table[table["metric"] == SCORE].iterrows()
+    )
+
+
+def write_comparison(table: pd.DataFrame, folder: Path) -> None:
+    write_summary_csv(table, folder / "comparison.csv")
+    lines = ["% Needs \\usepackage{booktabs}. Widths and scores are in sd of the target."]
+    if len(table):
+        shown = readable(table).set_index(["Task", "Setting"])
+        lines += ["\\begin{tabular}{lrrrrrr}", "\\toprule", _tex_row(["Setting", *shown])]
+        for task, own in shown.groupby("Task", sort=False):
+            lines += ["\\midrule", f"\\multicolumn{{7}}{{l}}{{\\emph{{{_escaped(task)}}}}} \\\\"]
+            lines += [_tex_row([setting, *cells]) for (_, setting), *cells in own.itertuples()]
+        lines += ["\\bottomrule", "\\end{tabular}"]
+    (folder / "comparison.tex").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+_ESCAPES = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    sign: f"\\text{name}{{}}"
+    for sign, name in zip(
+        "\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True
+    )
+}
+
+
+def _escaped(text: str) -> str:
+    return text.translate(str.maketrans(_ESCAPES))
+
+
+def _tex_row(cells: list[str]) -> str:
+    return " & ".join(map(_escaped, cells)) + " \\\\"

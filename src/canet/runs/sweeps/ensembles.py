@@ -1,0 +1,88 @@
+"""Jobs that differ only in their seed, averaged by (3.6) and scored as one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from canet.datasets import synthetic
+from canet.estimators.base import load
+from canet.metrics.calibration import Binning
+from canet.metrics.intervals import METRICS, score
+from canet.nn.network import Network
+from canet.saving.files import read_json
+from canet.saving.format import ARRAYS, MANIFEST
+
+_VALIDATION = ("cp", "iw_std", "ece1", "interval_score")
+
+
+def ensemble_rows(folder: Path, into: Path, done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The finished jobs are read from ``folder``, and merged models are saved under ``into``."""
+    shared = [key for key in keys if key != "seed"]
+    made_with = [key for key in ("code", "data_digest") if key in keys]
+    rows = []
+    for (identity, *versions), group in done.groupby(["run.ensemble", *made_with], sort=False):
+        if len(group) > 1:
+            members = [folder / name for name in group["folder"]]
+            run = read_json(members[0] / "run.json")
+            mergeable = (
+                run["model"] == "canet_paper"
+                and not group["run.custom"].any()
+                and all(
+                    (job / "model" / name).exists()
+                    for job in members
+                    for name in (MANIFEST, ARRAYS)
+                )
+            )
+            name = "-".join([identity[:8], *filter(None, versions)]).replace("#", "")
+            if saved := f"ensembles/{name}" if mergeable else "":
+                _save_merged(members, into / saved)
+            seeds = " ".join(group["seed"]) if "seed" in group else ""
+            validation = _score(members, run, "validation.csv")
+            about = {
+                "seeds": seeds,
+                "jobs": len(group),
+                "folder": saved,
+                "members": list(group["folder"]),
+            }
+            about |= _score(members, run, "predictions.csv")
+            about |= {f"val_{name}": validation.get(name) for name in _VALIDATION}
+            rows.append(group.iloc[0][shared].to_dict() | about)
+    figures = [*METRICS, *["coverage_mae"] * any("coverage_mae" in row for row in rows)]
+    figures += [f"val_{name}" for name in _VALIDATION]
+    return pd.DataFrame(rows, columns=[*shared, "seeds", "jobs", *figures, "folder", "members"])
+
+
+def _score(members: list[Path], run: dict[str, Any], file: str) -> dict[str, float | None]:
+    """On the rows that every member has."""
+    if not all((job / file).exists() for job in members):
+        return {}
+    each = [pd.read_csv(job / file, index_col="row") for job in members]
+    averaged = ["lower", "upper", "prediction", "coverage"]
+    means = sum(own[averaged] for own in each) / len(each)
+    rows = (
+        each[0]
+        .drop(columns=averaged)
+        .join(means)
+        .dropna(subset="lower")
+        .astype(dict.fromkeys(["y", *averaged], float))
+    )
+    loader = run.get("settings", {}).get("data._target_", "canet.")
+    if (
+        (name := run["generator"]) in synthetic.GENERATORS
+        and loader.startswith("canet.")
+        and len(rows)
+    ):
+        x = synthetic.generate(name, run["split"]).features["x"][rows.index]
+        arrays = (values.to_numpy() for values in (x, rows["lower"], rows["upper"]))
+        rows["exact_coverage"] = synthetic.exact_coverage(name, *arrays)
+    return score(rows, run["level"], run["target_sd"], Binning(**run.get("binning", {})))
+
+
+def _save_merged(members: list[Path], folder: Path) -> None:
+    merged, *others = models = [load(job / "model") for job in members]
+    network = Network.join([model.state_.network for model in models])
+    merged.members += sum(model.members for model in others)
+    merged.state_, merged.validation_ = replace(merged.state_, network=network), None
+    merged.save(folder)

@@ -1,0 +1,164 @@
+"""task=predict: a saved model's columns added to a table, a chunk at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canet.datasets.table import open_table
+from canet.errors import CaNetError
+from canet.estimators.assessor import CoverageAssessor
+from canet.metrics.intervals import hits
+from canet.model.adaptation import Intervals
+from canet.monitor import Monitor
+from canet.online.drift import DriftTest
+from canet.online.updating import fitted_hits
+from canet.online.verdict import Verdict, judge
+from canet.runs.outcomes import read_features, target_column, with_outcomes
+from canet.runs.request import Request
+from canet.runs.scoring import Scoring, scored_rows
+from canet.saving.files import write_json
+from canet.tables.cells import CellReader
+from canet.tables.novelty import Novelty
+from canet.tables.rules import find_column, fold
+from canet.tables.writing import Rows, with_columns, write_table
+
+_MOST_SCORED_ROWS = 5_000_000
+
+
+@dataclass
+class Predicted:
+    rows: int = 0
+    scored: int = 0
+    metrics: dict[str, float | None] | None = None
+    verdict: Verdict | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def predict_file(
+    model: Any,
+    model_folder: Path,
+    source: Path,
+    output: Path,
+    request: Request,
+    settings: dict[str, Any],
+    run_folder: Path,
+    progress: bool | None,
+) -> Predicted:
+    """``settings`` are the keys of ``conf/data/table.yaml``."""
+    file, rules = open_table(source, settings)
+    _refuse_overwriting(output, file.path, model_folder)
+    request, level = request.checked(model), request.level_of(model)
+    added = request.columns(model)
+    result, novelty, outcomes = Predicted(), Novelty(), []
+    encoder, reader, notes = model.schema_.encoder, None, set[str]()
+
+    def chunks() -> Iterator[Rows]:
+        nonlocal reader
+        with Monitor(progress).bar("predicting", 100, "%") as bar:
+            for chunk, original in file.chunks_and_originals():
+                reader = reader or encoder.reader(chunk.columns, rules, file.separator == ";")
+                _refuse_clashes(added, chunk, file.path.name)
+                features = read_features(model, chunk, file, reader)
+                with file.named_in_errors():
+                    rows = _predict(model, chunk, features, reader, request, settings, novelty)
+                if not result.warnings and result.scored < _MOST_SCORED_ROWS:
+                    try:
+                        target = target_column(model, chunk, settings["target"])
+                        known = _with_outcomes(model, chunk, features, rows, reader, target, notes)
+                    except CaNetError as error:
+                        result.warnings.append(f"the file was not scored: {error}")
+                    else:
+                        outcomes.append(known.set_axis(result.rows + known.index))
+                        result.scored += len(known)
+                result.rows += len(chunk)
+                yield with_columns(original, rows[added])
+                bar.update(round(100 * file.progress) - bar.n)
+
+    write_table(output, chunks())
+    if result.scored and not result.warnings:
+        scored = pd.concat(outcomes)
+        outcomes.clear()
+        result.metrics = Scoring(level, request.binning).metrics(model, scored)
+        if request.side != "both":
+            result.metrics |= dict.fromkeys(("iw", "iw_std", "interval_score"))
+        write_json(run_folder / "metrics.json", result.metrics)
+        result.verdict = _verdict(model, scored, level, file.path.name)
+    result.warnings += sorted(notes) + novelty.messages() + (reader.messages() if reader else [])
+    return result
+
+
+def _refuse_overwriting(output: Path, source: Path, model_folder: Path) -> None:
+    places = [place for place in (output.resolve(), *output.resolve().parents) if place.exists()]
+    for kept, what in (
+        (source, "in the input folder" if source.is_dir() else "the input file"),
+        (model_folder.expanduser(), "in the model's folder"),
+    ):
+        if kept.exists() and any(place.samefile(kept) for place in places):
+            raise CaNetError(f"output is {what}, {kept}; choose another name")
+
+
+def _refuse_clashes(added: list[str], chunk: pd.DataFrame, name: str) -> None:
+    if clashes := [column for column in chunk if fold(column) in map(fold, added)]:
+        raise CaNetError(
+            f"{name} already has a column {clashes[0]!r}, which the output adds; rename it"
+        )
+
+
+def _predict(
+    model: Any,
+    chunk: pd.DataFrame,
+    features: pd.DataFrame,
+    reader: CellReader,
+    request: Request,
+    settings: dict[str, Any],
+    novelty: Novelty,
+) -> pd.DataFrame:
+    """The chunk's intervals and coverage."""
+    if not isinstance(model, CoverageAssessor):
+        return request.answer(model, chunk, features, reader, novelty)
+    given = zip(("lower", "upper"), model.state_.bound_names, strict=True)
+    columns = {key: find_column(settings[key] or saved, chunk) for key, saved in given}
+    rows = pd.DataFrame({key: reader.numbers(chunk[c]) for key, c in columns.items()})
+    whole = rows.dropna()
+    coverage = model.predict(
+        features.loc[whole.index], whole["lower"], whole["upper"], novelty=novelty
+    )
+    return rows.assign(coverage=pd.Series(coverage, whole.index))
+
+
+def _with_outcomes(
+    model: Any,
+    chunk: pd.DataFrame,
+    features: pd.DataFrame,
+    rows: pd.DataFrame,
+    reader: CellReader,
+    target: str | None,
+    notes: set[str],
+) -> pd.DataFrame:
+    """The rows that can be judged, by their position in the chunk."""
+    y = reader.numbers(chunk[target]) if target else pd.Series(np.nan, chunk.index)
+    known = np.flatnonzero(y.notna() & rows["lower"].notna() & rows["upper"].notna())
+    if not len(known):
+        return rows[:0].reset_index(drop=True)
+    chunk, features, y = chunk.iloc[known], features.iloc[known], y.iloc[known]
+    data, messages = with_outcomes(model, "", chunk, features, y, reader)
+    notes.update(messages)
+    rows = rows.iloc[known].filter(Intervals._fields).reset_index(drop=True)
+    if model.updates_:
+        rows["fitted_hit"] = fitted_hits(
+            model, features, y.to_numpy(), model.updates_.adaptation.level
+        )
+    rows = scored_rows(rows, data, None if isinstance(model, CoverageAssessor) else model)
+    rows = rows if model.updates_ else rows.assign(fitted_hit=hits(rows))
+    return rows.set_axis(known[rows.index]).dropna(subset=rows.columns.intersection(["moment"]))
+
+
+def _verdict(model: Any, scored: pd.DataFrame, level: float, name: str) -> Verdict:
+    """As an update would give it. The test's new state is not kept."""
+    updates = model.updates_
+    test, tracked = (updates.drift, updates.adaptation.level) if updates else (DriftTest(), level)
+    return judge(scored, level, model.schema_, test, tracked, name)

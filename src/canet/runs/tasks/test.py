@@ -1,0 +1,52 @@
+"""task=test: a saved model's figures and report, on other rows."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from canet.datasets.dataset import Dataset
+from canet.errors import CaNetError
+from canet.runs.outcomes import require_intervals
+from canet.runs.tasks.train import scored_run
+from canet.runs.workspace import Workspace
+from canet.saving.files import read_json
+
+
+def as_trained(model: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """A table's keys, with those left open as they were in training."""
+    rules = vars(model.schema_.encoder.rules) | {"target": model.schema_.target}
+    left_open = [key for key, value in settings.items() if value in (None, []) and key in rules]
+    return settings | {key: rules[key] for key in left_open}
+
+
+def score_saved_model(
+    model: Any,
+    folder: Path,
+    load_data: Callable[[], Dataset],
+    level: float | None,
+    workspace: Workspace,
+) -> None:
+    require_intervals(model)
+    level = model.level if level is None else level
+    model.check_level(level)
+    trained = read_json(path) if (path := folder.parent / "run.json").is_file() else {}
+    with workspace.watching() as monitor:
+        data = load_data()
+        if not len(data.test):
+            raise CaNetError("there are no test rows; raise data.test_share, or give input=FILE")
+        same_table = trained.get("data") == data.name and not data.generator
+        if same_table and (trained.get("split"), trained["test_rows"]) != (
+            data.split,
+            len(data.test),
+        ):
+            workspace.warnings.append(
+                f"the model was trained on another split of {data.name}, so it has seen some of "
+                "these test rows and the figures flatter it"
+            )
+        facts = {
+            "train_rows": trained.get("train_rows", 0),
+            "validation": trained.get("validation", {}),
+            "tested_model": str(folder),
+            "notes": [f"The model was loaded from {folder}.", *data.notes, *model.describe()],
+        }
+        scored_run(model, data, level, facts, {}, workspace, monitor)

@@ -1,0 +1,103 @@
+"""task=train and task=tune: from a data set and a method to a run folder."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canet.datasets.dataset import Dataset
+from canet.diagnostics.findings import check_audit
+from canet.estimators.interface import IntervalMethod
+from canet.monitor import Monitor
+from canet.runs.scoring import numbered, predicted_rows, scored_rows, with_exact_coverage
+from canet.runs.workspace import Workspace
+from canet.schemes import sample_rows
+from canet.tables.novelty import Novelty
+
+
+def train_run(
+    method: IntervalMethod[Any],
+    load_data: Callable[[], Dataset],
+    workspace: Workspace,
+    epsilon: float | None = None,
+) -> None:
+    """Fit on the training rows and score on the test rows. With ``epsilon``, tune first."""
+    with workspace.watching() as monitor:
+        data = load_data()
+        check_audit(data.features, data.columns, workspace.audit)
+        # The built-in sets keep their published splits, in which copies cross to the test rows.
+        method.columns = data.columns or {"copies": False}
+        features, target = data.features.iloc[data.train], data.target.iloc[data.train]
+        started = time.process_time()
+        notes, tables, chosen = list(data.notes), {}, {}
+        if epsilon is not None:
+            if tuning := method.tune(features, target, epsilon, monitor):
+                chosen, tables["tuning"] = tuning.settings, tuning.trace
+                method.set_params(**chosen)
+                notes.append(tuning.note)
+                workspace.warnings += tuning.unmet
+            else:
+                notes.append(f"{method.kind} has nothing for task=tune to find.")
+        method.fit(features, target, monitor=monitor)
+        seconds = time.process_time() - started
+
+        validation = method.validation_.set_axis(data.train[method.validation_.index])
+        validation = scored_rows(validation, data)
+        facts = {
+            "train_rows": len(target),
+            "validation": workspace.scoring(method.level).metrics(method, validation),
+            "tuned_overrides": [f"model.{key}={value:g}" for key, value in chosen.items()],
+            "fit_cpu_seconds": round(seconds, 2),
+            "notes": notes + method.describe(),
+        }
+        tables["validation"] = numbered(validation, data)
+        scored_run(method, data, method.level, facts, tables, workspace, monitor, validation)
+
+
+def scored_run(
+    method: IntervalMethod[Any],
+    data: Dataset,
+    level: float,
+    facts: dict[str, Any],
+    tables: dict[str, pd.DataFrame],
+    workspace: Workspace,
+    monitor: Monitor,
+    validation: pd.DataFrame | None = None,
+) -> None:
+    """Score a fitted method on the test rows, and publish that with what is known already."""
+    novelty, scoring = Novelty(), workspace.scoring(level)
+    test = predicted_rows(method, data, level, novelty)
+    workspace.warnings += [f"of the test rows, {message}" for message in novelty.messages()]
+    shown = test if len(test) or validation is None else validation
+    tables |= {"predictions": numbered(test, data)} | scoring.tables(method, shown, data)
+    if (band := _band(method, data, level)) is not None:
+        tables["band"], tables["points"] = band, _points(data, shown)
+    facts |= {
+        "data": data.name,
+        "data_digest": data.digest(),
+        "generator": data.generator,
+        "split": data.split,
+        "own_table": data.columns is not None,
+        "level": level,
+        "constant": level,
+        "test_rows": len(test),
+        "scored_on": f"{len(shown):,} {'test' if len(test) else 'training'} rows",
+    }
+    workspace.publish(method, monitor, facts, scoring.metrics(method, test, data), tables)
+
+
+def _band(method: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame | None:
+    """Intervals along the only feature, if there is only one."""
+    x = data.features.iloc[data.train if len(data.train) else data.test, 0]
+    if data.features.shape[1] > 1 or not pd.api.types.is_float_dtype(x):
+        return None
+    grid = pd.Series(np.linspace(x.min(), x.max(), 400), name=x.name)
+    rows = method.predict_interval(grid.to_frame(), level, novelty=Novelty())
+    return with_exact_coverage(rows, grid.to_frame(), data).assign(x=grid)
+
+
+def _points(data: Dataset, shown: pd.DataFrame) -> pd.DataFrame:
+    some = shown.iloc[sample_rows(len(shown), 2000)]
+    return some[["y", "lower", "upper"]].assign(x=data.features.iloc[some.index, 0].to_numpy())

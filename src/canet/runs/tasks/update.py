@@ -1,0 +1,67 @@
+"""task=update: a verdict on new rows with outcomes, and a model that has learnt from them."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from canet.errors import CaNetWarning
+from canet.metrics.calibration import Binning
+from canet.online.updating import update_model
+from canet.report.headline import failures_in_words
+from canet.runs.folder.results import PREDICTION_COLUMNS, staged, write_summary_csv
+from canet.runs.outcomes import read_outcomes
+from canet.runs.scoring import Scoring, predicted_rows
+from canet.saving.files import write_json
+from canet.tables.novelty import Novelty
+
+
+def update_run(
+    model: Any,
+    source: Path,
+    level: float | None,
+    settings: dict[str, Any],
+    folder: Path,
+    binning: Binning,
+    audit: list[str],
+) -> None:
+    """``settings`` are the keys of ``conf/data/table.yaml``."""
+    level = level or (
+        model.updates_.adaptation.level if model.updates_ else getattr(model, "level", 0)
+    )
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CaNetWarning)
+        data = read_outcomes(model, source, settings)
+        rows, positions = (
+            predicted_rows(model, data, level, Novelty()),
+            data.target.index.to_numpy(),
+        )
+        update = update_model(model, data.features, data.target, level, positions=positions)
+    read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
+    messages = list(dict.fromkeys(update.warnings + read))
+
+    adaptation, test = model.updates_.adaptation, update.verdict.test
+    rows, scoring = (
+        rows[np.isin(positions[rows.index], update.rows.index)],
+        Scoring(level, binning, audit),
+    )
+    findings = scoring.tables(model, rows, data)["findings"]
+    facts = {
+        "level": update.level,
+        "rows": len(update.rows),
+        "verdict": update.verdict.lines,
+        "failures": failures_in_words(rows, findings, update.level),
+        "drift": test.alarm,
+        "drift_began": test.onset if test.alarm else None,
+        "updates": model.updates_.count,
+        "shift": adaptation.shift,
+        "factor": adaptation.factor,
+        "warnings": messages,
+    }
+    with staged(folder) as scratch:
+        model.save(scratch / "model")
+        update.rows[PREDICTION_COLUMNS].to_csv(scratch / "predictions.csv", index_label="row")
+        write_summary_csv(findings, scratch / "findings.csv")
+        write_json(scratch / "update.json", facts)
+        write_json(scratch / "metrics.json", scoring.metrics(model, rows))

@@ -1,0 +1,1 @@
+"""The saved format, and writing files so that none is ever half there."""
