@@ -13,6 +13,7 @@ from suite import TABLES, choose
 
 from canet.datasets.catalog import BENCHMARKS, load_dataset
 from canet.metrics.intervals import hits, interval_score, score
+from canet.schemes import scheme_of
 
 SETS = {
     "suite": [table.name for table in choose("rows") if not table.extra],
@@ -37,7 +38,7 @@ def split_files(folder: Path, name: str, first: int, most: int) -> list[Path]:
     for split in range(first, first + min(count, most)):
         paths.append(folder / "splits" / f"{name}-{split}.parquet")
         if not paths[-1].exists():
-            test = np.isin(np.arange(len(y)), train_test_rows(len(y), split, 0.2)[1])
+            test = np.isin(np.arange(len(y)), scheme_of(len(y)).test_rows(split, 0.2).held_out)
             paths[-1].parent.mkdir(parents=True, exist_ok=True)
             X.join(pd.DataFrame({TARGET: y, TEST: test})).to_parquet(paths[-1])
     return paths

@@ -38,14 +38,19 @@ def canet_model(
             "deciles": model.predict_quantiles(new, [0.1, 0.5, 0.9]).to_numpy(),
             "upper_only": model.predict_interval(new, side="upper")["upper"],
             "lower_only": model.predict_interval(new, side="lower")["lower"],
-            "total": model.state_.calibration.held_out.mean.sum()
-            / model.state_.calibration.y.sum(),
+            "total": model.state_.coverage.held_out.mean.sum() / model.state_.coverage.y.sum(),
         },
     )
     if name == "balanced":
         # The bounds of the shape `even` come from the same density, so one fit serves both.
-        calibration = replace(model.state_.calibration, shape="even").completed()
-        model.state_ = replace(model.state_, calibration=calibration)
+        estimate, calibration = (
+            model.state_.coverage,
+            replace(model.state_.calibration, shape="even"),
+        )
+        held_out = replace(estimate.held_out, calibration=calibration)
+        model.state_ = replace(
+            model.state_, coverage=replace(estimate, held_out=held_out).completed()
+        )
         yield "even", dict(model.predict_interval(new))
 
 

@@ -18,7 +18,9 @@ from canet.conformal import conformal_quantile
 from canet.diagnostics.dependence import find_dependence
 from canet.metrics.intervals import hits, score
 from canet.saving.files import read_json, write_json
+from canet.schemes import InTime, scheme_of
 from canet.tables.encoding import Encoder
+from canet.tables.roles import read_scheme
 from canet.tables.rules import ColumnRules
 
 LEVEL = 0.9
@@ -46,9 +48,8 @@ class Split:
     @classmethod
     def of(cls, table: Table, number: int) -> "Split":
         X, y = table.load()
-        group, moment = units_and_moments(X, y.to_numpy(), ColumnRules.parse(table.columns))
-        train, test = train_test_rows(len(y), number, TEST_SHARE, group, moment)
-        return cls(table, X, y, moment if group is None else group, train, test)
+        scheme = read_scheme(X, y.to_numpy(), ColumnRules.parse(table.columns))
+        return cls(table, X, y, scheme.key, *scheme.test_rows(number, TEST_SHARE))
 
     def encoded(self) -> np.ndarray:
         """All rows, as CaNet's own learners would get them."""
@@ -123,7 +124,7 @@ def baseline(split: Split, updates: bool) -> Results:
     def in_order(rows: np.ndarray) -> np.ndarray:
         return rows[np.argsort(split.key[rows], kind="stable")]
 
-    latest = latest_rows(split.key[split.train], TEST_SHARE)
+    latest = InTime(split.key[split.train]).validation(TEST_SHARE)
     recent = in_order(split.train[latest])
     window = np.abs(y[recent] - fit(split.train[~latest])(recent))
     predict = fit(split.train)
@@ -227,12 +228,14 @@ def print_warnings(tables: list[Table]) -> None:
     rows = []
     for table in tables:
         X, y = table.load()
-        train = train_test_rows(len(y), 0, TEST_SHARE)[0]
+        train = scheme_of(len(y)).test_rows(0, TEST_SHARE).train
         X, y = X.iloc[train], y.iloc[train]
         # The check uses nothing that a fit learns, so the fit is spared.
         schema, prepared = CaNetRegressor()._prepare(X, y)
         started = time.process_time()
-        findings = find_dependence(X, prepared, schema.encoder, LEVEL)
+        findings = find_dependence(
+            X, prepared.standardised, prepared.position, schema.encoder, LEVEL
+        )
         rows.append(
             {
                 "tables": "extra" if table.extra else "suite",

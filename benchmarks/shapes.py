@@ -11,6 +11,7 @@ from scipy.stats import norm
 from canet import CaNetRegressor
 from canet.metrics.intervals import hits
 from canet.model.calibration import SHAPES
+from canet.schemes import scheme_of
 
 LEVEL = 0.9
 
@@ -37,7 +38,7 @@ def on_texas(shape: str, split: int) -> dict[str, float]:
     earlier = table.groupby("city")["sales"].shift
     X = table.assign(last_month=earlier(1), last_year=earlier(12))
     X = X.dropna(subset=["sales", "last_month", "last_year"]).reset_index(drop=True)
-    y, (train, test) = X.pop("sales"), train_test_rows(len(X), split, 0.2)
+    y, (train, test) = X.pop("sales"), scheme_of(len(X)).test_rows(split, 0.2)
     model = CaNetRegressor(level=LEVEL, shape=shape).fit(X.iloc[train], y.iloc[train])
     rows = model.predict_interval(X.iloc[test]).assign(y=y)
     held = pd.Series(hits(rows), rows.index).groupby(X["city"]).mean()

@@ -24,6 +24,7 @@ def canet_command(tmp_path, monkeypatch, capsys):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # MLflow sets it, and it would outlast the test.
 
     def run(*words, succeeds=True):
         monkeypatch.setattr(sys, "argv", ["canet", *map(str, words)])

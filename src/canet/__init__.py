@@ -6,43 +6,24 @@ The names exported here are the public interface. All else may change.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from canet.errors import CaNetError, CaNetWarning
+from canet.errors import CaNetError as CaNetError
+from canet.errors import CaNetWarning as CaNetWarning
 
 if TYPE_CHECKING:
-    from canet.datasets.dataset import Dataset
-    from canet.estimators.assessor import CoverageAssessor
-    from canet.estimators.base import load
-    from canet.estimators.regressor import CaNetRegressor
-    from canet.estimators.scoring import interval_scorer
-    from canet.metrics.streaming import (
-        AverageCoverage,
-        CoverageECE,
-        CoverageProbability,
-        IntervalWidth,
-    )
-    from canet.nn.heads import CoverageHead, IntervalHead
-    from canet.nn.losses import CaNetLoss
-    from canet.training.datamodule import CaNetDataModule
-    from canet.training.module import CaNetModule
-
-__all__ = [
-    "AverageCoverage",
-    "CaNetDataModule",
-    "CaNetError",
-    "CaNetLoss",
-    "CaNetModule",
-    "CaNetRegressor",
-    "CaNetWarning",
-    "CoverageAssessor",
-    "CoverageECE",
-    "CoverageHead",
-    "CoverageProbability",
-    "Dataset",
-    "IntervalHead",
-    "IntervalWidth",
-    "interval_scorer",
-    "load",
-]
+    from canet.datasets.dataset import Dataset as Dataset
+    from canet.estimators.assessor import CoverageAssessor as CoverageAssessor
+    from canet.estimators.base import load as load
+    from canet.estimators.regressor import CaNetRegressor as CaNetRegressor
+    from canet.estimators.scoring import interval_scorer as interval_scorer
+    from canet.metrics.streaming import AverageCoverage as AverageCoverage
+    from canet.metrics.streaming import CoverageECE as CoverageECE
+    from canet.metrics.streaming import CoverageProbability as CoverageProbability
+    from canet.metrics.streaming import IntervalWidth as IntervalWidth
+    from canet.nn.heads import CoverageHead as CoverageHead
+    from canet.nn.heads import IntervalHead as IntervalHead
+    from canet.nn.losses import CaNetLoss as CaNetLoss
+    from canet.training.datamodule import CaNetDataModule as CaNetDataModule
+    from canet.training.module import CaNetModule as CaNetModule
 
 # Imported on first use, so that `canet --help` does not wait for torch.
 _HOMES = {
@@ -61,6 +42,7 @@ _HOMES = {
     "interval_scorer": "estimators.scoring",
     "load": "estimators.base",
 }
+__all__ = sorted(["CaNetError", "CaNetWarning", *_HOMES])
 
 
 def __getattr__(name: str) -> Any:

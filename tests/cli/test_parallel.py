@@ -9,7 +9,7 @@ import psutil
 import pytest
 from processes import SCRIPTED, finish, start, wait_until
 
-from canet.cli.slots import gpu_slot
+from canet.cli.placing import gpu_slot
 
 PARALLEL = "-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=sweep"
 

@@ -11,6 +11,7 @@ from samples import ROOT, SHORT_PAPER, noisy_line, quick_regressor
 
 import canet
 from canet.datasets.catalog import load_dataset
+from canet.schemes import scheme_of
 
 RUN = "hydra.run.dir=run"
 
@@ -62,7 +63,7 @@ def test_changing_the_test_rows_changes_no_weight(canet_command, model):
     features, y = noisy_line(150)
     table = features.assign(y=y)
     table.to_csv("first.csv", index=False)
-    table.iloc[train_test_rows(150, 0, 0.2)[1]] *= -50
+    table.iloc[scheme_of(150).test_rows(0, 0.2).held_out] *= -50
     table.to_csv("second.csv", index=False)
     for name in ("first", "second"):
         canet_command(f"data.path={name}.csv", "data.target=y", f"hydra.run.dir={name}", *model)

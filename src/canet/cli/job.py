@@ -13,9 +13,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from canet.cli import console
-from canet.cli.building import import_from
+from canet.cli.building import MOVED, import_from
 from canet.cli.messages import USERS_ERRORS, explain, stop
-from canet.cli.moved import MOVED
 from canet.cli.placing import place
 from canet.cli.resolvers import essential, identities, plain_settings, table_path, typed_overrides
 from canet.cli.reuse import reusable

@@ -1,11 +1,14 @@
 """The process and the device on which a job runs."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from canet.cli import workers
-from canet.cli.slots import gpu_slot, visible_gpus
 from canet.cli.tasks import Job, perform
 from canet.errors import require_number
 from canet.runs.folder.record import Record
@@ -48,3 +51,31 @@ def _without_gpus() -> Iterator[None]:
     finally:
         del os.environ[_VISIBLE]
         os.environ.update({} if before is None else {_VISIBLE: before})
+
+
+def visible_gpus() -> list[str]:
+    if (chosen := os.environ.get(_VISIBLE)) is not None:
+        return [gpu for gpu in map(str.strip, chosen.split(",")) if gpu not in ("", "-1")]
+    import torch
+
+    return [str(number) for number in range(torch.cuda.device_count())]
+
+
+@contextmanager
+def gpu_slot(locks: Path, gpus: list[str], jobs_per_gpu: int) -> Iterator[str]:
+    """Wait for a free slot and yield its GPU. Every GPU gets a job before any gets another.
+
+    A slot is a file lock, so a dead job frees it.
+    """
+    locks.mkdir(parents=True, exist_ok=True)
+    while True:
+        for turn in range(jobs_per_gpu):
+            for place, gpu in enumerate(gpus):
+                try:
+                    held = FileLock(locks / f"{place}-{turn}.lock").acquire(blocking=False)
+                except Timeout:
+                    continue
+                with held:
+                    yield gpu
+                return
+        time.sleep(0.05)

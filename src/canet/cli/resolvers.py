@@ -7,7 +7,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from canet.cli.moved import MOVED
+from canet.cli.building import MOVED
 from canet.runs.folder.record import fingerprint, model_digest, table_digest
 from canet.runs.sweeps.published import ladder_lambda1
 

@@ -18,10 +18,8 @@ def reusable(earlier: Record, record: Record, job: Job) -> bool:
         found = changes(earlier.provenance, record.provenance) or _data_changes(job)
     else:
         # Commands that resumed a folder of the first release must not start to fail.
-        found, policy = (
-            ["it was made by a release that recorded no code"],
-            policy.replace("stop", "keep"),
-        )
+        found = ["it was made by a release that recorded no code"]
+        policy = policy.replace("stop", "keep")
     if not found:
         return True
     reason = f"{job.folder.name} is finished, but {' and '.join(found)}"

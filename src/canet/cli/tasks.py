@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from canet.cli import console
-from canet.cli.building import build, import_from, load_data, target_of, trainer_settings
-from canet.cli.moved import MOVED
+from canet.cli.building import MOVED, build, import_from, load_data, target_of, trainer_settings
 from canet.errors import CaNetError, require_choice, require_number
 from canet.runs.folder.ownership import RECORD, Ledger
 from canet.runs.folder.record import Record, job_records
@@ -43,9 +42,8 @@ def perform(job: Job) -> None:
     if task != "predict":
         _refuse(job.settings, "side", "quantiles", "above")
     import_from(job.import_paths)
-    {"predict": _predict, "update": _update, "assess": _assess, "test": _test}.get(task, _train)(
-        job
-    )
+    tasks = {"predict": _predict, "update": _update, "assess": _assess, "test": _test}
+    tasks.get(task, _train)(job)
 
 
 def _binning(settings: dict[str, Any]) -> "Binning":
@@ -80,7 +78,7 @@ def _workspace(job: Job) -> "Workspace":
         job.origin,
         objective_name(settings.get("objective")),
         figure_formats(settings.get("figures")),
-        _audit(settings),
+        _names(settings, "audit"),
     )
 
 
@@ -90,16 +88,14 @@ def figure_formats(given: Any) -> list[str]:
     return _as_list(given)
 
 
-def _audit(settings: dict[str, Any]) -> list[str]:
-    return list(map(str, _as_list(settings.get("audit"))))
+def _names(settings: dict[str, Any], key: str) -> list[str]:
+    return list(map(str, _as_list(settings.get(key))))
 
 
 def _load_model(settings: dict[str, Any]) -> Any:
     from canet.estimators.base import load
 
-    return load(
-        _path(settings, "load", "RUN/model"), list(map(str, _as_list(settings.get("allow"))))
-    )
+    return load(_path(settings, "load", "RUN/model"), _names(settings, "allow"))
 
 
 def _path(settings: dict[str, Any], key: str, example: str) -> Path:
@@ -171,12 +167,12 @@ def _assess(job: Job) -> None:
 
 def _predict(job: Job) -> None:
     settings = job.settings
-    model, source = _path(settings, "load", "RUN/model"), _path(settings, "input", "FILE")
+    folder, source = _path(settings, "load", "RUN/model"), _path(settings, "input", "FILE")
     chosen = _path(settings, "output", "") if settings["output"] else None
     from canet.runs.request import Request
     from canet.runs.tasks.predict import predict_file
 
-    data = _table_settings(settings)
+    data, progress = _table_settings(settings), settings["progress"]
     # A config saved by the first release lacks these keys.
     quantiles, above = (_as_list(settings.get(key)) for key in ("quantiles", "above"))
     request = Request(
@@ -184,16 +180,8 @@ def _predict(job: Job) -> None:
     )
     with Ledger(job.folder, "run").staged() as scratch:
         output = chosen or scratch / "intervals.csv"
-        result = predict_file(
-            _load_model(settings),
-            model,
-            source,
-            output,
-            request,
-            data,
-            scratch,
-            settings["progress"],
-        )
+        model = _load_model(settings)
+        result = predict_file(model, folder, source, output, request, data, scratch, progress)
     for message in result.warnings:
         console.warn(message)
     if result.metrics:
@@ -213,16 +201,8 @@ def _update(job: Job) -> None:
 
     if model.resolve() in (job.folder.resolve(), job.folder.resolve() / "model"):
         raise CaNetError(f"the new model would replace {model}; choose a new folder")
-    data, binning = _table_settings(settings), _binning(settings)
-    update_run(
-        _load_model(settings),
-        source,
-        settings["level"],
-        data,
-        job.folder,
-        binning,
-        _audit(settings),
-    )
+    data, binning, audit = _table_settings(settings), _binning(settings), _names(settings, "audit")
+    update_run(_load_model(settings), source, settings["level"], data, job.folder, binning, audit)
 
 
 def rebuild_report(load: str | None, figures: Any) -> None:

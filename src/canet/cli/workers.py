@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import multiprocessing
 import os
 import signal
 import sys
@@ -26,7 +27,8 @@ def run_apart(
     """
     from joblib.externals import loky
 
-    if not _is_sweep_process():
+    # With one worker, joblib runs jobs in the process that the user started.
+    if multiprocessing.current_process().name != "MainProcess":
         _follow_parent()
     child = loky.get_reusable_executor(
         max_workers=1,
@@ -41,13 +43,6 @@ def run_apart(
     finally:
         if not keep:
             child.shutdown(wait=True, kill_workers=True)
-
-
-def _is_sweep_process() -> bool:
-    """With one worker, joblib runs jobs in the process that the user started."""
-    import multiprocessing
-
-    return multiprocessing.current_process().name == "MainProcess"
 
 
 @functools.cache

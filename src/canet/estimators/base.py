@@ -119,9 +119,8 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         rows.scheme.check()
         held_out = self._held_out(rows)
         if rows.scheme.n_units < MIN_ROWS:
-            raise CaNetError(
-                f"a fit needs at least {MIN_ROWS} {rows.scheme.counted} but there are {rows.scheme.n_units}"
-            )
+            counted, count = rows.scheme.counted, rows.scheme.n_units
+            raise CaNetError(f"a fit needs at least {MIN_ROWS} {counted} but there are {count}")
         seen = target[~held_out]
         if seen.min() == seen.max():
             raise CaNetError(f"the target is {seen[0]:g} in every training row; nothing to predict")

@@ -134,10 +134,8 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             rows, stratum=stratum, step_values=tuple(s.read(table, encoder) for s in steps)
         )
         own = rows.take(seen)
-        recipe, time = (
-            Recipe(len(seen), self.members, self.effort == "quick"),
-            encoder.rules.roles(encoder.names).get("time"),
-        )
+        recipe = Recipe(len(seen), self.members, self.effort == "quick")
+        time = encoder.rules.roles(encoder.names).get("time")
         categories = [column.name for column in encoder.columns if isinstance(column, Category)]
         plan = Plan(
             self.trees,

@@ -27,20 +27,22 @@ def _scale(saved: Saved | None) -> Saved | None:
     return saved and _record("scale", saved, margin=0.5)
 
 
+def _column(saved: Saved, notation: Saved) -> Saved:
+    """Format 1 gave every column the keys of every kind."""
+    kind = saved["kind"]
+    if kind == "category":
+        own = {key: saved[key] for key in ("categories", "indicators")} | {"verbatim": False}
+    else:
+        own = {"scales": list(map(_scale, saved["scales"])), "has_blanks": saved["has_blanks"]}
+    notation = notation | ({"pair": "hours"} if kind == "time" else {})
+    return _record(kind, own, name=saved["name"], notation=notation)
+
+
 def _schema(saved: Saved) -> Saved:
     encoder = saved["encoder"]
     rules = encoder["rules"]
     given = {key: rules[key] for key in ("decimal", "dayfirst") if rules[key] is not None}
-    columns = [
-        _record(
-            column["kind"],
-            column,
-            scales=list(map(_scale, column["scales"])),
-            notation=given | ({"pair": "hours"} if column["kind"] == "time" else {}),
-            verbatim=False,
-        )
-        for column in encoder["columns"]
-    ]
+    columns = [_column(column, given) for column in encoder["columns"]]
     unset = dict.fromkeys(("yearfirst", "earliest_year", "group", "time", "weight", "forecast"))
     rules = _record("rules", rules | unset, notations={}, copies=True)
     encoder = _record("encoder", encoder, rules=rules, columns=columns)
@@ -119,7 +121,9 @@ def _calibration(saved: Saved, level: float) -> Saved:
         mean=shapes["prediction"],
         mixture=_record("mixture", shapes["mixture"]),
         strata=np.zeros(len(saved["y"]), dtype=int),
-        intervals=_record("nested intervals", shapes | rung, first=0),
+        intervals=_record(
+            "nested intervals", rung, median=shapes["median"], head=shapes["head"], first=0
+        ),
     )
     pool = _record("pool", scores=scores, ranks=None, weight=None, units=len(scores), exact=False)
     return _record(

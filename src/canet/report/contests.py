@@ -1,4 +1,4 @@
-"""Which of a sweep's jobs compete with each other."""
+"""Which of a sweep's jobs compete with each other, and their means over the splits."""
 
 import re
 
@@ -40,3 +40,23 @@ def task_name(row: pd.Series, task_keys: list[str]) -> str:
         f"{row['run.target']} in {row['run.data']} at level {row['run.level']:g}"
         + f" ({more})" * bool(more)
     )
+
+
+def over_splits(jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """A row per setting, with each figure's mean and its ``_se``.
+
+    Seeds are averaged within a split first, because they share its test rows.
+    """
+    figures = [name for name in jobs.select_dtypes("float") if not name.startswith("run.")]
+    jobs = jobs.assign(everything=0, split=jobs["run.split"].fillna(0))
+    keys = keys or ["everything"]
+    settings = jobs.groupby([*keys, "split"], sort=False)[figures].mean().groupby(keys, sort=False)
+    parts = [settings.size().rename("splits"), settings.mean(), settings.sem().add_suffix("_se")]
+    return pd.concat(parts, axis=1).reset_index()
+
+
+def with_error(means: pd.DataFrame, name: str, digits: int = 3, factor: float = 1) -> list[str]:
+    return [
+        " ± ".join(f"{factor * value:.{digits}f}" for value in pair if pd.notna(value))
+        for pair in zip(means[name], means[f"{name}_se"], strict=True)
+    ]

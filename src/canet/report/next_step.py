@@ -22,11 +22,10 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
     model = run.get("tested_model") or f"{origin.get('folder', 'RUN')}/model"
     named = (findings["kind"] == "found") | (findings["cp_high"] < run["level"])
     failing, short = findings[named], Observed.of(hits(rows), Clusters.of(rows)).high < run["level"]
+    predict = shell(["task=predict", f"load={model}", "input=new.csv"])
     if run["model"] == "assessor":
-        return Step(
-            "Next, add each row's chance of being right to new intervals from the same tool:",
-            shell(["task=predict", f"load={model}", "input=new.csv"]),
-        )
+        advice = "Next, add each row's chance of being right to new intervals from the same tool:"
+        return Step(advice, predict)
     if short and (run.get("time") or "tested_model" in run):
         return Step(
             "Next, adapt the model to recent outcomes, and again as more arrive:",
@@ -39,10 +38,7 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
         # Another model does not take this one's keys.
         own = [key_of(w) for w in origin.get("overrides", []) if key_of(w).startswith("model.")]
         return Step(f"{advice}:", run_command(origin, changes, own * ("model=canet" in changes)))
-    return Step(
-        "Next, add intervals to new rows:",
-        shell(["task=predict", f"load={model}", "input=new.csv"]),
-    )
+    return Step("Next, add intervals to new rows:", predict)
 
 
 def _refit(

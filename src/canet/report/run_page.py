@@ -55,10 +55,8 @@ def write_run_page(folder: Path, into: Path | None = None) -> dict[str, Drawing]
 def _about(run: dict[str, Any]) -> str:
     origin, seed = run["origin"], run.get("settings", {}).get("seed")
     parts = [f"Level {run['level']:g}", f"seed {seed}" * (seed is not None)]
-    parts += [
-        f"split {run.get('split')}" * ("split" in run),
-        f"CaNet {origin['versions']['canet']}",
-    ]
+    parts += [f"split {run.get('split')}" * ("split" in run)]
+    parts += [f"CaNet {origin['versions']['canet']}"]
     return ", ".join(filter(None, [*parts, origin.get("date", "").replace("T", " ")])) + "."
 
 
@@ -85,24 +83,14 @@ def _failures(findings: pd.DataFrame, level: float) -> list[Section]:
     for kind, (title, text) in texts.items():
         own = findings[findings["kind"] == kind].dropna(subset="cp")
         own = own.sort_values("cp", kind="stable") if kind == "audited" else own
-        text += (
-            " A line runs from 0 to 100%, and shows the coverage, its 95% limits, and the level."
-        )
-        text += f" It shows {_MOST_BARS} of {len(own):,} groups; findings.csv has all." * (
-            len(own) > _MOST_BARS
-        )
-        bars = [
-            Bar(
-                g.group,
-                f"{g.cp:.0%} of {g.rows:,} rows",
-                g.cp_low,
-                g.cp,
-                g.cp_high,
-                level,
-                g.cp_high < level,
-            )
-            for g in own[:_MOST_BARS].itertuples()
-        ]
+        text += " A line runs from 0 to 100%, and shows the coverage, its 95% limits, "
+        text += "and the level."
+        if len(own) > _MOST_BARS:
+            text += f" It shows {_MOST_BARS} of {len(own):,} groups; findings.csv has all."
+        bars = []
+        for g in own[:_MOST_BARS].itertuples():
+            note, short = f"{g.cp:.0%} of {g.rows:,} rows", g.cp_high < level
+            bars.append(Bar(g.group, note, g.cp_low, g.cp, g.cp_high, level, short))
         sections += [Section(title, text, bars=bars)] * bool(bars)
     return sections
 
@@ -120,13 +108,10 @@ def _pictures(folder: Path, rows: pd.DataFrame, run: dict[str, Any]) -> list[Sec
     if (folder / "band.csv").exists():
         band, points = (pd.read_csv(folder / name) for name in ("band.csv", "points.csv"))
         drawn["band"] = run_figures.band(band, points, next(iter(run["columns"])), run["target"])
-    some = f"A random {interval_figures.DRAWN_ROWS} of the {len(rows):,} rows are drawn."
+    most = interval_figures.DRAWN_ROWS
+    some = f"A random {most} of the {len(rows):,} rows are drawn." * (len(rows) > most)
     sections = [
-        Section(
-            "Outcomes and intervals",
-            some * (len(rows) > interval_figures.DRAWN_ROWS),
-            figures=drawn,
-        ),
+        Section("Outcomes and intervals", some, figures=drawn),
         _widths(folder, rows),
         _misses(folder, rows, axes, run["level"]),
     ]
@@ -151,12 +136,8 @@ def _widths(folder: Path, rows: pd.DataFrame) -> Section:
         "For the columns that tell most: how much of the variation in width each explains alone, "
         "and the mean width in its widest and its narrowest group."
     )
-    return Section(
-        "What makes intervals wide",
-        text * bool(bars),
-        figures={"widths": interval_figures.widths(rows)},
-        bars=bars,
-    )
+    figures = {"widths": interval_figures.widths(rows)}
+    return Section("What makes intervals wide", text * bool(bars), figures=figures, bars=bars)
 
 
 def _misses(folder: Path, rows: pd.DataFrame, axes: dict[str, pd.Series], level: float) -> Section:
@@ -171,9 +152,8 @@ def _misses(folder: Path, rows: pd.DataFrame, axes: dict[str, pd.Series], level:
         cells = worst.iloc[:, 4:].map(
             lambda cell: f"{cell:.10g}" if isinstance(cell, float) else cell, "ignore"
         )
-        worst = pd.concat([worst.iloc[:, :4], cells], axis=1).rename(
-            columns={"marked": "marked "}
-        )  # That name would highlight rows.
+        worst = pd.concat([worst.iloc[:, :4], cells], axis=1)
+        worst = worst.rename(columns={"marked": "marked "})  # That name would highlight rows.
     figures = {f"misses by {k}": interval_figures.misses(rows, v, level) for k, v in axes.items()}
     return Section("Misses above and below", text, worst, figures)
 
@@ -186,32 +166,22 @@ def _details(
     ]
     figures = pd.DataFrame(known, columns=["Figure", "Value", "Meaning", "In metrics.json"])
     text = "Categories, and quarters of each column of numbers; the clearest shortfalls first."
-    table = groups.drop(columns=["column", "p_value", "finding", "ece1", "ece1_floor"]).dropna(
-        axis=1, how="all"
-    )
+    table = groups.drop(columns=["column", "p_value", "finding", "ece1", "ece1_floor"])
+    table = table.dropna(axis=1, how="all")
     table = table.round(3).assign(iw=groups["iw"], group=groups["column"] + ": " + groups["group"])
     table = table.rename(columns=lambda name: NAMES.get(name, name.replace("_", " ").capitalize()))
     sections = [
         Section("Figures", table=figures),
-        Section(
-            "Coverage by group",
-            text,
-            table,
-            file="groups.csv",
-            most_rows=50,
-        ),
+        Section("Coverage by group", text, table, file="groups.csv", most_rows=50),
     ]
     if len(history := pd.read_csv(folder / "history.csv")):
-        curves = {
-            f"training {title.partition(',')[0].lower()}": run_figures.training_curve(
-                history, title
-            )
-            for title, lines in run_figures.CURVES.items()
-            if set(lines) & set(history)
-        }
-        sections.append(
-            Section("Training", "The interval network, before any calibration.", figures=curves)
-        )
+        curves = {}
+        for title, lines in run_figures.CURVES.items():
+            if set(lines) & set(history):
+                name = f"training {title.partition(',')[0].lower()}"
+                curves[name] = run_figures.training_curve(history, title)
+        text = "The interval network, before any calibration."
+        sections.append(Section("Training", text, figures=curves))
     if (folder / "tuning.csv").exists():
         trace = pd.read_csv(folder / "tuning.csv").rename(
             columns=NAMES | {"iw": "Mean width, as trained", "chosen": "marked"}

@@ -8,10 +8,9 @@ from typing import Any
 import pandas as pd
 
 from canet.report import sweep_figures
-from canet.report.averages import over_splits, with_error
 from canet.report.canvas import Drawing
 from canet.report.commands import shell
-from canet.report.contests import TASK, label, split_keys
+from canet.report.contests import TASK, label, over_splits, split_keys, with_error
 from canet.report.names import NAMES
 from canet.report.next_step import Step
 from canet.report.page import Section, write_page
@@ -47,24 +46,17 @@ class Sweep:
 
 def write_sweep_page(path: Path, sweep: Sweep) -> tuple[list[Step], dict[str, Drawing]]:
     """Returns the recommendations, and the figures that can be saved as files."""
-    jobs, done, varied = (
-        sweep.jobs.assign(recommended=False, ensemble=None),
-        sweep.done,
-        sweep.varied,
-    )
+    jobs = sweep.jobs.assign(recommended=False, ensemble=None)
+    done, varied = sweep.done, sweep.varied
     sections, steps, figures = list(sweep.sections), [], {}
     if len(done):
         task_keys, choices = split_keys(done, varied)
-        means = compared(over_splits(done, [*task_keys, *choices, *TASK]), task_keys)
+        setting = [*task_keys, *choices, *TASK]
+        means = compared(over_splits(done, setting), task_keys)
         for _, best in means[means["closest"]].iterrows() if choices else ():
-            own = done[
-                (done[[*task_keys, *choices, *TASK]] == best[[*task_keys, *choices, *TASK]]).all(
-                    axis=1
-                )
-            ]
-            steps.append(
-                recommend(best, own, task_keys, choices, sweep.origins[own["folder"].iloc[0]])
-            )
+            own = done[(done[setting] == best[setting]).all(axis=1)]
+            origin = sweep.origins[own["folder"].iloc[0]]
+            steps.append(recommend(best, own, task_keys, choices, origin))
             jobs.loc[own.index, "recommended"] = best["marked"]
         for number, members in enumerate(sweep.ensembles["members"]):
             jobs.loc[jobs["folder"].isin(members), "ensemble"] = number
@@ -74,11 +66,8 @@ def write_sweep_page(path: Path, sweep: Sweep) -> tuple[list[Step], dict[str, Dr
     sections.append(_jobs(sweep))
     finished = int((jobs["status"] == "done").sum())
     failures = jobs.loc[jobs["status"] == "failed", "reason"].value_counts()[:5]
-    fixed = [
-        f"{key}={jobs[key].iloc[0]}"
-        for key in sweep.keys
-        if key not in varied and jobs[key].iloc[0]
-    ]
+    first = jobs.iloc[0]
+    fixed = [f"{key}={first[key]}" for key in sweep.keys if key not in varied and first[key]]
     write_page(
         path,
         "sweep.html",
@@ -97,9 +86,9 @@ def write_sweep_page(path: Path, sweep: Sweep) -> tuple[list[Step], dict[str, Dr
         data=chart_data(sweep.folder, jobs, varied, sweep.ensembles, sweep.pairs),
         plotly=files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
     )
-    return steps, figures | {
-        name: each for section in sections for name, each in section.figures.items()
-    }
+    for section in sections:
+        figures |= section.figures
+    return steps, figures
 
 
 def _about(sweep: Sweep) -> str:
@@ -162,25 +151,19 @@ def _charts(sweep: Sweep, means: pd.DataFrame, settings: list[str]) -> list[Sect
             )
         )
     if len(ensembles := sweep.ensembles):
-        shown = (
-            ensembles[["seeds", *_SHOWN]]
-            .dropna(axis=1, how="all")
-            .rename(columns=NAMES | {"seeds": "Seeds"})
-        )
+        shown = ensembles[["seeds", *_SHOWN]].dropna(axis=1, how="all")
+        shown = shown.rename(columns=NAMES | {"seeds": "Seeds"})
         names = _labels(ensembles, [key for key in sweep.varied if key != "seed"])
         shown.insert(0, "Ensemble", [f"{number}. {name}" for number, name in enumerate(names, 1)])
         text = "Jobs that differ only in their seed, and the ensemble that averages their bounds."
         sections.append(
             Section("Seeds and ensembles", text, shown, file="ensembles.csv", chart="seeds")
         )
-    if (
-        not sweep.done["run.model"].isin(["nnkcde", "qrf"]).all()
-        and sweep.done["run.fit_cpu_seconds"].notna().any()
-    ):
-        sections.append(Section("Training curves", chart="curves"))
-    return sections + [Section("Run times", chart="times")] * bool(
-        sweep.done["run.fit_cpu_seconds"].notna().any()
-    )
+    if sweep.done["run.fit_cpu_seconds"].notna().any():
+        if not sweep.done["run.model"].isin(["nnkcde", "qrf"]).all():
+            sections.append(Section("Training curves", chart="curves"))
+        sections.append(Section("Run times", chart="times"))
+    return sections
 
 
 def _lambda_maps(means: pd.DataFrame, settings: list[str]) -> list[Section]:
@@ -202,9 +185,9 @@ def _lambda_maps(means: pd.DataFrame, settings: list[str]) -> list[Section]:
             for name in ("cp", "iw_std", "ece1")
             if own[name].notna().any()
         }
-    text = "Means over jobs, on test rows." + f" These are {_MOST_MAPS} of {len(grids)} grids." * (
-        len(grids) > _MOST_MAPS
-    )
+    text = "Means over jobs, on test rows."
+    if len(grids) > _MOST_MAPS:
+        text += f" These are {_MOST_MAPS} of {len(grids)} grids."
     return [Section("lambda1 × lambda3", text, figures=maps)] * bool(maps)
 
 
@@ -219,16 +202,9 @@ def _jobs(sweep: Sweep) -> Section:
             "Reason": jobs["reason"].replace("", None),
             "marked": jobs["status"] != "done",
         }
-    )
+    ).dropna(axis=1, how="all")
     text = "Click a heading to sort."
-    return Section(
-        "Jobs",
-        text,
-        table.dropna(axis=1, how="all"),
-        file="summary.csv",
-        most_rows=_MOST_JOBS,
-        chart="jobs",
-    )
+    return Section("Jobs", text, table, file="summary.csv", most_rows=_MOST_JOBS, chart="jobs")
 
 
 def _logs(sweep: Sweep) -> dict[str, str]:

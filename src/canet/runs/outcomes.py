@@ -49,7 +49,6 @@ def target_column(model: Any, chunk: pd.DataFrame, given: str | None) -> str | N
 def read_outcomes(model: Any, source: Path, settings: dict[str, Any]) -> Dataset:
     """The rows of a file that have an outcome."""
     file, rules = open_table(source, settings)
-    require_intervals(model)
     table, schema = file.read(), model.schema_
     target = target_column(model, table, settings["target"])
     target = target or find_column(schema.target, table, file.path.name)

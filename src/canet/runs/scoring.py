@@ -23,13 +23,13 @@ _MOST_GROUPED_ROWS = 100_000
 
 
 def predicted_rows(
-    method: IntervalMethod[Any], data: Dataset, level: float, novelty: Novelty, side: str = "both"
+    method: IntervalMethod[Any], data: Dataset, level: float, novelty: Novelty
 ) -> pd.DataFrame:
     """The test rows with their intervals, ready to be scored."""
     if not len(data.test):
         return scored_rows(pd.DataFrame(columns=PREDICTION_COLUMNS, dtype=float), data)
     features = data.features.iloc[data.test]
-    rows = method.predict_interval(features, level, side, novelty=novelty)
+    rows = method.predict_interval(features, level, novelty=novelty)
     return scored_rows(rows.set_axis(data.test), data, method)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from canet.datasets.dataset import Dataset
 from canet.errors import CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.metrics.calibration import Binning
@@ -19,9 +20,10 @@ from canet.report.canvas import save_figures
 from canet.report.headline import headline, leading_warnings
 from canet.report.next_step import next_step
 from canet.report.run_page import write_run_page
+from canet.runs.folder.ownership import Ledger
 from canet.runs.folder.provenance import flat_settings
 from canet.runs.folder.record import ARTIFACTS, CHECKPOINTS
-from canet.runs.folder.results import staged, write_summary_csv
+from canet.runs.folder.results import write_summary_csv
 from canet.runs.loggers.dashboard import Dashboard, Results
 from canet.runs.objective import objective_value
 from canet.runs.scoring import Scoring
@@ -74,12 +76,17 @@ class Workspace:
     def publish(
         self,
         model: TableEstimator[Any],
+        data: Dataset,
         monitor: Monitor,
         facts: dict[str, Any],
         metrics: dict[str, float | None],
         tables: dict[str, pd.DataFrame],
     ) -> None:
         facts |= {
+            "data": data.name,
+            "data_digest": data.digest(),
+            "generator": data.generator,
+            "own_table": data.columns is not None,
             "model": model.kind,
             "target": model.schema_.target,
             "target_sd": model.schema_.target_sd,
@@ -96,7 +103,7 @@ class Workspace:
         facts["leading_warnings"] = leading_warnings(facts)
         log = [*facts["notes"], *(f"Column {k}: {v}" for k, v in facts["columns"].items())]
         log += [f"Warning: {message}" for message in self.warnings]
-        with staged(self.folder) as scratch:
+        with Ledger(self.folder, "run").staged() as scratch:
             for name, table in (tables | _histories(monitor)).items():
                 if name in _WITH_USERS_TEXT:
                     write_summary_csv(table, scratch / f"{name}.csv")

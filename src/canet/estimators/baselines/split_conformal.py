@@ -64,11 +64,8 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
     def _fit(self, rows: TrainingRows, training: Training) -> CalibratedNetwork:
         from canet.training.variants import MeanModule
 
-        network, aside = (
-            self._fit_network(MeanModule, rows, training),
-            rows.take(rows.fold.held_out),
-        )
-        scale = self.schema_.scale
+        network = self._fit_network(MeanModule, rows, training)
+        aside, scale = rows.take(rows.fold.held_out), self.schema_.scale
         errors = np.abs(aside.y - scale.restore(_centre(network, aside.features))) / scale.sd
         return CalibratedNetwork(network, errors, aside.scheme.n_units, aside.weight)
 

@@ -1,12 +1,10 @@
-"""Writing a run's results into its folder, all or nothing."""
+"""The tables that runs and sweeps write."""
 
 import re
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 import pandas as pd
 
-from canet.runs.folder.ownership import Ledger
 from canet.saving.files import replacing
 
 PREDICTION_COLUMNS = ["y", "lower", "upper", "prediction", "coverage"]
@@ -23,8 +21,3 @@ def write_summary_csv(table: pd.DataFrame, path: Path) -> None:
 
     with replacing(path) as scratch:
         table.astype(object).map(inert).rename(columns=inert).to_csv(scratch, index=False)
-
-
-def staged(folder: Path) -> AbstractContextManager[Path]:
-    """A scratch folder whose files become the run's own if the block finishes."""
-    return Ledger(folder, "run").staged()

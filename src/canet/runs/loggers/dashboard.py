@@ -8,11 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from canet.monitor import MAIN_STAGE
 from canet.report.canvas import Drawing
-
-# Seconds for which a server that does not answer may hold a job, at its start and at its end.
-TIMEOUT = 30
 
 
 @dataclass(frozen=True)
@@ -31,11 +27,6 @@ class Results:
     numbers: dict[str, float]
     figures: dict[str, Drawing]
     tuning: pd.DataFrame | None
-
-
-def stage_prefix(stage: str) -> str:
-    """The inner stages' curves share one section."""
-    return "" if stage == MAIN_STAGE else f"stages/{stage}/"
 
 
 @dataclass

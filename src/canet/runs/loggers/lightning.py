@@ -10,10 +10,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from canet import plugins
 from canet.errors import CaNetError, require_number
-from canet.runs.loggers.dashboard import TIMEOUT, Dashboard, Results, stage_prefix
+from canet.monitor import MAIN_STAGE
+from canet.runs.loggers.dashboard import Dashboard, Results
 
 
 @dataclass
@@ -21,7 +23,8 @@ class LightningDashboard(Dashboard):
     """A thread of its own makes the calls, so that a server's outage cannot hold the job."""
 
     spec: plugins.Spec = field(default_factory=dict)
-    timeout: float = TIMEOUT
+    # Seconds for which a server that does not answer may hold a job, at its start and at its end.
+    timeout: float = 30
 
     @property
     def lightning_logger(self) -> Any:
@@ -32,6 +35,9 @@ class LightningDashboard(Dashboard):
 
     def _connect(self) -> None:
         """Whatever must reach the server first."""
+
+    def _close(self, status: str) -> None:
+        """Whatever must happen in the job's own thread, once the calls have ended."""
 
     def _log_figure(self, name: str, image: Any) -> None:
         if add := getattr(type(self._logger.experiment), "add_image", None):
@@ -65,6 +71,7 @@ class LightningDashboard(Dashboard):
             worker.join(self.timeout)
             if worker.is_alive():
                 self._failure = f"no answer in {self.timeout:g} s"
+            self._close(status)
             if self._failure:
                 print(f"warning: the logger missed results ({self._failure})", file=sys.stderr)
 
@@ -80,18 +87,22 @@ class LightningDashboard(Dashboard):
         self._calls.put(lambda: self._logger.log_metrics(numbers, step))
 
     def log_epoch(self, stage: str, row: dict[str, float]) -> None:
-        self._log(
-            {stage_prefix(stage) + name: value for name, value in row.items()}, int(row["epoch"])
-        )
+        # The inner stages' curves share one section.
+        prefix = "" if stage == MAIN_STAGE else f"stages/{stage}/"
+        self._log({prefix + name: value for name, value in row.items()}, int(row["epoch"]))
+
+    def _log_tuning(self, trace: pd.DataFrame) -> None:
+        numbers = trace.select_dtypes(["number", "bool"]).astype(float).add_prefix("tuning/")
+        for step, row in enumerate(numbers.to_dict("records")):
+            self._logger.log_metrics(row, step)
+
+    def _log_settings(self, settings: dict[str, Any]) -> None:
+        self._logger.log_hyperparams(settings)
 
     def log_results(self, results: Results) -> None:
-        self._calls.put(lambda: self._logger.log_hyperparams(results.settings))
+        self._calls.put(partial(self._log_settings, results.settings))
         if results.tuning is not None:
-            trace = (
-                results.tuning.select_dtypes(["number", "bool"]).astype(float).add_prefix("tuning/")
-            )
-            for step, row in enumerate(trace.to_dict("records")):
-                self._log(row, step)
+            self._calls.put(partial(self._log_tuning, results.tuning))
         self._log(results.numbers, 0)
         for name, figure in results.figures.items():
             self._calls.put(partial(self._log_figure, name, figure.image()))

@@ -2,99 +2,85 @@
 
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
-from canet.runs.loggers.dashboard import TIMEOUT, Dashboard, Results, stage_prefix
+import pandas as pd
+
+from canet.errors import CaNetError, CaNetWarning, require_choice
+from canet.runs.loggers.lightning import LightningDashboard
 
 
 @dataclass
-class WandbDashboard(Dashboard):
+class WandbDashboard(LightningDashboard):
     """A key that is None leaves the choice to W&B's own settings files and variables."""
 
     project: str | None = None
     entity: str | None = None
     mode: Any = None
     tags: list[str] | str | None = None
-    timeout: float = TIMEOUT
 
-    def _start(self, mode: Any, suffix: str = "") -> Any:
+    def _start(self, mode: Any, run_id: str | None) -> Any:
         import wandb
+        from pytorch_lightning.loggers import WandbLogger
 
-        own_id: dict[str, Any] = {"id": self.label.run_id + suffix, "resume": "allow"}
-        if "WANDB_RUN_ID" in os.environ and not suffix:
-            own_id = {}  # An agent of a W&B sweep names the run itself.
         tags = [self.tags] if isinstance(self.tags, str) else self.tags
         limits = {"init_timeout": self.timeout, "finish_timeout": self.timeout}
-        return wandb.init(
+        logger = WandbLogger(
+            self.label.name or None,
+            self.label.folder,
+            run_id,
             project=self.project or wandb.setup().settings.project or "canet",
             entity=self.entity,
             mode=mode,
-            name=self.label.name or None,
+            resume=run_id and "allow",
             group=self.label.group,
             tags=tags and list(map(str, tags)),
-            dir=self.label.folder,
             config=self.label.config,
             settings=wandb.Settings(silent=True, console="off", **limits),  # type: ignore[arg-type]
-            **own_id,
         )
+        logger.experiment.define_metric("stages/*", "trainer/global_step", hidden=True)
+        if logger.experiment.settings.mode == "online":
+            print(f"W&B: {logger.experiment.url}", flush=True)
+        return logger
 
-    @contextmanager
-    def opened(self) -> Iterator[None]:
+    def _make(self) -> Any:
         if self.mode is not None:
             require_choice("logger.mode", self.mode, ("online", "offline", "disabled"))
-        require_number("logger.timeout", self.timeout, 0, strict=True)
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         import wandb
 
         try:
-            self._run = self._start(self.mode)
+            # An agent of a W&B sweep names the run itself.
+            run_id = None if "WANDB_RUN_ID" in os.environ else self.label.run_id
+            return self._start(self.mode, run_id)
         except wandb.Error as error:
-            reason = str(error).splitlines()[0].rstrip(".")
+            failure = f"W&B did not start ({str(error).splitlines()[0].rstrip('.')})"
             if type(error) is not wandb.errors.CommError:
-                raise CaNetError(
-                    f"W&B did not start ({reason}); run `wandb login`, or set logger.mode=offline"
-                ) from error
-            message = (
-                f"W&B did not start ({reason}), so the run is logged offline, for `wandb sync`"
-            )
-            warnings.warn(message, CaNetWarning, stacklevel=2)
-            self._run = self._start("offline", "-offline")
-        self._stages: set[str] = set()
-        exit_code = 1
-        try:
-            if self._run.settings.mode == "online":
-                print(f"W&B: {self._run.url}", flush=True)
-            yield
-            exit_code = 0
-        finally:
-            self._run.finish(exit_code)
+                advice = "run `wandb login`, or set logger.mode=offline"
+                raise CaNetError(f"{failure}; {advice}") from error
+        message = f"{failure}, so the run is logged offline, for `wandb sync`"
+        warnings.warn(message, CaNetWarning, stacklevel=2)
+        return self._start("offline", f"{self.label.run_id}-offline")
 
-    def log_epoch(self, stage: str, row: dict[str, float]) -> None:
-        prefix = stage_prefix(stage)
-        if stage not in self._stages:
-            self._stages.add(stage)
-            for name in row.keys() - {"epoch"}:
-                self._run.define_metric(prefix + name, f"{prefix}epoch", hidden=bool(prefix))
-        self._run.log({prefix + name: value for name, value in row.items()})
+    def _close(self, status: str) -> None:
+        """Lightning leaves the run open, and a sweep's next job would join it."""
+        self._logger.experiment.finish(int(status != "success"))
 
-    def log_results(self, results: Results) -> None:
+    def _log_figure(self, name: str, image: Any) -> None:
         import wandb
 
+        self._logger.log_metrics({f"figures/{name}": wandb.Image(image)})
+
+    def _log_tuning(self, trace: pd.DataFrame) -> None:
+        self._logger.log_table("tuning", dataframe=trace)
+
+    def _log_settings(self, settings: dict[str, Any]) -> None:
         nested: dict[str, Any] = {}
-        for key, value in results.settings.items():
+        for key, value in settings.items():
             *groups, name = key.split(".")
             node = nested
             for group in groups:
                 node = node.setdefault(group, {})
             node[name] = value
-        self._run.config.update(nested, allow_val_change=True)
-        media: dict[str, Any] = {
-            f"figures/{k}": wandb.Image(v.image()) for k, v in results.figures.items()
-        }
-        if results.tuning is not None:
-            media["tuning"] = wandb.Table(dataframe=results.tuning)
-        self._run.log(results.numbers | media)
+        self._logger.log_hyperparams(nested)

@@ -1,27 +1,42 @@
 """A sweep's settings against each other, split by split: comparison.csv and comparison.tex."""
 
+import math
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from scipy.special import stdtr, stdtrit
 
-from canet.metrics.paired import Difference, paired_difference
 from canet.report.contests import TASK, label, shortened, split_keys, task_name
 from canet.runs.folder.results import write_summary_csv
 
 # Scores and widths are in standard deviations of the target.
 SCORE = "interval_score_std"
 _FIGURES = (SCORE, "iw_std", "cp", "ece1")
-_COLUMNS = [
-    "task",
-    "setting",
-    "metric",
-    "splits",
-    "mean",
-    "reference",
-    *Difference._fields,
-    "mean_rank",
-]
 ALL_TASKS = "all tasks"
+
+
+class Difference(NamedTuple):
+    difference: float
+    se: float
+    low: float  # 95% limits
+    high: float
+    p_value: float
+
+
+def paired_difference(differences: np.ndarray, overlap: float) -> Difference:
+    """``overlap`` is test rows over training rows, or 0 if each split is a fresh sample.
+
+    Splits of one table share rows, so more of them do not shrink the error towards zero. The
+    correction is Nadeau and Bengio's (2003), and is approximate.
+    """
+    count, mean = len(differences), float(np.mean(differences)) if len(differences) else math.nan
+    if count < 2 or not np.ptp(differences):
+        return Difference(mean, *[math.nan] * 4)
+    se = math.sqrt((1 / count + overlap) * np.var(differences, ddof=1))
+    reach, p_value = se * stdtrit(count - 1, 0.975), 2 * stdtr(count - 1, -abs(mean) / se)
+    return Difference(mean, se, mean - reach, mean + reach, p_value)
 
 
 def compare(done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -35,40 +50,28 @@ def compare(done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
             interval_score_std=jobs["interval_score"] / jobs["run.target_sd"],
         )
         first = jobs.iloc[0]
-        overlap = (
-            0
-            if pd.notna(first["run.generator"])
-            else first["run.test_rows"] / max(first["run.train_rows"], 1)
-        )
+        fresh_samples = pd.notna(first["run.generator"])
+        overlap = 0 if fresh_samples else first["run.test_rows"] / max(first["run.train_rows"], 1)
         # Seeds share a split's test rows, so they are averaged first.
-        splits = jobs.groupby(["split", "setting"], sort=False)[
-            [*_FIGURES, "val_interval_score"]
-        ].mean()
+        by_split = jobs.groupby(["split", "setting"], sort=False)
+        splits = by_split[[*_FIGURES, "val_interval_score"]].mean()
         validation = splits["val_interval_score"].groupby("setting", sort=False).mean()
         reference = validation.fillna(float("inf")).idxmin()
         for metric in _FIGURES:
-            wide = (
-                splits[metric].unstack().reindex(columns=validation.index).dropna(axis=1, how="all")
-            )
+            wide = splits[metric].unstack().reindex(columns=validation.index)
+            wide = wide.dropna(axis=1, how="all")
             badness = (wide - first["run.level"]).abs() if metric == "cp" else wide
             ranks = badness.dropna().rank(axis=1).mean()
             for setting, values in wide.items():
                 gaps = (values - wide.get(reference, float("nan"))).dropna().to_numpy()
-                figures = (
-                    values.count(),
-                    values.mean(),
-                    reference,
-                    *paired_difference(gaps, overlap),
-                )
-                lines.append(
-                    (task_name(first, task_keys), setting, metric, *figures, ranks[setting])
-                )
-    table = pd.DataFrame(lines, columns=_COLUMNS)
-    return (
-        pd.concat([table, _over_tasks(table)], ignore_index=True)
-        if table["task"].nunique() > 1
-        else table
-    )
+                named = task_name(first, task_keys), setting, metric
+                figures = values.count(), values.mean(), reference
+                lines.append((*named, *figures, *paired_difference(gaps, overlap), ranks[setting]))
+    columns = ["task", "setting", "metric", "splits", "mean", "reference"]
+    table = pd.DataFrame(lines, columns=[*columns, *Difference._fields, "mean_rank"])
+    if table["task"].nunique() > 1:
+        return pd.concat([table, _over_tasks(table)], ignore_index=True)
+    return table
 
 
 def _over_tasks(table: pd.DataFrame) -> pd.DataFrame:
@@ -77,10 +80,8 @@ def _over_tasks(table: pd.DataFrame) -> pd.DataFrame:
     for metric, own in table.groupby("metric", sort=False):
         ranks = own.pivot_table("mean_rank", "task", "setting", sort=False).dropna(axis=1)
         for setting, rank in ranks.rank(axis=1).mean().items():
-            lines.append(
-                {"task": ALL_TASKS, "setting": setting, "metric": metric, "mean_rank": rank}
-            )
-    return pd.DataFrame(lines)
+            lines.append((ALL_TASKS, setting, metric, rank))
+    return pd.DataFrame(lines, columns=["task", "setting", "metric", "mean_rank"])
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
@@ -91,10 +92,10 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
         return "" if pd.isna(value) else format(value, style)
 
     def difference(row: pd.Series) -> str:
+        if row.setting == row.reference:
+            return "reference"
         limits = f" [{row.low:+.3f}, {row.high:+.3f}]" * pd.notna(row.low)
-        return (
-            "reference" if row.setting == row.reference else number(row.difference, "+.3f") + limits
-        )
+        return number(row.difference, "+.3f") + limits
 
     return pd.DataFrame(
         {

@@ -14,7 +14,7 @@ from canet.nn.network import Network
 from canet.saving.files import read_json
 from canet.saving.format import ARRAYS, MANIFEST
 
-_VALIDATION = ("cp", "iw_std", "ece1", "interval_score")
+VALIDATION_FIGURES = ("cp", "iw_std", "ece1", "interval_score")
 
 
 def ensemble_rows(folder: Path, into: Path, done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -26,15 +26,9 @@ def ensemble_rows(folder: Path, into: Path, done: pd.DataFrame, keys: list[str])
         if len(group) > 1:
             members = [folder / name for name in group["folder"]]
             run = read_json(members[0] / "run.json")
-            mergeable = (
-                run["model"] == "canet_paper"
-                and not group["run.custom"].any()
-                and all(
-                    (job / "model" / name).exists()
-                    for job in members
-                    for name in (MANIFEST, ARRAYS)
-                )
-            )
+            files = [job / "model" / file for job in members for file in (MANIFEST, ARRAYS)]
+            intact = all(file.exists() for file in files)
+            mergeable = intact and run["model"] == "canet_paper" and not group["run.custom"].any()
             name = "-".join([identity[:8], *filter(None, versions)]).replace("#", "")
             if saved := f"ensembles/{name}" if mergeable else "":
                 _save_merged(members, into / saved)
@@ -47,10 +41,10 @@ def ensemble_rows(folder: Path, into: Path, done: pd.DataFrame, keys: list[str])
                 "members": list(group["folder"]),
             }
             about |= _score(members, run, "predictions.csv")
-            about |= {f"val_{name}": validation.get(name) for name in _VALIDATION}
+            about |= {f"val_{name}": validation.get(name) for name in VALIDATION_FIGURES}
             rows.append(group.iloc[0][shared].to_dict() | about)
     figures = [*METRICS, *["coverage_mae"] * any("coverage_mae" in row for row in rows)]
-    figures += [f"val_{name}" for name in _VALIDATION]
+    figures += [f"val_{name}" for name in VALIDATION_FIGURES]
     return pd.DataFrame(rows, columns=[*shared, "seeds", "jobs", *figures, "folder", "members"])
 
 
@@ -61,19 +55,10 @@ def _score(members: list[Path], run: dict[str, Any], file: str) -> dict[str, flo
     each = [pd.read_csv(job / file, index_col="row") for job in members]
     averaged = ["lower", "upper", "prediction", "coverage"]
     means = sum(own[averaged] for own in each) / len(each)
-    rows = (
-        each[0]
-        .drop(columns=averaged)
-        .join(means)
-        .dropna(subset="lower")
-        .astype(dict.fromkeys(["y", *averaged], float))
-    )
-    loader = run.get("settings", {}).get("data._target_", "canet.")
-    if (
-        (name := run["generator"]) in synthetic.GENERATORS
-        and loader.startswith("canet.")
-        and len(rows)
-    ):
+    rows = each[0].drop(columns=averaged).join(means).dropna(subset="lower")
+    rows = rows.astype(dict.fromkeys(["y", *averaged], float))
+    built_in = run.get("settings", {}).get("data._target_", "canet.").startswith("canet.")
+    if built_in and (name := run["generator"]) in synthetic.GENERATORS and len(rows):
         x = synthetic.generate(name, run["split"]).features["x"][rows.index]
         arrays = (values.to_numpy() for values in (x, rows["lower"], rows["upper"]))
         rows["exact_coverage"] = synthetic.exact_coverage(name, *arrays)

@@ -9,22 +9,12 @@ import pandas as pd
 from canet.metrics.calibration import ece
 from canet.metrics.intervals import hits
 from canet.report import paper_figures
-from canet.report.averages import over_splits, with_error
+from canet.report.contests import over_splits, with_error
 from canet.report.page import Section
 from canet.runs.folder.results import write_summary_csv
 from canet.runs.sweeps import published
 
 _NOTE = "Means over splits ± standard errors, on test rows."
-_METHODS = (
-    "nnkcde",
-    "qrf",
-    "split_conformal",
-    "cqr",
-    "qd_ens",
-    "two_stage",
-    "canet_paper",
-    "canet",
-)
 
 
 def paper_sections(folder: Path, into: Path, jobs: pd.DataFrame) -> list[Section]:
@@ -62,7 +52,7 @@ def _cite(values: tuple[float, ...] | None) -> str:
 
 def _table1(folder: Path, jobs: pd.DataFrame) -> Section:
     means, others = _means(jobs, ["data", "model"])
-    places = {name: place for place, name in enumerate(_METHODS)}
+    places = {name: place for place, name in enumerate(published.METHODS)}
     means = means.assign(place=means["model"].map(places)).sort_values(["data", "place"])
     pairs = zip(means["data"], means["model"], strict=True)
     cited = [_cite(published.TABLE1.get(data, {}).get(model)) for data, model in pairs]
@@ -96,9 +86,8 @@ def _figure2(folder: Path, jobs: pd.DataFrame) -> Section:
         for key, job in first.items()
         if all((folder / job / name).exists() for name in ("band.csv", "points.csv"))
     }
-    figures = (
-        {"Intervals and coverage, on the first split": paper_figures.bands(drawn)} if drawn else {}
-    )
+    title = "Intervals and coverage, on the first split"
+    figures = {title: paper_figures.bands(drawn)} if drawn else {}
     return Section("Figure 2", f"{_NOTE} Published: CP / IW / ECE1 %.", table, figures)
 
 
@@ -114,11 +103,8 @@ def _figure3(folder: Path, jobs: pd.DataFrame) -> Section:
     table = _table(means, ["data", "model", *others], cited, "ac", "brier_skill", "auroc")
     drawn = jobs[jobs["folder"].isin(list(rows))].groupby(["data", "model"])["folder"]
     pooled = {f"{model} on {data}": pd.concat(map(rows.get, own)) for (data, model), own in drawn}
-    figures = (
-        {"Reliability, all splits pooled": paper_figures.reliabilities(pooled, bins)}
-        if pooled
-        else {}
-    )
+    title = "Reliability, all splits pooled"
+    figures = {title: paper_figures.reliabilities(pooled, bins)} if pooled else {}
     return Section("Figure 3", f"{_NOTE} ECE1 has {bins} bins. Published: ECE1 %.", table, figures)
 
 

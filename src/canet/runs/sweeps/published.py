@@ -2,7 +2,9 @@
 
 from canet.errors import CaNetError, require_number
 
-_METHODS = ("nnkcde", "qrf", "split_conformal", "qd_ens", "canet_paper")
+# In the order of a table's lines.
+METHODS = ("nnkcde", "qrf", "split_conformal", "cqr", "qd_ens", "two_stage", "canet_paper", "canet")
+_PUBLISHED = ("nnkcde", "qrf", "split_conformal", "qd_ens", "canet_paper")
 _TABLE1 = {
     "boston": ((0.95, 1.54), (0.96, 2.22), (0.97, 1.45), (0.92, 1.16), (0.95, 1.04)),
     "concrete": ((0.95, 1.85), (0.99, 2.53), (0.96, 1.54), (0.94, 1.09), (0.95, 1.13)),
@@ -13,7 +15,7 @@ _TABLE1 = {
     "wine": ((0.96, 2.64), (0.93, 3.18), (0.96, 3.44), (0.92, 2.33), (0.95, 2.59)),
     "yacht": ((0.95, 1.15), (0.95, 1.72), (0.95, 0.57), (0.96, 0.17), (0.98, 0.16)),
 }
-TABLE1 = {data: dict(zip(_METHODS, row, strict=True)) for data, row in _TABLE1.items()}
+TABLE1 = {data: dict(zip(_PUBLISHED, row, strict=True)) for data, row in _TABLE1.items()}
 
 FIGURE2 = {
     "synthetic1": (0.95, 0.40, 0.62),

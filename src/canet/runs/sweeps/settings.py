@@ -26,11 +26,8 @@ def job_settings(records: dict[Path, Record], runs: dict[Path, dict[str, Any]]) 
     table = pd.DataFrame.from_dict(lines, orient="index").reindex(list(records)).fillna("")
     for key in typed:
         # 4 and 4.0 are one value, which is shown as it was first typed.
-        first = {
-            _canonical(r.overrides[key]): r.overrides[key]
-            for r in records.values()
-            if key in r.overrides
-        }
+        given = [record.overrides[key] for record in records.values() if key in record.overrides]
+        first = {_canonical(text): text for text in given}
         table[key] = [first.get(_canonical(text), text) for text in table[key]]
     choices = [key for key in typed if "." not in key and key not in ("seed", "level")]
     table["code"] = [_code(record) for record in records.values()]
@@ -41,15 +38,11 @@ def job_settings(records: dict[Path, Record], runs: dict[Path, dict[str, Any]]) 
         return bool(groups[key].nunique().max() > 1)
 
     keys = typed + ["code"] * _mixes_code(records) + ["data_digest"] * differs("data_digest", [])
-    others = [
-        key
-        for key in table
-        if key not in (*typed, "code", "data_digest") and table[key].nunique() > 1
-    ]
+    untyped = [key for key in table if key not in (*typed, "code", "data_digest")]
+    others = [key for key in untyped if table[key].nunique() > 1]
     for key in sorted(others):
-        if differs(
-            key, [*choices, "code", *(name for name in typed if key.startswith(f"{name}."))]
-        ):
+        groups = [name for name in typed if key.startswith(f"{name}.")]
+        if differs(key, [*choices, "code", *groups]):
             keys.append(key)
     return Settings(table, keys, sorted(set(others) - set(keys)))
 

@@ -17,12 +17,11 @@ from canet.runs.folder.record import FIGURES, Record, job_records
 from canet.runs.folder.results import write_summary_csv
 from canet.runs.objective import LAMBDAS_DO_LITTLE
 from canet.runs.sweeps.comparison import SCORE, compare, readable, write_comparison
-from canet.runs.sweeps.ensembles import ensemble_rows
+from canet.runs.sweeps.ensembles import VALIDATION_FIGURES, ensemble_rows
 from canet.runs.sweeps.paper_results import paper_sections
 from canet.runs.sweeps.settings import job_settings
 from canet.saving.files import read_json
 
-_VALIDATION = ("cp", "iw_std", "ece1", "interval_score")
 _FACTS = ("data", "target", "target_sd", "model", "level", "split", "generator", "data_digest")
 _SIZES = ("train_rows", "test_rows", "fit_cpu_seconds")
 
@@ -101,7 +100,7 @@ def _row(job: Path, record: Record, run: dict[str, Any]) -> dict[str, Any]:
     missing, status = record.missing(job), _status(job, record)
     scored = run or (status == "done" and record.task == "update")
     metrics = read_json(job / "metrics.json") if scored else {}
-    metrics |= {f"val_{k}": run.get("validation", {}).get(k) for k in _VALIDATION}
+    metrics |= {f"val_{k}": run.get("validation", {}).get(k) for k in VALIDATION_FIGURES}
     return {
         **dict.fromkeys((*METRICS, *CONDITIONAL_METRICS), float("nan")),
         **{name: float("nan") if value is None else value for name, value in metrics.items()},

@@ -22,10 +22,6 @@ def assess_run(
         rows, scoring = scored_rows(rows, data), workspace.scoring(level)
         metrics = scoring.metrics(assessor, rows, data)
         facts = {
-            "data": data.name,
-            "data_digest": data.digest(),
-            "generator": None,
-            "own_table": True,
             "level": level,
             "constant": float(hits(rows).mean()),
             "train_rows": len(rows),
@@ -35,4 +31,4 @@ def assess_run(
             "notes": data.notes + assessor.describe(),
         }
         tables = {"predictions": numbered(rows, data)} | scoring.tables(assessor, rows, data)
-        workspace.publish(assessor, monitor, facts, metrics, tables)
+        workspace.publish(assessor, data, monitor, facts, metrics, tables)

@@ -35,10 +35,8 @@ def score_saved_model(
         if not len(data.test):
             raise CaNetError("there are no test rows; raise data.test_share, or give input=FILE")
         same_table = trained.get("data") == data.name and not data.generator
-        if same_table and (trained.get("split"), trained["test_rows"]) != (
-            data.split,
-            len(data.test),
-        ):
+        split = data.split, len(data.test)
+        if same_table and split != (trained.get("split"), trained["test_rows"]):
             workspace.warnings.append(
                 f"the model was trained on another split of {data.name}, so it has seen some of "
                 "these test rows and the figures flatter it"

@@ -75,17 +75,13 @@ def scored_run(
     if (band := _band(method, data, level)) is not None:
         tables["band"], tables["points"] = band, _points(data, shown)
     facts |= {
-        "data": data.name,
-        "data_digest": data.digest(),
-        "generator": data.generator,
         "split": data.split,
-        "own_table": data.columns is not None,
         "level": level,
         "constant": level,
         "test_rows": len(test),
         "scored_on": f"{len(shown):,} {'test' if len(test) else 'training'} rows",
     }
-    workspace.publish(method, monitor, facts, scoring.metrics(method, test, data), tables)
+    workspace.publish(method, data, monitor, facts, scoring.metrics(method, test, data), tables)
 
 
 def _band(method: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame | None:

@@ -10,8 +10,9 @@ from canet.errors import CaNetWarning
 from canet.metrics.calibration import Binning
 from canet.online.updating import update_model
 from canet.report.headline import failures_in_words
-from canet.runs.folder.results import PREDICTION_COLUMNS, staged, write_summary_csv
-from canet.runs.outcomes import read_outcomes
+from canet.runs.folder.ownership import Ledger
+from canet.runs.folder.results import PREDICTION_COLUMNS, write_summary_csv
+from canet.runs.outcomes import read_outcomes, require_intervals
 from canet.runs.scoring import Scoring, predicted_rows
 from canet.saving.files import write_json
 from canet.tables.novelty import Novelty
@@ -27,25 +28,20 @@ def update_run(
     audit: list[str],
 ) -> None:
     """``settings`` are the keys of ``conf/data/table.yaml``."""
-    level = level or (
-        model.updates_.adaptation.level if model.updates_ else getattr(model, "level", 0)
-    )
+    require_intervals(model)
+    level = level or (model.updates_.adaptation.level if model.updates_ else model.level)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CaNetWarning)
         data = read_outcomes(model, source, settings)
-        rows, positions = (
-            predicted_rows(model, data, level, Novelty()),
-            data.target.index.to_numpy(),
-        )
+        rows = predicted_rows(model, data, level, Novelty())
+        positions = data.target.index.to_numpy()
         update = update_model(model, data.features, data.target, level, positions=positions)
     read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
     messages = list(dict.fromkeys(update.warnings + read))
 
     adaptation, test = model.updates_.adaptation, update.verdict.test
-    rows, scoring = (
-        rows[np.isin(positions[rows.index], update.rows.index)],
-        Scoring(level, binning, audit),
-    )
+    rows = rows[np.isin(positions[rows.index], update.rows.index)]
+    scoring = Scoring(level, binning, audit)
     findings = scoring.tables(model, rows, data)["findings"]
     facts = {
         "level": update.level,
@@ -59,7 +55,7 @@ def update_run(
         "factor": adaptation.factor,
         "warnings": messages,
     }
-    with staged(folder) as scratch:
+    with Ledger(folder, "run").staged() as scratch:
         model.save(scratch / "model")
         update.rows[PREDICTION_COLUMNS].to_csv(scratch / "predictions.csv", index_label="row")
         write_summary_csv(findings, scratch / "findings.csv")

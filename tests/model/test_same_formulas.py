@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from canet import CaNetModule
+from canet.model.mixture import Mixture
 from canet.model.refiner import Refinement, Start, predict_corrections
 from canet.model.support import Support
 from canet.nn import mixture
@@ -25,7 +26,7 @@ def test_the_papers_network(activation):
 
 def test_the_density():
     module = DensityModule(3)
-    own = mixture.LINK.mixture(module.export().outputs(FEATURES).mean(0))
+    own = Mixture(*mixture.LINK.components(module.export().outputs(FEATURES).mean(0)))
     y, half = torch.linspace(-3, 3, 70), torch.full((70,), 0.25)
     expected = mixture.log_mass(module(torch.tensor(FEATURES)), y, half, half).exp().detach()
     found = own.mass(y.numpy() - 0.25, y.numpy() + 0.25, Support())
