@@ -4,7 +4,6 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,8 +17,10 @@ from canet import CaNetRegressor
 from canet.metrics.intervals import score
 from canet.model import default
 from canet.model.blend import choose_learners
+from canet.model.cross_fitting import CrossFitting, Learned
 from canet.model.density import ResidualUnit
-from canet.model.learners.learner import Learner
+from canet.model.learners.learner import Effort, Learner
+from canet.model.recipe import Recipe
 from canet.nn.network import Network
 from canet.saving.files import read_json, write_json
 
@@ -36,39 +37,43 @@ def _no_power(_: np.ndarray) -> list[ResidualUnit]:
 
 # The parts that are not learners, and how each is taken away.
 PATCHES: dict[str, AbstractContextManager[Any]] = {
-    "the target's power": mock.patch("canet.stages.learners.choice.choose_power", lambda _: 1),
-    "the residuals' unit": mock.patch("canet.stages.widening._units", _no_power),
-    "the density's inputs": mock.patch("canet.stages.density._STANDARD_ERRORS", np.inf),
-    "averaging the densities": mock.patch("canet.stages.density._PARTS", 1),
+    "the target's power": mock.patch("canet.model.cross_fitting.choose_power", lambda _: 1),
+    "the residuals' unit": mock.patch("canet.model.density.residual_units", _no_power),
+    "the density's inputs": mock.patch("canet.model.density._STANDARD_ERRORS", np.inf),
+    "averaging the densities": mock.patch("canet.model.density._PARTS", 1),
     "the CaNet stage": mock.patch.object(default, "fit_refiner", _zero_heads),
 }
-LEARNERS = {"process or network": 0, "forest": 1, "boosting": 2}
+LEARNERS = {
+    "process or network": [0],
+    "the ridges": [1, 2],
+    "forest": [3],
+    "boosting": [4],
+    "boosting after a ridge": [5],
+}
 PARTS = ["nothing", *LEARNERS, "unskewed inputs", *PATCHES, "cross-fitting"]
-
-
-class Remembered(Learner):
-    """Most variants share their learners, which are then fitted once."""
-
-    def __init__(self, learner: Learner, memory: dict[Any, Any]) -> None:
-        self.learner, self.name, self.memory = learner, learner.name, memory
-
-    def fit_folds(self, problem: Problem) -> Any:
-        key = self.name, getattr(self.learner, "unskewed", None), len(problem.rows)
-        if key not in self.memory:
-            self.memory[key] = self.learner.fit_folds(replace(problem, to_beat=np.inf))
-        return self.memory[key]
+# These change what a learner is given. The other variants share their learners' fits.
+_OWN_FITS = ("unskewed inputs", "the target's power", "cross-fitting")
 
 
 @contextmanager
-def without(part: str, memory: dict[Any, Any]) -> Iterator[None]:
-    def learners(problem: Problem, trees: bool) -> list[Learner]:
-        chosen: list[Any] = choose_learners(problem, trees)
-        if part == "unskewed inputs":
-            chosen[0].unskewed = False
-        kept = (each for place, each in enumerate(chosen) if place != LEARNERS.get(part))
-        return [Remembered(each, memory) for each in kept]
+def without(part: str, memory: dict[str, Learned]) -> Iterator[None]:
+    fit, memory = CrossFitting.fit, {} if part in _OWN_FITS else memory
 
-    with mock.patch.object(default, "choose_learners", learners), PATCHES.get(part, nullcontext()):
+    def remembered(fitting: CrossFitting, learner: Learner, effort: Effort) -> Learned:
+        if learner.name not in memory:
+            memory[learner.name] = fit(fitting, learner, effort)
+        return memory[learner.name]
+
+    def learners(recipe: Recipe, trees: bool) -> list[Learner]:
+        chosen: list[Any] = choose_learners(recipe, trees)
+        chosen[0].unskewed = part != "unskewed inputs"
+        return [each for at, each in enumerate(chosen) if at not in LEARNERS.get(part, ())]
+
+    with (
+        mock.patch.object(default, "choose_learners", learners),
+        mock.patch.object(CrossFitting, "fit", remembered),
+        PATCHES.get(part, nullcontext()),
+    ):
         yield
 
 

@@ -41,6 +41,11 @@ class Folds:
     def __len__(self) -> int:
         return len(self.pairs)
 
+    def first_repeat(self) -> Self:
+        size = len(self) // self.repeats
+        serving = [at for at in self.serving if at < size]
+        return replace(self, pairs=self.pairs[:size], serving=serving, repeats=1)
+
     def _by_repeat(self, items: Sequence[np.ndarray]) -> list[np.ndarray]:
         size = len(self) // self.repeats
         return [np.concatenate(items[at : at + size], -1) for at in range(0, len(self), size)]
@@ -177,6 +182,10 @@ class Scheme:
         everything = np.ones(len(folds.cases), dtype=bool)
         yield everything, everything
 
+    def relevance(self, folds: Folds) -> np.ndarray:
+        """How much each case says of which learner will be best on new rows."""
+        return np.ones(len(folds.cases))
+
 
 class ByUnit(Scheme):
     """New rows come from new units, so units are held out whole. The key is each row's unit."""
@@ -266,6 +275,10 @@ class InTime(Scheme):
         """A backtest is weighed only by errors that were known at its origin."""
         for number in np.unique(folds.numbers):
             yield folds.numbers == number, np.isin(folds.cases, folds.pairs[number].train)
+
+    def relevance(self, folds: Folds) -> np.ndarray:
+        """A later backtest had more history, and so is more like the model that serves."""
+        return 1.5 ** folds.numbers.astype(float)
 
 
 def scheme_of(

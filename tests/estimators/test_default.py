@@ -105,14 +105,12 @@ def test_split_calibration_meets_its_guarantee_in_simulation():
     # Calibration rows shape nothing else, so fresh ones can be drawn without a new fit.
     other = clone(model).fit(features, y.mask(aside, 2 * y))
     assert np.array_equal(
-        other.state_.calibration.held_out.intervals.above,
-        model.state_.calibration.held_out.intervals.above,
+        other.state_.coverage.held_out.intervals.above,
+        model.state_.coverage.held_out.intervals.above,
     )
     assert width(other.predict_interval(NEW)) > width(model.predict_interval(NEW))
     stages, encoded = model.state_, model.schema_.encoder.transform(NEW)[0]
-    shapes = stages.forecast(
-        stages.distribution(encoded), range(len(stages.ladder.lambda1))
-    ).intervals
+    shapes = stages.distribution(encoded, range(len(stages.ladder.lambda1))).intervals
     scores, coverages = shapes.scores(OUTCOMES.to_numpy(), Support()), []
     for draw in range(300):
         calibrating = np.random.default_rng(draw).permutation(4000) < 39

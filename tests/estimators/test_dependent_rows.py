@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import METHODS, configured, covered, noisy_line, quick_regressor, width
+from scipy.stats import norm
 
 import canet
 from canet import CaNetError, CaNetWarning
 from canet.datasets.table import load_table
-from canet.model.blend import choose_learners, fit_blend
-from canet.model.recipe import Recipe
-from canet.monitor import Monitor, Training
 
 
 def patients(count, visits=8, seed=0):
@@ -42,14 +40,54 @@ def forecaster(drift):
     return model, table[960:], sales[960:]
 
 
-@pytest.mark.parametrize("calibration", ["cross", "split"])
-def test_new_units_are_covered(calibration):
+@pytest.mark.parametrize(("calibration", "count"), [("cross", 300), ("split", 1000)])
+def test_new_units_get_the_level_at_the_width_of_their_true_spread(calibration, count):
     model = quick_regressor(level=0.9, columns={"group": "patient"}, calibration=calibration)
-    model.fit(*patients(200 if calibration == "split" else 80))
-    table, dose = patients(600, seed=1)
+    model.fit(*patients(count, visits=3))
+    table, _ = patients(1000, visits=3, seed=1)
     intervals = model.predict_interval(table.drop(columns="patient"))
-    assert 0.85 < covered(intervals, dose) < 0.99
+    truth = norm(30 + table["visit"], np.hypot(3, 0.3))
+    exact = truth.cdf(intervals["upper"]) - truth.cdf(intervals["lower"])
+    # With 200 to 300 calibration units, the standard error of coverage is about 0.02.
+    assert exact.mean() == pytest.approx(0.9, abs=0.04)
+    assert width(intervals) == pytest.approx(2 * 1.645 * np.hypot(3, 0.3), rel=0.13)
     assert intervals["coverage"].mean() == pytest.approx(0.9, abs=0.03)
+
+
+def smooth(rows, seed):
+    rng = np.random.default_rng(seed)
+    a, b, c, d = x = rng.uniform(-1, 1, (4, rows))
+    y = np.sin(3 * a) * np.cos(2 * b) + c * d + rng.normal(0, 0.05, rows)
+    return pd.DataFrame(x.T, columns=list("abcd")), y
+
+
+@functools.cache
+def smooth_intervals(role=None, size=1):
+    (table, y), (new, outcomes) = smooth(800, 0), smooth(2000, 1)
+    if role:
+        table["key"], new["key"] = table.index // size, 800 // size + new.index // 100
+    model = quick_regressor(5, level=0.9, columns={role: "key"} if role else None).fit(table, y)
+    return model.predict_interval(new), outcomes
+
+
+@pytest.mark.parametrize(("role", "size", "most"), [("group", 2, 1.15), ("time", 10, 1.5)])
+def test_a_key_on_independent_rows_costs_little_width(role, size, most):
+    intervals, outcomes = smooth_intervals(role, size)
+    assert width(intervals) < most * width(smooth_intervals()[0])
+    # Backtests train on fewer rows than the model that serves, so in time it covers a little more.
+    assert 0.87 < covered(intervals, outcomes) < (0.96 if role == "time" else 0.93)
+
+
+@pytest.mark.slow
+def test_each_of_many_branches_keeps_its_own_level_in_time():
+    rng = np.random.default_rng(0)
+    period, branch = np.divmod(np.arange(25 * 400), 400)
+    table = pd.DataFrame({"period": period, "branch": [f"b{each}" for each in branch]})
+    y = rng.normal(50, 4, 400)[branch] + rng.standard_normal(len(table))
+    model = quick_regressor(5, level=0.9, columns={"time": "period"}).fit(table[:8000], y[:8000])
+    intervals = model.predict_interval(table[8000:])
+    assert width(intervals) < 1.25 * 2 * 1.645
+    assert covered(intervals, y[8000:]) == pytest.approx(0.9, abs=0.03)
 
 
 def test_groups_and_a_group_column_are_the_same():
@@ -63,8 +101,10 @@ def test_groups_and_a_group_column_are_the_same():
 def test_a_trend_is_followed_in_many_series(tmp_path):
     model, later, sales = forecaster(0.0)
     intervals = model.predict_interval(later)
-    assert covered(intervals, sales) > 0.85
-    assert width(intervals) < 2 * 2 * 1.645  # Over these weeks the trend adds ten.
+    assert 0.87 < covered(intervals, sales) < 0.97
+    assert width(intervals) == pytest.approx(
+        2 * 1.645, rel=0.2
+    )  # Over these weeks the trend adds ten.
     model.save(tmp_path)
     assert canet.load(tmp_path).predict_interval(later).equals(intervals)
 
@@ -74,36 +114,10 @@ def test_intervals_widen_with_the_horizon_as_a_random_walk_does():
     intervals = model.predict_interval(later)
     assert width(intervals[-24:]) > 1.4 * width(intervals[:24])
     assert covered(intervals, sales) > 0.8
+    ideal = 2 * 1.645 * np.sqrt(2 + np.arange(20)).mean()
+    assert width(intervals) == pytest.approx(ideal, rel=0.5)
     distant = model.predict_interval(later.assign(week=pd.Timestamp("2025-01-06")))
     assert width(distant) > 2 * width(intervals)
-
-
-def calibration_centres(key, table, y):
-    schema, rows = quick_regressor(level=0.8, columns=key)._prepare(table, y)
-    recipe = Recipe(len(rows))
-    problem = Problem(
-        rows, schema.scale, recipe.folds(rows, 0), recipe, Training(0, None, Monitor())
-    )
-    centres = fit_blend(choose_learners(problem, trees=True), problem)[1]
-    return problem.folds.cases, schema.scale.restore(centres.centre)
-
-
-def test_a_later_outcome_changes_no_earlier_backtest_prediction():
-    table, sales = stores(24, 1.0, count=6)
-    later = np.arange(len(sales)) >= 17 * 6
-    cases, before = calibration_centres({"time": "week"}, table, sales)
-    after = calibration_centres({"time": "week"}, table, sales + 40 * later)[1]
-    np.testing.assert_allclose(after[cases < 18 * 6], before[cases < 18 * 6], rtol=1e-6)
-    assert np.abs(after - before).max() > 5
-
-
-def test_a_units_outcomes_change_no_prediction_for_that_unit():
-    table, dose = patients(20)
-    own = (table["patient"] == 3).to_numpy()
-    before = calibration_centres({"group": "patient"}, table, dose)[1]
-    after = calibration_centres({"group": "patient"}, table, dose + 40 * own)[1]
-    np.testing.assert_allclose(after[own], before[own], rtol=1e-6)
-    assert np.abs(after - before).max() > 1
 
 
 @pytest.mark.parametrize("name", METHODS[1:])

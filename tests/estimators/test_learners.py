@@ -3,7 +3,6 @@
 import io
 import re
 from contextlib import redirect_stderr
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,32 +11,51 @@ from samples import covered, noisy_line, quick_regressor, width
 from scipy.optimize import check_grad
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, Matern
+from sklearn.linear_model import Ridge
 
 import canet
+from canet.model.features.category_means import CategoryMeans
 from canet.model.learners import process
+from canet.model.learners.learner import FoldRows
+from canet.model.learners.ridge import fit_ridge
 from canet.model.learners.transformed import choose_power
-from canet.model.recipe import Recipe
-from canet.monitor import Monitor, Training
-from canet.schemes import Rows
+from canet.monitor import Monitor
+from canet.schemes import ByUnit, scheme_of
 from canet.tables.scaling import Scale
 
 
-def problem_of(features, y):
-    rows = Rows(np.asarray(features, np.float32), np.asarray(y))
-    folds, training = cross_folds(rows, 2, 0), Training(0, None, Monitor())
-    return Problem(rows, Scale.fit(rows.y), folds, Recipe(len(rows)), training)
+def fold_rows(features, y, scheme=None, weight=None):
+    y, scale = np.asarray(y), Scale.fit(np.asarray(y))
+    scheme = scheme or scheme_of(len(y))
+    return FoldRows(np.asarray(features), scale.standardize(y), scheme, weight, scale=scale)
 
 
-def test_each_folds_process_is_the_one_that_scikit_learn_fits_to_its_rows():
-    features, y = (values.to_numpy() for values in noisy_line(60))
-    rows, rates = Rows(features, y), np.array([0.5, 1, 2])
-    folds = cross_folds(rows, 1, 0)
-    solution = process._solve(process.Kernel(rates, 0.7, 0.3, 0.1), rows, folds)
+def test_the_process_is_the_one_that_scikit_learn_fits():
+    rows, new, rates = fold_rows(*noisy_line(60)), noisy_line(9, 1)[0].to_numpy(), np.r_[0.5, 1, 2]
+    ours = process.solve(process.Kernel(rates, 0.7, 0.3, 0.04, 0.06), rows)
     kernel = 0.7 * Matern(3**0.5 / rates, nu=1.5) + 0.3 * DotProduct(0.3**-0.5)
-    for (train, held_out), found in zip(folds.pairs, solution.held_out, strict=True):
-        theirs = GaussianProcessRegressor(kernel, alpha=0.1, optimizer=None)
-        expected = theirs.fit(features[train], y[train]).predict(features[held_out])
-        np.testing.assert_allclose(found, expected, atol=1e-5)
+    theirs = GaussianProcessRegressor(kernel, alpha=0.1, optimizer=None).fit(rows.features, rows.y)
+    np.testing.assert_allclose(ours.predict(new).mean, theirs.predict(new), atol=1e-5)
+
+
+def test_the_ridge_is_the_one_that_scikit_learn_picks_on_the_same_folds():
+    rng = np.random.default_rng(0)
+    features = rng.standard_normal((90, 40))
+    rows = fold_rows(features, features[:, 0] + rng.standard_normal(90), ByUnit(np.arange(90) // 3))
+
+    def ridge(penalty, own):
+        return Ridge(penalty * len(own)).fit(features[own], rows.y[own])
+
+    def error(penalty):
+        folds = rows.scheme.inner_folds(3).pairs
+        return sum(
+            ((ridge(penalty, a).predict(features[b]) - rows.y[b]) ** 2).sum() for a, b in folds
+        )
+
+    best = ridge(min(np.geomspace(1e-7, 10, 17), key=error), np.arange(90))
+    np.testing.assert_allclose(
+        fit_ridge(rows).predict(features).mean, best.predict(features), atol=1e-8
+    )
 
 
 def test_the_kernels_gradient_is_that_of_its_cost(monkeypatch):
@@ -46,20 +64,9 @@ def test_the_kernels_gradient_is_that_of_its_cost(monkeypatch):
         error = check_grad(lambda x: cost(x)[0], lambda x: cost(x)[1], at, epsilon=1e-6)
         return pd.Series({"x": error / np.linalg.norm(cost(at)[1])})
 
-    monkeypatch.setattr(process, "minimize", checked)
-    features, y = (values.to_numpy() for values in noisy_line(40))
-    assert process._fit_kernel(Rows(features, y, 1.0 + np.arange(40) % 3)) < 1e-3
-
-
-def test_a_rows_own_outcome_does_not_reach_its_out_of_fold_process():
-    features, y = noisy_line(80)
-    problem = replace(problem_of(features, y), scale=Scale.identity())
-    moved = replace(problem, rows=replace(problem.rows, y=y.to_numpy() + 5 * (y.index == 7)))
-    first, second = (
-        process.ProcessLearner().fit_folds(p).out_of_fold.mean for p in (problem, moved)
-    )
-    assert first[7] == pytest.approx(second[7], abs=1e-6)
-    assert np.abs(first - second).max() > 0.01
+    monkeypatch.setattr("scipy.optimize.minimize", checked)
+    rows = fold_rows(*noisy_line(40), ByUnit(np.arange(40) // 4), 1.0 + np.arange(40) % 3)
+    assert process._fit_kernel(rows) < 1e-3
 
 
 @pytest.mark.parametrize(
@@ -67,7 +74,7 @@ def test_a_rows_own_outcome_does_not_reach_its_out_of_fold_process():
 )
 def test_the_power_that_makes_the_noise_additive_is_chosen(bend, power):
     features, y = noisy_line(400)
-    assert choose_power(problem_of(features, bend(y / 2))) == power
+    assert choose_power(fold_rows(features, bend(y / 2))) == power
 
 
 def zip_codes(rows, seed):
@@ -90,7 +97,8 @@ def test_many_categories_that_matter_are_learnt_and_saved(tmp_path):
 def test_a_category_mean_of_pure_noise_says_nothing_of_the_rows_own_outcome():
     rng = np.random.default_rng(0)
     y, codes = rng.standard_normal(3000), rng.integers(1000, size=3000)
-    _, inputs = fit_category_means(Rows(rng.random((3000, 1)), y), y, "zip", codes, 1000, range(0))
+    step = CategoryMeans("zip", np.zeros((1001, 2)))
+    _, inputs = step.fit_transform(codes, fold_rows(rng.random((3000, 1)), y))
     assert abs(np.corrcoef(inputs[:, 0], y)[0, 1]) < 0.06
 
 

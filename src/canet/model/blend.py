@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from canet.model.cross_fitting import CrossFitting
 from canet.model.learners.boosting import BoostingLearner
@@ -17,7 +18,7 @@ from canet.model.learners.ridge import AfterRidge, RidgeLearner
 from canet.model.learners.transformed import TransformedLearner
 from canet.model.recipe import Recipe
 from canet.saving.format import record
-from canet.schemes import Folds
+from canet.schemes import Folds, Rows
 
 _LEAST_WEIGHT = 0.05
 
@@ -55,6 +56,7 @@ def choose_learners(recipe: Recipe, trees: bool) -> list[Learner]:
     learners: list[Learner] = [
         TransformedLearner(smooth, unskewed=True),
         TransformedLearner(RidgeLearner()),
+        TransformedLearner(RidgeLearner(), power=0),
     ]
     boosted = BoostingLearner(), AfterRidge(BoostingLearner())
     return [*learners, ForestLearner(), *map(TransformedLearner, boosted)] if trees else learners
@@ -69,10 +71,12 @@ def fit_blend(
         with effort.training.monitor.part(learner.name, learner.cost):
             learned.append(fitting.fit(learner, effort))
     y = (cases.y - fitting.scale.mean) / fitting.scale.sd
-    errors, evidence = np.column_stack([e.out_of_fold.mean - y for e in learned]), cases.evidence
-    weights = _weights(errors, evidence)
-    # A learner with no weight would only slow prediction, unless it gives signals.
-    kept = [at for at, each in enumerate(learned) if weights[at] or each.out_of_fold.spreads]
+    errors = np.column_stack([each.out_of_fold.mean - y for each in learned])
+    evidence = cases.weights * fitting.rows.scheme.relevance(fitting.folds)
+    weights = _weights(errors, cases, evidence)
+    # A learner with no weight only slows prediction, unless its disagreement comes cheap: a ridge
+    # that parts from the trees shows that a trend is in doubt.
+    kept = [at for at, learner in enumerate(learners) if weights[at] or learner.signals]
     blend = Blend(
         [learners[at].name for at in kept], [learned[at].predictor for at in kept], weights[kept]
     )
@@ -80,30 +84,40 @@ def fit_blend(
 
     by_case = np.empty(errors.shape)
     for own, known in fitting.rows.scheme.known_cases(fitting.folds):
-        by_case[own] = _weights(errors[known], evidence[known])
+        by_case[own] = _weights(errors, cases, evidence * known)
     repeats = sum(share * each.repeats for share, each in zip(by_case.T, learned, strict=True))
     signals[:, 0] = centre = np.mean(repeats, 0)
     gain = _ensemble_gain(np.abs(y - repeats).mean(), np.abs(y - centre).mean(), fitting.folds)
     return blend, Centres(centre if gain == 1 else y + gain * (centre - y), signals)
 
 
-def _weights(errors: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """Without the learners that would get next to none."""
-    weights = _convex_weights(errors, evidence)
+def _weights(errors: np.ndarray, cases: Rows, evidence: np.ndarray) -> np.ndarray:
+    """From the cases that have ``evidence``, without the learners that would get next to none."""
+    known = np.flatnonzero(evidence)
+    errors, evidence, scheme = errors[known], evidence[known], cases.scheme.take(known)
+    # Errors from few units or few stretches of time can favour a learner by luck.
+    pull = float(np.clip(5 / math.sqrt(scheme.n_units + 1), 0.25, 0.7))
+    blocks = len(np.unique(cases.scheme.blocks[known]))
+    prior = pull, 4 * blocks / (blocks + 25)
+    weights = _convex_weights(errors, evidence, *prior)
     kept = weights >= min(_LEAST_WEIGHT, weights.max())
-    weights[kept], weights[~kept] = _convex_weights(errors[:, kept], evidence), 0
+    weights[kept], weights[~kept] = _convex_weights(errors[:, kept], evidence, *prior), 0
     return weights
 
 
-def _convex_weights(errors: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """Weights that sum to one, for the least absolute error, drawn towards equal ones."""
+def _convex_weights(
+    errors: np.ndarray, evidence: np.ndarray, pull: float, sharpness: float
+) -> np.ndarray:
+    """Weights that sum to one, for the least absolute error.
+
+    They are pulled towards each learner's own error to the power of minus ``sharpness``.
+    """
     from scipy.optimize import nnls
 
     n_learners, total = errors.shape[1], evidence.sum()
-    weights = equal = np.full(n_learners, 1 / n_learners)
-    pull = 0.3
+    weights = alone = softmax(-sharpness * np.log(evidence @ np.abs(errors) + 1e-300))
     constraints = np.vstack([np.full(n_learners, 1e3), pull * np.eye(n_learners)])
-    wanted = np.concatenate([np.zeros(len(errors)), [1e3], pull * equal])
+    wanted = np.concatenate([np.zeros(len(errors)), [1e3], pull * alone])
     for _ in range(8 * bool(total)):
         size = np.abs(errors @ weights) + 1e-12
         typical = np.average(size, weights=evidence)

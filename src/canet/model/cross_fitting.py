@@ -68,7 +68,9 @@ class CrossFitting:
         rows = replace(rows, features=joined(rows.features, inputs))
         if number not in self._powers:
             self._powers[number] = choose_power(rows)
-        return replace(rows, power=self._powers[number])
+        return replace(
+            rows, power=self._powers[number], serves=not len(self._pairs[number].held_out)
+        )
 
     def _held_out_features(self, number: int) -> np.ndarray:
         rows = self.rows.take(self._pairs[number].held_out)
@@ -76,14 +78,17 @@ class CrossFitting:
         return joined(rows.features, [step.transform(values) for (step, _), values in steps])
 
     def fit(self, learner: Learner, effort: Effort) -> "Learned":
-        folds = self.folds
-        refits = learner.refits(folds.repeats) if len(folds.serving) > 1 else 0
-        numbers, predictors = [*range(len(folds)), *[self._whole] * refits], []
+        once = learner.steady and not effort.recipe.members
+        folds = self.folds.first_repeat() if once else self.folds
+        refitted = learner.steady and len(self.folds.serving) > 1
+        numbers, predictors = [*range(len(folds)), *[self._whole] * refitted], []
         fitted = learner.fit_each(map(self._table, numbers), effort)
         for predictor, own in zip(fitted, (self._scales[at] for at in numbers), strict=True):
             shift = (own.mean - self.scale.mean) / self.scale.sd
             predictors.append(Rescaled(predictor, shift, own.sd / self.scale.sd))
-        estimates = [p.predict(own) for p, own in zip(predictors, self._held_out, strict=False)]
+        estimates = [
+            p.predict(own) for p, own in zip(predictors[: len(folds)], self._held_out, strict=False)
+        ]
         pooled = folds.pool([np.stack([e.mean, *e.locations, *e.spreads]) for e in estimates])
         mean, *others = pooled.mean(0)
         locations = len(estimates[0].locations)

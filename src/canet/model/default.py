@@ -152,7 +152,7 @@ class Plan:
 
 def fit_default(rows: Rows, plan: Plan, recipe: Recipe, training: Training) -> DefaultModel:
     folds = rows.scheme.folds(recipe.folds, training.seed)
-    recipe = replace(recipe, fits_per_row=folds.repeats)
+    recipe = replace(recipe, evidence=float(rows.evidence.mean()))
     effort = Effort(recipe, replace(training, trainer=recipe.trainer(training.trainer)))
     learners = [*choose_learners(recipe, plan.trees), *plan.learners]
     with training.monitor.whole(

@@ -14,7 +14,7 @@ class Recipe:
     n_rows: int
     members: int | None = None  # for each fold, if the user chose
     quick: bool = False
-    fits_per_row: int = 1  # how many folds' models judge each held-out row
+    evidence: float = 1.0  # what a row counts for, where an independent one counts 1
 
     # Past these, more rows no longer sharpen a calibration, the search for lambda1, or a ridge.
     most_calibration_rows = 100_000
@@ -37,10 +37,9 @@ class Recipe:
         """A second draw of the folds steadies a small table's out-of-fold predictions."""
         return self.members or (2 if self.n_rows <= 20_000 and not self.quick else 1)
 
-    @property
-    def most_kernel_rows(self) -> int:
+    def kernel_rows(self, serves: bool) -> int:
         """Those that choose a Gaussian process's kernel, which costs their cube."""
-        return 200 if self.quick else 300
+        return (150 if self.quick else 260) * (1 + serves)
 
     @property
     def threads(self) -> int:
@@ -67,22 +66,26 @@ class Recipe:
         return min(0.2, 10_000 / self.n_rows)
 
     def centre_network(self, n_folds: int) -> dict[str, Any]:
-        """A large table can use more and larger steps."""
+        """Much evidence can use more steps, and a large table larger ones."""
         longer = math.sqrt(max(self.n_rows / 50_000, 1))
         return {
             # Where one fold serves alone, two members steady it.
             "members": n_folds * (1 if self.folds.all_serve else 2 * self.repeats),
-            "steps_per_epoch": round(110 * longer),
+            "steps_per_epoch": round(np.clip(self.n_rows * self.evidence / 55, 25, 110) * longer),
             "batch_size": round((128 if self.repeats > 1 else 256) * longer),
             "lr": 0.015,
             "weight_decay": 0.05,
             "activation": "hardswish",
+            "patience": 5,
         }
 
     def boosting(self, rows: Rows) -> tuple[dict[str, Any], int]:
-        """LightGBM's settings, and the most rounds. Little evidence supports only small trees."""
-        leaves = int(np.clip(math.sqrt(rows.evidence.sum()) / 2.5, 6, 64))
-        settings = {"num_leaves": leaves, "learning_rate": 0.2 if self.quick else 0.12}
+        """LightGBM's settings, and the most rounds. Few units support only small trees."""
+        leaves = int(np.clip(math.sqrt(rows.scheme.n_units) / 3, 6, 64))
+        settings = {
+            "num_leaves": leaves,
+            "learning_rate": 0.2 if self.quick else 0.1 if self.few_rows else 0.12,
+        }
         rounds = 400 // (3 if self.quick else 1)
         return settings | ({} if self.few_rows else {"max_bin": 511}), rounds
 
@@ -94,8 +97,11 @@ class Recipe:
     @property
     def trees(self) -> int:
         """In each fold's forest."""
-        votes = 15 if self.quick else 40 if 2_500 < self.n_rows <= 20_000 else 60
-        return math.ceil(votes / self.fits_per_row)
+        return (
+            15
+            if self.quick
+            else round(np.interp(self.n_rows, [500, 2_500, 10_000, 20_000], [45, 30, 30, 60]))
+        )
 
     @property
     def patience(self) -> int:
@@ -116,7 +122,13 @@ class Recipe:
         steps = int(np.clip(self.n_rows // 300, 12, 100))
         batch_size = 128 if self.n_rows <= 10_000 else 256
         width = 32 if self.n_rows <= 20_000 else 64
-        return {"batch_size": batch_size, "steps_per_epoch": steps, "width": width, "lr": 0.01}
+        return {
+            "batch_size": batch_size,
+            "steps_per_epoch": steps,
+            "width": width,
+            "lr": 0.01,
+            "patience": 5,
+        }
 
     @property
     def refiner(self) -> dict[str, Any]:

@@ -65,14 +65,17 @@ class BoostingLearner(Learner):
         fold = rows.scheme.stopping_fold(recipe.stopping_share, seed)
         train, held_out = (whole.subset(own.tolist()) for own in fold)
         booster = lightgbm.Booster(settings, train).add_valid(held_out, "inner")
-        errors: list[float] = []
-        while len(errors) < min(rounds, np.argmin(errors or 0) + 1 + recipe.patience):
+        best, least = 0, math.inf
+        for done in range(1, rounds + 1):
             booster.update()
-            errors.append(booster.eval_valid()[0][2])
-        rounds = int(np.argmin(errors)) + 1
+            if (error := booster.eval_valid()[0][2]) < least:
+                best, least = done, error
+            elif done >= best + recipe.patience:
+                break
         if recipe.refits_boosting:
-            booster = lightgbm.Booster(settings, whole)
-            for _ in range(rounds := math.ceil(rounds * 1.2)):
+            # More rows bear more rounds, and a few inner rows tend to stop too soon.
+            booster, best = lightgbm.Booster(settings, whole), math.ceil(1.2 * best) + 8
+            for _ in range(best):
                 booster.update()
-        text = booster.model_to_string(num_iteration=rounds).encode()
+        text = booster.model_to_string(num_iteration=best).encode()
         return Booster(np.frombuffer(zlib.compress(text, 1), dtype=np.uint8))

@@ -1,6 +1,8 @@
 """An extra-trees forest: its mean, and how its trees' votes spread, as signs of difficulty."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,24 +28,27 @@ class ForestLearner(Learner):
     """Each fold grows trees of its own, since out-of-bag votes would ignore units and time."""
 
     name = "forest"
+    steady = signals = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> Forest:
-        from sklearn.ensemble import ExtraTreesRegressor
+        from sklearn.tree import ExtraTreeRegressor
 
         recipe, n_features = effort.recipe, rows.features.shape[1]
-        forest = ExtraTreesRegressor(
-            recipe.trees,
-            max_features=min(max(round(0.8 * n_features), 1), 40 + n_features // 8),
-            bootstrap=len(rows) > recipe.most_tree_rows,
-            max_samples=recipe.most_tree_rows if len(rows) > recipe.most_tree_rows else None,
-            n_jobs=recipe.threads,
-            random_state=effort.training.seed,
-        )
+        tried = min(max(round(0.8 * n_features), 1), 40 + n_features // 8)
+        features = np.asfortranarray(rows.features, np.float32)
         # The last digits, which change with the target's unit, would otherwise decide between ties.
-        forest.fit(rows.features, rows.y.astype(np.float32), rows.weight)
-        grown = [tree.tree_ for tree in forest.estimators_]
-        return Forest(Trees.export(grown, [t.value.ravel() for t in grown]), recipe.vote_shares)
+        y = rows.y.astype(np.float32)
 
-    def refits(self, repeats: int) -> int:
-        # New rows get as many trees as held-out rows had, or their intervals would over-cover.
-        return repeats
+        # On a small table, scikit-learn's own forest spends most of its time on checks.
+        def grow(seed: int) -> Any:
+            weight = rows.weight
+            if len(rows) > recipe.most_tree_rows:
+                drawn = np.random.default_rng(seed).integers(len(rows), size=recipe.most_tree_rows)
+                weight = rows.weights * np.bincount(drawn, minlength=len(rows))
+            tree = ExtraTreeRegressor(max_features=tried, random_state=seed)
+            return tree.fit(features, y, weight, check_input=False).tree_
+
+        seeds = np.random.default_rng(effort.training.seed).integers(2**31, size=recipe.trees)
+        with ThreadPoolExecutor(recipe.threads) as pool:
+            grown = list(pool.map(grow, seeds.tolist()))
+        return Forest(Trees.export(grown, [t.value.ravel() for t in grown]), recipe.vote_shares)

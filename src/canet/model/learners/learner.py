@@ -31,6 +31,7 @@ class FoldRows(Rows):
     """One fold's training rows. Nothing here depends on the outcome of any other row."""
 
     scale: Scale  # by which y was standardised
+    serves: bool = False  # whether what is fitted here is for new rows alone
     power: float = 1  # of the outcome, under which these rows look most additive; 0 is the log
 
     @property
@@ -54,6 +55,10 @@ class Learner:
 
     name: str
     cost: float = 2  # against the other parts of a fit, for its progress bar
+    # A steady learner gains little from a mean of its fits. One draw of the folds then judges it,
+    # and one fit on all rows serves new rows. Else they get the mean of the folds' own models.
+    steady: bool = False
+    signals: bool = False  # whether it is kept with no weight, for what it says of a row's risk
 
     def fit(self, rows: FoldRows, effort: Effort) -> Predictor:
         raise NotImplementedError
@@ -64,10 +69,6 @@ class Learner:
             training = replace(effort.training, seed=(seed * 1009 + number) % 2**31)
             predictors.append(self.fit(rows, effort._replace(training=training)))
         return predictors
-
-    def refits(self, repeats: int) -> int:
-        """How many fits on all rows serve new rows. With none, the folds' own models do."""
-        return 0
 
 
 @record("average")

@@ -15,8 +15,12 @@ from canet.schemes import Fold, Rows, scheme_of
 @dataclass(frozen=True)
 class MeanNetwork:
     network: Network
+    # The least and greatest of each input. A network's slope beyond them is an accident of its
+    # training, so trends are left to the ridges.
+    input_range: np.ndarray | None = None
 
     def predict(self, features: np.ndarray) -> Estimate:
+        features = features if self.input_range is None else features.clip(*self.input_range)
         return Estimate(self.network.outputs(features, lambda each: each[:, 0].mean(0)))
 
 
@@ -25,8 +29,8 @@ class NetworkLearner(Learner):
     cost = 6
 
     def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
+        from canet.training.candidates import PointCandidates
         from canet.training.fitting import fit_network
-        from canet.training.variants import HuberModule
 
         recipe, training = effort
         # Each fold has its own inputs and scale, so the stack reads their tables end to end.
@@ -41,6 +45,9 @@ class NetworkLearner(Learner):
         )
         stack = Rows(features, y, scheme_of(len(y)), None if tables[0].weight is None else weight)
         settings = recipe.centre_network(len(tables))
-        network = fit_network(HuberModule, stack, inner, training, stage=self.name, **settings)
+        # Each member stops by its own fold's rows alone, or other folds' rows would have a say.
+        settings["count"] = settings["members"]
+        network = fit_network(PointCandidates, stack, inner, training, stage=self.name, **settings)
         members = (range(at, network.members, len(tables)) for at in range(len(tables)))
-        return [MeanNetwork(network.select(own)) for own in members]
+        ranges = (np.stack([rows.features.min(0), rows.features.max(0)]) for rows in tables)
+        return list(map(MeanNetwork, map(network.select, members), ranges))

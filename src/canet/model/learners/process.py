@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack
+from scipy.linalg import blas, cho_solve, lapack
 
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner
 from canet.model.learners.ridge import Linear
@@ -29,9 +29,11 @@ def distances(first: np.ndarray, second: np.ndarray, norms: np.ndarray | None = 
 
 
 def matern(distance: np.ndarray) -> np.ndarray:
-    """Of order 3/2."""
-    kernel: np.ndarray = (1 + distance) * np.exp(-distance)
-    return kernel
+    """Of order 3/2. It overwrites ``distance``."""
+    decay = np.exp(-distance)
+    distance += 1
+    distance *= decay
+    return distance
 
 
 @record("gaussian process")
@@ -72,20 +74,20 @@ class Kernel(NamedTuple):
 
 class ProcessLearner(Learner):
     name = "Gaussian process"
+    steady = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> GaussianProcess:
-        chosen = rows.sample(effort.recipe.most_kernel_rows)
+        chosen = rows.sample(effort.recipe.kernel_rows(rows.serves))
         return solve(Kernel.of_logs(_fit_kernel(chosen)), rows)
-
-    def refits(self, repeats: int) -> int:
-        return 1
 
 
 def solve(kernel: Kernel, rows: Rows) -> GaussianProcess:
     inputs = rows.features.astype(float)
     scaled = inputs * kernel.rates
-    covariance = kernel.signal * matern(distances(scaled, scaled))
-    covariance += inputs @ (kernel.trend * inputs.T) + 1
+    covariance = matern(distances(scaled, scaled))
+    covariance *= kernel.signal
+    covariance += inputs @ (kernel.trend * inputs.T)
+    covariance += 1
     np.add(covariance, kernel.cluster, out=covariance, where=_together(rows))
     factor = _cholesky(covariance, kernel.noise / rows.weights)
     weights = cho_solve((factor, True), rows.y, check_finite=False)
@@ -114,29 +116,36 @@ def _fit_kernel(rows: Rows) -> np.ndarray:
     total = max(float(inputs.var(0).sum()), 1)
     start = np.log([*[1 / math.sqrt(total)] * n_inputs, 0.7, 0.2 / total, 0.05, 0.1])
     rate_sd = _RATE_SD * math.sqrt(min(len(y) / _FREE_RATES_ROWS, 1))
+    decay, work = np.empty((2, len(y), len(y)))
 
     def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
         rates, signal, trend, cluster, noise = Kernel.of_logs(logs)
         scaled = inputs * rates
-        distance = distances(scaled, scaled)
-        decay = signal * np.exp(-distance)
-        smooth = decay * (1 + distance)
-        factor = _cholesky(smooth + trend * products + cluster * together + 1, noise * shares)
+        # In place where it can be: fresh arrays of this size cost more than the arithmetic.
+        smooth = distances(scaled, scaled)
+        np.exp(np.subtract(np.log(signal), smooth, out=decay), out=decay)
+        smooth += 1
+        smooth *= decay
+        parts = np.add(smooth, 1, out=work)
+        for values, variance in ((products, trend), (together, cluster)):
+            blas.daxpy(values.ravel(), parts.ravel(), a=variance)
+        factor = _cholesky(parts, noise * shares)
         value = np.log(factor.diagonal()).sum()
-        lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-        precision = lower + lower.T
-        precision[np.diag_indices(len(y))] /= 2
-        weights = precision @ y
-        slopes = precision - np.outer(weights, weights)  # twice those of the cost, in each entry
-        halves = [
+        weights = cho_solve((factor, True), y, check_finite=False)
+        # One triangle of the cost's slopes in each entry, which then stands for both.
+        precision = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+        slopes = blas.dsyr(-1.0, weights, lower=True, a=precision, overwrite_a=True).T
+        slopes[np.diag_indices(len(y))] /= 2
+        by_variance = [
             np.vdot(slopes, smooth),
             trend * np.vdot(slopes, products),
             cluster * np.vdot(slopes, together),
             noise * slopes.diagonal() @ shares,
         ]
         slopes *= decay
-        by_rate = np.einsum("ij,ij->j", scaled, slopes @ scaled) - slopes.sum(1) @ scaled**2
-        gradient = np.concatenate([by_rate, np.array(halves) / 2])
+        by_rate = 2 * np.einsum("ij,ij->j", scaled, slopes @ scaled)
+        by_rate -= (slopes.sum(0) + slopes.sum(1)) @ scaled**2
+        gradient = np.concatenate([by_rate, by_variance])
         apart, away = (logs[:-4] - logs[:-4].mean()) / rate_sd, (logs - start) / 3
         away[:-4] = away[:-4].mean() / n_inputs**0.5
         gradient[:-4] += apart / rate_sd + away[:-4] / 3 / n_inputs**0.5

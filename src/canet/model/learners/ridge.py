@@ -36,12 +36,10 @@ class Sum:
 class RidgeLearner(Learner):
     name = "ridge"
     cost = 0.5
+    steady = signals = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> Linear:
         return fit_ridge(rows)
-
-    def refits(self, repeats: int) -> int:
-        return 1
 
 
 @dataclass
@@ -49,6 +47,8 @@ class AfterRidge(Learner):
     """Another learner, on what a ridge leaves."""
 
     learner: Learner
+
+    steady = signals = True
 
     def __post_init__(self) -> None:
         self.name = f"ridge and {self.learner.name}"

@@ -100,7 +100,8 @@ class TransformedLearner(Learner):
 
     def __post_init__(self) -> None:
         self.name = self.learner.name + " on the logarithm" * (self.power == 0)
-        self.cost = self.learner.cost
+        self.cost, self.steady = self.learner.cost, self.learner.steady
+        self.signals = self.learner.signals
 
     def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
         ways_back = []
@@ -118,9 +119,6 @@ class TransformedLearner(Learner):
 
         predictors = self.learner.fit_each(map(transformed, folds), effort)
         return [back(each) for back, each in zip(ways_back, predictors, strict=True)]
-
-    def refits(self, repeats: int) -> int:
-        return self.learner.refits(repeats)
 
 
 def _restored(
