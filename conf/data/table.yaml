@@ -1,12 +1,13 @@
 _target_: canet.datasets.table.load_table
 path: null
 target: null # task=assess defaults to y
-split: 0
+split: 0 # with data.time, each further split tests an earlier stretch
 test_share: 0.2 # 0 trains on every row
 copies: null # false splits repeated rows like any others
 
 # Which rows will be predicted.
-time: null # later ones: the column, a date or a number, that orders the rows
+time: null # later ones: the column, a date, a period or a number, that orders the rows
+time_format: null # how it is written, such as '%Y-%b', where its cells do not show that
 group: null # those of new units: the column that names each row's patient, store or firm
 
 weight: null # the column of row weights

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from canet.datasets.dataset import Dataset
-from canet.errors import CaNetError, CaNetWarning, require_number
+from canet.errors import CaNetError, CaNetWarning, naming_keys, require_number
+from canet.schemes import Fold, InTime, Scheme
 from canet.tables import totals
 from canet.tables.cells import CellReader
+from canet.tables.inputs import read_bounds
 from canet.tables.kinds.number import warn_of_sentinel
 from canet.tables.reading import TableFile
 from canet.tables.roles import read_scheme, weights
@@ -29,6 +31,7 @@ def open_table(path: Path | str | None, settings: dict[str, Any]) -> tuple[Table
     return file, ColumnRules.parse({r.name: settings.get(r.name) for r in fields(ColumnRules)})
 
 
+@naming_keys()
 def load_table(
     path: Path | str | None,
     target: str | None,
@@ -45,7 +48,15 @@ def load_table(
     if rules.time:
         if not len(train):
             raise CaNetError(f"column {rules.time!r} has too few moments to keep some for a test")
-        data.notes.extend([f"The test rows are the latest by {rules.time!r}."] * bool(len(test)))
+        if split and len(test):
+            train, test = _earlier_origin(data.scheme, train, split, test_share)
+            unused = len(data.target) - len(train) - len(test)
+            data.notes.append(
+                f"data.split={split} tests an earlier stretch of {rules.time!r}, and leaves out "
+                f"the {unused:,} rows after it."
+            )
+        elif len(test):
+            data.notes.append(f"The test rows are the latest by {rules.time!r}.")
     elif rules.group:
         data.notes.append(
             f"{rules.group!r} names {n_units:,} units, of which "
@@ -57,6 +68,19 @@ def load_table(
             "in every split (data.copies)."
         )
     return replace(data, train=train, test=test, split=split)
+
+
+def _earlier_origin(scheme: Scheme, train: np.ndarray, split: int, share: float) -> Fold:
+    """Each split divides the training rows of the one before, so that no row is tested twice."""
+    for number in range(1, split + 1):
+        earlier, later = scheme.take(train).test_rows(0, share)
+        train, test = train[earlier], train[later]
+        if len(np.unique(scheme.key[train])) < InTime.least_moments:
+            raise CaNetError(
+                f"with data.time, each data.split tests an earlier stretch, and {split} leaves too "
+                f"little to train on; keep it below {number}, or lower data.test_share"
+            )
+    return Fold(train, test)
 
 
 def load_intervals(
@@ -97,7 +121,10 @@ def _load(
             )
         totals.refuse_labelled(table)
         kinds |= dict.fromkeys(outcomes, "number")
-        typed = reader.convert(table, {k: v for k, v in kinds.items() if v != "dropped"})
+        read = {k: v for k, v in kinds.items() if v != "dropped" and k not in outcomes[1:]}
+        typed = reader.convert(table, read)
+        for column in outcomes[1:]:
+            typed[column] = read_bounds(reader, table[column])
         totals.refuse_sum(typed[outcomes[0]])
     for message in reader.messages():
         warnings.warn(message, CaNetWarning, stacklevel=2)

@@ -16,25 +16,19 @@ from canet.schemes import Rows, sample_rows
 from canet.tables.encoding import Encoder
 from canet.tables.kinds import KINDS, Category, Date, Number
 from canet.tables.kinds.category import factorize
-from canet.tables.timelike import tells_time, time_range
+from canet.tables.timelike import in_days, is_origin, tells_time, time_range
 
 # Enough rows that a sample of millions still holds pairs from one unit, if the table is narrow.
 _MOST_ROWS = 50_000
 _MOST_CELLS = 1_000_000
 _FEWEST_SAMPLED = 2_500
 _MOST_COLUMNS = 100
-# Fewer values are an ordinary category, which new rows will share, unless the name says otherwise.
+# Fewer values are an ordinary category, which new rows will share, unless more speaks for units.
 _FEWEST_UNITS = 20
-_FEWEST_NAMED_UNITS = 10
+_FEWEST_EVIDENT_UNITS = 10
 _UNIT_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|uuid|key|nr|patient|subject|participant|person|user|customer|household"
-    r"|store|shop|firm|company|school|hospital|site|device|machine|batch|unit)"
-    r"([\W_]?(no|nr|number|code|name))?$|^id[\W_])|[a-z](Id|ID)$"
-)
-# No statistic tells thirty makes from thirty patients.
-_ORDINARY_NAME = re.compile(
-    r"(?i)(^|[\W_])(make|brand|manufacturer|region|type|kind|category|colou?r|occupation|industry"
-    r"|age|hour)([\W_]?(id|code|name))?$"
+    r"(?i:(^|[\W_])(id|uid|uuid|key|patient|participant|user|customer|store|shop|device|machine)"
+    r"([\W_]?(no|number|code|name))?$|^id[\W_])|[a-z](Id|ID)$"
 )
 _WORDING = {"group": ("cluster by", "new units"), "time": ("run on in", "later rows")}
 
@@ -43,9 +37,6 @@ def warn_of_dependence(
     table: pd.DataFrame, rows: Rows, position: np.ndarray, encoder: Encoder, level: float
 ) -> None:
     """``position`` is the place in ``table`` of each of ``rows``, whose y is standardised."""
-    # The built-in sets have published splits, which no key can change.
-    if not encoder.rules.copies:
-        return
     try:
         with np.errstate(all="ignore"):
             findings = find_dependence(table, rows, position, encoder, level)
@@ -82,7 +73,11 @@ def _candidates(
     read = {column.name: column for column in encoder.columns}
     units: list[tuple[Any, Candidate]] = []
     moments: list[tuple[Any, Candidate]] = []
-    for name, kind, values in _parsed(table, encoder):
+    parsed, days = list(_parsed(table, encoder)), {}
+    measures = {
+        name: values.to_numpy(float) for name, kind, values in parsed if kind == Number.kind
+    }
+    for name, kind, values in parsed:
         inputs = encoder.inputs_of(name) if name in read else range(0)
         named = bool(_UNIT_NAME.search(name))
         if kind == Category.kind:
@@ -92,18 +87,31 @@ def _candidates(
             if tells_time(name, kind, np.nanmin(numbers), np.nanmax(numbers)):
                 rank: tuple[int, ...] = kind != Date.kind, -values.nunique()
                 moments.append((rank, Candidate(name, numbers, inputs)))
+                days[name] = in_days(numbers, kind)
                 continue
             if kind == Date.kind or (numbers % 1 > 0).any():
                 continue
             codes = _number_units(numbers)
-        fewest = _FEWEST_NAMED_UNITS if named else _FEWEST_UNITS
-        if _ORDINARY_NAME.search(name) or not _may_be_units(codes, fewest):
+        if not _may_be_units(codes, _FEWEST_EVIDENT_UNITS):
+            continue
+        # Thirty makes of forty cars each will recur. Patients are many, or have their own traits.
+        many = _may_be_units(codes, max(_FEWEST_UNITS, int(len(codes) ** 0.5)))
+        traits = (_is_trait(own, codes) for other, own in measures.items() if other != name)
+        if not (named or many or any(traits)):
             continue
         labelled = named or kind == Category.kind
         if labelled or not blocked.is_smooth(numbers, y):
             rank = not named, kind != Category.kind, -int(codes.max())
             units.append((rank, Candidate(name, codes, inputs, labelled)))
-    return _ranked(units), _ranked(moments)
+    origins = {name for name in days if any(is_origin(days[name], own) for own in days.values())}
+    return _ranked(units), [each for each in _ranked(moments) if each.name not in origins]
+
+
+def _is_trait(values: np.ndarray, units: np.ndarray) -> bool:
+    """Whether each unit has one value, and most have their own."""
+    n_units, own = units.max() + 1, np.empty(units.max() + 1)
+    own[units] = values
+    return np.array_equal(own[units], values, equal_nan=True) and len(np.unique(own)) > n_units / 2
 
 
 def _ranked(pairs: list[tuple[Any, Candidate]]) -> list[Candidate]:

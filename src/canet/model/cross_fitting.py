@@ -1,6 +1,6 @@
 """Each fold's own table: its rows, its scale, and inputs from feature steps of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -26,8 +26,14 @@ class CrossFitting:
     """Learners see a fold's training rows through this, and are scored here on the others."""
 
     def __init__(
-        self, rows: Rows, folds: Folds, steps: Sequence[FeatureStep], scale: Scale
+        self,
+        rows: Rows,
+        folds: Folds,
+        steps: Sequence[FeatureStep],
+        scale: Scale,
+        unlearnable: Callable[[np.ndarray], list[int]] | None = None,
     ) -> None:
+        """``unlearnable`` gives the inputs that these training rows are too few to teach."""
         self.rows, self.folds, self.scale = rows, folds, scale
         # One more table holds all rows on which a serving fold trains.
         served = np.unique(np.concatenate([folds.pairs[at].train for at in folds.serving]))
@@ -35,6 +41,11 @@ class CrossFitting:
         self._whole = len(folds) if len(folds.serving) > 1 else folds.serving[0]
         self._scales = [Scale.fit(rows.y[train]) for train, _ in self._pairs]
         self._powers: dict[int, float] = {}
+        self._hidden = {
+            at: unlearnable(rows.features[train])
+            for at, (train, _) in enumerate(folds.pairs)
+            if unlearnable and at not in folds.serving
+        }
         self._fitted = [
             [
                 step.fit_transform(values, own)
@@ -56,7 +67,7 @@ class CrossFitting:
         return replace(self.rows.take(self.folds.cases), features=np.ascontiguousarray(features))
 
     def _standardised(self, number: int) -> FoldRows:
-        rows, scale = self.rows.take(self._pairs[number].train), self._scales[number]
+        rows, scale = self.rows.take(self._pairs[number].train).for_learning(), self._scales[number]
         y = scale.standardize(rows.y)
         return FoldRows(
             rows.features, y, rows.scheme, rows.weight, None, rows.step_values, scale=scale
@@ -65,12 +76,18 @@ class CrossFitting:
     def _table(self, number: int) -> FoldRows:
         """Made when it is needed, as all folds' tables together may not fit in memory."""
         rows, inputs = self._standardised(number), [own for _, own in self._fitted[number]]
-        rows = replace(rows, features=joined(rows.features, inputs))
+        rows = replace(rows, features=self._shown(joined(rows.features, inputs), number))
         if number not in self._powers:
             self._powers[number] = choose_power(rows)
         return replace(
             rows, power=self._powers[number], serves=not len(self._pairs[number].held_out)
         )
+
+    def _shown(self, features: np.ndarray, number: int) -> np.ndarray:
+        if hidden := self._hidden.get(number):
+            features = features.copy()
+            features[:, hidden] = 0
+        return features
 
     def _held_out_features(self, number: int) -> np.ndarray:
         rows = self.rows.take(self._pairs[number].held_out)
@@ -87,7 +104,7 @@ class CrossFitting:
             shift = (own.mean - self.scale.mean) / self.scale.sd
             predictors.append(Rescaled(predictor, shift, own.sd / self.scale.sd))
         estimates = [
-            p.predict(own) for p, own in zip(predictors[: len(folds)], self._held_out, strict=False)
+            predictors[at].predict(self._shown(self._held_out[at], at)) for at in range(len(folds))
         ]
         pooled = folds.pool([np.stack([e.mean, *e.locations, *e.spreads]) for e in estimates])
         mean, *others = pooled.mean(0)

@@ -43,6 +43,7 @@ def fit_unfamiliarity(
     indicators: Sequence[range],
     time_input: int | None,
     scale: Scale,
+    cycles: Sequence[int] = (),
 ) -> Unfamiliarity:
     """What held-out rows already showed, such as the drift of a backtest, counts as familiar."""
     features = rows.features
@@ -62,9 +63,10 @@ def fit_unfamiliarity(
     # Past its range, an input's effect is as uncertain as it is large.
     slope = np.hypot(along, 0.15 * scale.sd) / spread
     far = 0.499 * (high - low) - tested
-    # Flags, indicators and time are not quantities that can leave a range by surprise.
+    # Flags, indicators, time and the calendar cannot leave a range by surprise.
     exempt = ((features == low) | (features == high)).all(0) & (low >= 0) & (high <= 1)
     exempt[[] if time_input is None else time_input] = True
+    exempt[list(cycles)] = True
     slope[exempt], far[exempt | (far <= 0)] = 0, np.finfo(np.float32).max
     # Where many held-out rows had no indicator, the model has learnt what that means.
     blocks = [own for own, share in zip(indicators, unseen, strict=True) if share < 0.1]

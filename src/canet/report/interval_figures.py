@@ -21,10 +21,21 @@ def _panel(across: pd.Series) -> tuple[Figure, Axes]:
     axis.set(xlabel=axis_label(str(across.name)))
     if pd.api.types.is_datetime64_any_dtype(across):
         axis.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
-        axis.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        axis.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))
+        # Matplotlib's own caption names the last tick's month, which may hold no row.
+        axis.set(xlabel=f"{axis_label(str(across.name))}, {_span(across.min(), across.max())}")
     else:
         axis.xaxis.set_major_locator(MaxNLocator(4, integer=bool((across % 1 == 0).all())))
     return figure, axis
+
+
+def _span(first: pd.Timestamp, last: pd.Timestamp) -> str:
+    end = f"{last.day} {last:%b %Y}"
+    if first.year != last.year:
+        return f"{first:%b %Y} to {last:%b %Y}"
+    if first.month != last.month:
+        return f"{first.day} {first:%b} to {end}"
+    return end if first.day == last.day else f"{first.day} to {end}"
 
 
 def _legend(axis: Axes) -> None:

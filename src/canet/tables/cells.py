@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from canet.tables.conventions import Conventions, Notation
-from canet.tables.kinds import KINDS, Number
+from canet.tables.kinds import KINDS, Date, Number
 
 _SAMPLE = 5_000
 
@@ -17,6 +17,8 @@ class CellReader(Conventions):
     def kind(self, cells: pd.Series) -> str:
         """What most of a column's cells are. Reading it as that refuses the other cells."""
         cells = _with_pandas_type(cells).infer_objects()
+        if self.is_time(cells) and Date.tells_periods(cells, self):
+            return Date.kind
         if typed := [kind for kind, column in KINDS.items() if column.has_type(cells)]:
             return typed[0]
         text = self.number_text(_sample(cells)).dropna()
@@ -36,8 +38,8 @@ class CellReader(Conventions):
 
     def convert(self, table: pd.DataFrame, kinds: Mapping[str, str]) -> pd.DataFrame:
         """The columns named in ``kinds``, with types that say what they are."""
-        columns = {name: values.array for name, values in self.parse(table, kinds).items()}
-        return pd.DataFrame(columns, index=table.index, copy=False)
+        columns = {name: v.reset_index(drop=True) for name, v in self.parse(table, kinds).items()}
+        return pd.DataFrame(columns, pd.RangeIndex(len(table)), copy=False).set_axis(table.index)
 
     def numbers(self, cells: pd.Series) -> pd.Series:
         cells = _with_pandas_type(cells)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from canet.errors import CaNetError
-from canet.tables.rules import ColumnRules
+from canet.tables.rules import ColumnRules, fold
 
 # "None" is left out: among words it is a category like any other.
 _MISSING: tuple[str, ...] = ("", *"na n/a n.a. #n/a <na> nan nat null ? - -- – — .".split())  # noqa: SIM905
@@ -47,6 +47,10 @@ class Conventions:
         text = self.text(cells.map(_unambiguous, na_action="ignore") if typed else cells)
         # Full-width digits and the like.
         return text if text.str.isascii().all() else text.str.normalize("NFKC")
+
+    def is_time(self, cells: pd.Series) -> bool:
+        """Whether this is the column of ``data.time``."""
+        return self.rules.time is not None and fold(str(cells.name)) == fold(self.rules.time)
 
     def own(self, cells: pd.Series, aspect: str) -> Any:
         return self.shown.get(cells.name, {}).get(aspect)

@@ -1,5 +1,6 @@
 """From a table's columns to the inputs of a model, as learnt on training rows."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,11 +14,11 @@ from canet import limits
 from canet.errors import CaNetError, CaNetWarning, suggestion
 from canet.saving.format import record
 from canet.tables.cells import CellReader
-from canet.tables.kinds import KINDS, Column, Number, Quantity
+from canet.tables.kinds import KINDS, Column, Date, Number, Quantity
 from canet.tables.novelty import WAYS, Novelty
 from canet.tables.rules import ColumnRules, match_column
 from canet.tables.scaling import Scale
-from canet.tables.timelike import time_range
+from canet.tables.timelike import time_range, warn_of_numbered_series
 
 
 @record("encoder")
@@ -49,7 +50,8 @@ class Encoder:
             if name not in left_out
         }
         columns: list[Column] = []
-        for name, values in reader.parse(table, kinds).items():
+        parsed = reader.parse(table, kinds)
+        for name, values in parsed.items():
             kind, leads = KINDS[kinds[name]], not columns and len(kinds) > 1
             notation = reader.notation(name) | rules.notations.get(name, {})
             if values.isna().all():
@@ -71,6 +73,10 @@ class Encoder:
         if not columns:
             reasons = "; ".join(f"{name!r}: {why}" for name, why in list(left_out.items())[:5])
             raise CaNetError(f"no column is left to predict from ({reasons or 'there is none'})")
+        if "time" in roles:
+            skipped = {*unbounded, *(name for name in forced if forced[name] == "number")}
+            free = {c.name: parsed[c.name] for c in columns if c.name not in skipped}
+            warn_of_numbered_series(parsed[roles["time"]], free)
         encoder = cls(rules, list(table.columns), columns, left_out)
         if len(table) * encoder.n_inputs > limits.MAX_CELLS:
             raise CaNetError(
@@ -78,6 +84,25 @@ class Encoder:
                 f"{limits.MAX_CELLS:,} cells; drop columns with many categories or use fewer rows"
             )
         return encoder
+
+    def by_name(self) -> Self:
+        """With its inputs in an order that the table's does not change. x2 comes before x10."""
+
+        def key(column: Column) -> tuple[str, str]:
+            return re.sub(r"\d+", lambda digits: digits[0].zfill(20), column.name), column.name
+
+        return replace(self, columns=sorted(self.columns, key=key))
+
+    @cached_property
+    def _places(self) -> list[int]:
+        """Of each of ``columns`` in the training table."""
+        places = {name: place for place, name in enumerate(self.names)}
+        return [places[column.name] for column in self.columns]
+
+    def table_order(self) -> list[int]:
+        """The places of the inputs, in the order of the training table's columns."""
+        inputs = np.repeat(self._places, [column.n_inputs for column in self.columns])
+        return list(map(int, np.argsort(inputs, kind="stable")))
 
     @property
     def n_inputs(self) -> int:
@@ -88,6 +113,20 @@ class Encoder:
         index = [column.name for column in self.columns].index(name)
         start = sum(column.n_inputs for column in self.columns[:index])
         return range(start, start + self.columns[index].n_inputs)
+
+    @property
+    def cycles(self) -> list[int]:
+        """The inputs that are places in the day, the week or the year."""
+        dated = [column for column in self.columns if column.cycles]
+        return [self.inputs_of(column.name)[at] for column in dated for at in column.cycles]
+
+    def unseen_cycles(self, features: np.ndarray) -> list[int]:
+        """Those of ``cycles`` of which these rows, such as a backtest's, have seen too little."""
+        name = self.rules.roles(self.names).get("time")
+        if not (name and isinstance(column := self.column(name), Date)):
+            return []
+        inputs = self.inputs_of(name)
+        return [inputs[at] for at in column.unseen_cycles(features[:, inputs])]
 
     def column(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)
@@ -132,7 +171,8 @@ class Encoder:
         known = self.rules.notations | {column.name: column.notation for column in self.columns}
         trained = {match_column(name, names) or name: notation for name, notation in known.items()}
         missing, numbers = self.rules.missing + given.missing, self.rules.numbers + given.numbers
-        return CellReader(replace(given, missing=missing, numbers=numbers), semicolons, trained)
+        rules = replace(given, missing=missing, numbers=numbers, time=self.rules.time)
+        return CellReader(rules, semicolons, trained)
 
     def parse(self, table: pd.DataFrame) -> list[pd.Series]:
         """The values of each of ``columns``."""
@@ -180,7 +220,7 @@ class Encoder:
             or table.columns.tolist() != self.names
         ):
             return None
-        (mean, sd, low, high), values = self._number_scales, table.to_numpy()
+        (mean, sd, low, high), values = self._number_scales, table.to_numpy()[:, self._places]
         if values.dtype.kind not in "fi" or not ((low <= values) & (values <= high)).all():
             return None
         matrix: np.ndarray = ((values - mean) / sd).astype(np.float32, order="C")

@@ -1,5 +1,6 @@
 """The columns that say which rows belong together and how much each counts."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from canet.tables.cells import CellReader
 from canet.tables.copies import find_copies, telling_columns
 from canet.tables.kinds import KINDS, Category, Quantity
 from canet.tables.kinds.category import factorize
-from canet.tables.rules import BOTH_KEYS, ColumnRules
+from canet.tables.rules import BOTH_KEYS, ColumnRules, fold
 
 
 def read_scheme(
@@ -46,11 +47,22 @@ def units(cells: pd.Series, rules: ColumnRules) -> np.ndarray:
 
 
 def moments(cells: pd.Series, rules: ColumnRules) -> np.ndarray:
-    """Days since 1970 for dates, and numbers as they are."""
-    reader, name = CellReader(rules), str(cells.name)
-    kind = KINDS["date" if name in rules.dates else reader.kind(cells)]
-    if not issubclass(kind, Quantity) or kind.kind == "boolean" or name in rules.categories:
-        raise CaNetError(f"data.time needs dates or numbers, but column {name!r} holds labels")
+    """Days since 1970 in UTC for dates and periods, however spelt, and numbers as they are."""
+    name = str(cells.name)
+    reader = CellReader(replace(rules, time=name))
+    lists = {"date": rules.dates, "number": rules.numbers, "category": rules.categories}
+    forced = [kind for kind, names in lists.items() if fold(name) in map(fold, names)]
+    kind = KINDS[forced[0] if forced else reader.kind(cells)]
+    if not issubclass(kind, Quantity) or kind.kind == "boolean":
+        way_out = (
+            "take it out of data.categories"
+            if forced
+            else "say how they are written, as in data.time_format=%Y-%b"
+        )
+        raise CaNetError(
+            f"data.time needs dates or numbers, but column {name!r} holds labels such as "
+            f"{str(cells.iloc[0])[:40]!r}; {way_out}"
+        )
     values = reader.parse(cells.to_frame(name), {name: kind.kind})[name]
     _refuse_blanks(values, "time")
     return kind.numbers(values)[0]

@@ -62,6 +62,7 @@ class ColumnRules:
     copies: bool = True
     group: str | None = None  # the column that names each row's unit
     time: str | None = None  # the column that orders the rows
+    time_format: str | None = None  # how it is written, where its cells do not show that
     weight: str | None = None  # the column of row weights
     forecast: str | None = None  # the column that holds another model's prediction
 
@@ -82,6 +83,8 @@ class ColumnRules:
             elif key == "earliest_year":
                 require_number("data.earliest_year", value, 1000, 2100, whole=True)
                 rules[key] = int(value)
+            elif key == "time_format":
+                rules[key] = str(value)
             elif key in ROLES:
                 if isinstance(value, Iterable) and not isinstance(value, str):
                     raise CaNetError(f"data.{key} names one column, not {value!r}")
@@ -97,6 +100,8 @@ class ColumnRules:
         """The column that has each role."""
         given, names = {role: getattr(self, role) for role in ROLES}, list(columns)
         roles = {role: find_column(name, names, where) for role, name in given.items() if name}
+        if self.time_format and not self.time:
+            raise CaNetError("data.time_format says how data.time is written; set that key too")
         for first, second in itertools.combinations(roles, 2):
             if roles[first] == roles[second]:
                 raise CaNetError(f"data.{first} and data.{second} must name different columns")

@@ -9,8 +9,10 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from canet.errors import CaNetError
-from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner
+from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
 from canet.model.learners.ridge import Linear
+from canet.saving.format import record
+from canet.schemes import Rows
 from canet.tables.encoding import Encoder
 from canet.tables.kinds import Quantity
 from canet.tables.scaling import Scale
@@ -30,12 +32,54 @@ class ForecastLearner(Learner):
         return Linear(coefficients, (self.scale.mean - target.mean) / target.sd)
 
 
+@record("following")
+@dataclass(frozen=True)
+class Following:
+    """Past the training range of one input, a predictor's value at its edge, and then a line."""
+
+    predictor: Predictor
+    input: int
+    low: float
+    high: float
+    slope: float
+
+    def predict(self, features: np.ndarray) -> Estimate:
+        given = features[:, self.input]
+        inside = given.clip(self.low, self.high)
+        if (inside == given).all():
+            return self.predictor.predict(features)
+        features = features.copy()
+        features[:, self.input] = inside
+        estimate, shift = self.predictor.predict(features), self.slope * (given - inside)
+        locations = tuple(values + shift for values in estimate.locations)
+        return estimate._replace(mean=estimate.mean + shift, locations=locations)
+
+
+def following_forecast(
+    predictors: list[Predictor], learners: Sequence[Learner], rows: Rows, target: Scale
+) -> list[Predictor]:
+    """Trees stop at the largest forecast that they saw, and would hold the blend back there."""
+    from scipy.stats import linregress
+
+    forecast = next((each for each in learners if isinstance(each, ForecastLearner)), None)
+    if forecast is None:
+        return predictors
+    given, at_par = rows.features[:, forecast.input].astype(float), forecast.scale.sd / target.sd
+    fit = linregress(given, target.standardize(rows.y))
+    # A forecast is taken at its word, unless the outcomes clearly move more or less than it does.
+    fair = abs(fit.slope - at_par) <= np.clip(3 * fit.stderr, 0.1 * at_par, 0.5 * at_par)
+    line = float(given.min()), float(given.max()), at_par if fair else float(fit.slope)
+    return [Following(each, forecast.input, *line) for each in predictors]
+
+
 @dataclass(frozen=True)
 class FittedRegressor:
     regressor: Any
     scale: Scale
+    order: Sequence[int] = ()
 
     def predict(self, features: np.ndarray) -> Estimate:
+        features = _reordered(features, self.order)
         values = np.ravel(self.regressor.predict(features)) if len(features) else np.empty(0)
         if len(values) != len(features) or not np.isfinite(values).all():
             name = type(self.regressor).__name__
@@ -48,6 +92,8 @@ class RegressorLearner(Learner):
     """A clone for each fold gets the encoded features, and the outcomes in their own units."""
 
     regressor: Any
+    # The table's order of the inputs, on which settings such as ``monotonic_cst`` rely.
+    order: Sequence[int] = ()
 
     def __post_init__(self) -> None:
         self.name = type(self.regressor).__name__
@@ -56,13 +102,19 @@ class RegressorLearner(Learner):
         regressor, scale = clone(self.regressor, safe=False), rows.scale
         weighted = rows.weight is not None and has_fit_parameter(regressor, "sample_weight")
         weights = {"sample_weight": rows.weight} if weighted else {}
-        regressor.fit(rows.features, rows.outcomes, **weights)
-        return FittedRegressor(regressor, scale)
+        regressor.fit(_reordered(rows.features, self.order), rows.outcomes, **weights)
+        return FittedRegressor(regressor, scale, self.order)
+
+
+def _reordered(features: np.ndarray, order: Sequence[int]) -> np.ndarray:
+    """The inputs that feature steps add stay last."""
+    return features.take([*order, *range(len(order), features.shape[1])], axis=1)
 
 
 def given_learners(encoder: Encoder, learners: Sequence[Any]) -> list[Learner]:
     """The column of ``data.forecast``, and the user's ``learners``."""
-    given = [each if isinstance(each, Learner) else RegressorLearner(each) for each in learners]
+    order = encoder.table_order()
+    given = [own if isinstance(own, Learner) else RegressorLearner(own, order) for own in learners]
     name = encoder.rules.roles(encoder.names).get("forecast")
     for column in encoder.columns:
         if column.name == name and isinstance(column, Quantity) and (scale := column.scales[0]):

@@ -53,6 +53,11 @@ class Column:
     def n_inputs(self) -> int:
         raise NotImplementedError
 
+    @property
+    def cycles(self) -> range:
+        """Those of its inputs that are places in a cycle, and so have no range to leave."""
+        return range(0)
+
     def encode(self, values: pd.Series, block: np.ndarray) -> dict[str, np.ndarray]:
         """Fill ``block``. Returns a mask of rows for each way of being unlike the training rows."""
         raise NotImplementedError
@@ -76,6 +81,10 @@ class Quantity(Column):
     def numbers(values: pd.Series) -> list[np.ndarray]:
         return [values.to_numpy(float, na_value=np.nan)]
 
+    def inputs(self, values: pd.Series) -> list[np.ndarray]:
+        """The numbers that ``scales`` standardise."""
+        return self.numbers(values)
+
     @staticmethod
     def spell(value: Any) -> str:
         return f"{value:.7g}"
@@ -96,7 +105,7 @@ class Quantity(Column):
         return sum(scale is not None for scale in self.scales) + self.has_blanks
 
     def encode(self, values: pd.Series, block: np.ndarray) -> dict[str, np.ndarray]:
-        numbers = self.numbers(values)
+        numbers = self.inputs(values)
         blank = np.isnan(numbers[0])
         used = [(own, scale) for own, scale in zip(numbers, self.scales, strict=True) if scale]
         for index, (own, scale) in enumerate(used):

@@ -28,7 +28,7 @@ _CELL = (
 )
 _ORDINALS = ("st", "nd", "rd", "th")
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|pid|uid|uuid|guid|key)$|^id[\W_]|^(index|order|row|no|nr|#)\.?$|^unnamed: )"
+    r"(?i:(^|[\W_])(id|pid|uid|uuid|guid|key)$|^id[\W_]|^(index|order|row|no|#)\.?$|^unnamed: )"
     r"|[a-z](Id|ID)$"
 )
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|day|timestamp)($|[\W_])")
