@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from canet.errors import CaNetError
+from canet.schemes import Rows
 
 
 def _as_typed(level: float) -> Fraction:
@@ -26,17 +27,18 @@ def require_calibration_rows(n_rows: int, level: float, counted: str = "rows") -
         )
 
 
-def require_calibration_split(
-    n_rows: int, share: float, level: float, counted: str = "rows", both_tails: bool = False
-) -> None:
-    """As above, where ``share`` of ``n_rows`` are set aside to calibrate."""
-    aside = int(share * n_rows + 1e-9)
-    needed = rows_needed((1 + level) / 2 if both_tails else level)
-    if aside < needed:
+def calibration_split(
+    rows: Rows, share: float, level: float, both_tails: bool = False
+) -> np.ndarray:
+    """A mask of the ``share`` of the rows that is set aside to calibrate, if they are enough."""
+    held_out = rows.scheme.validation(share)
+    aside, counted = rows.take(np.flatnonzero(held_out)).calibration_count()
+    if aside < (needed := rows_needed((1 + level) / 2 if both_tails else level)):
         raise CaNetError(
             f"level {level:g} needs at least {needed} calibration {counted} but there are {aside};"
             f" train on {math.ceil(needed / share - 1e-9):,} {counted} or more, or lower the level"
         )
+    return held_out
 
 
 def conformal_quantile(

@@ -16,6 +16,7 @@ from canet.errors import CaNetError
 FOLDS = 5
 # Held-out rows from fewer units than this say too little about the next unit.
 _ENOUGH_UNITS = 300
+_LARGE_UNIT = 3  # times the median unit's rows
 
 
 class Fold(NamedTuple):
@@ -133,9 +134,30 @@ class Scheme:
         """What a row counts for, where an independent one counts 1."""
         return float((self.n_units / len(self)) ** 0.7)
 
-    def exact_weights(self, weight: np.ndarray | None) -> np.ndarray | None:
-        """The weights under which rows that were set aside give an exact guarantee."""
+    def learning_weights(self, weight: np.ndarray | None) -> np.ndarray | None:
+        """The user's weights, as the learners and the density should take them."""
         return weight
+
+    def calibration_weights(self, weight: np.ndarray | None) -> np.ndarray | None:
+        """Those under which the rows stand for a new row."""
+        return weight
+
+    def effective_units(self, weight: np.ndarray | None) -> int:
+        """Kish's count, under ``calibration_weights``: what a conformal rank may rely on."""
+        if weight is None or not len(self):
+            return self.n_units
+        totals = np.bincount(self.units, weight / weight.max())
+        return int(totals.sum() ** 2 / (totals @ totals) + 1e-6)
+
+    def thinned(self, most: int) -> np.ndarray:
+        """About ``most`` row numbers at most. Large units lose rows before any unit is lost."""
+        rows = np.arange(len(self))
+        if len(self) > most and self.n_units < len(self):
+            shuffled = np.random.default_rng(len(self)).permutation(len(self))
+            order = shuffled[np.argsort(self.units[shuffled], kind="stable")]
+            places = rows - np.searchsorted(self.units[order], self.units[order])
+            rows = np.sort(order[places < max(np.sort(places)[most], 1)])
+        return rows[sample_rows(len(rows), most)]
 
     def check(self, split_calibration: bool = False) -> None:
         """Refuse rows that cannot be held out in this way."""
@@ -196,10 +218,19 @@ class ByUnit(Scheme):
     def counted(self) -> str:
         return "units"
 
-    def exact_weights(self, weight: np.ndarray | None) -> np.ndarray:
+    @property
+    def _sizes(self) -> np.ndarray:
+        sizes: np.ndarray = np.bincount(self.units)[self.units]
+        return sizes
+
+    def learning_weights(self, weight: np.ndarray | None) -> np.ndarray | None:
+        """A very large unit would otherwise teach the model that all units are like it."""
+        shares = np.minimum(_LARGE_UNIT * np.median(np.bincount(self.units)) / self._sizes, 1)
+        return weight if shares.min() == 1 else shares * (1 if weight is None else weight)
+
+    def calibration_weights(self, weight: np.ndarray | None) -> np.ndarray:
         # Hierarchical conformal prediction (Lee, Barber and Willett): each unit counts once.
-        weight = np.ones(len(self)) if weight is None else weight
-        shares: np.ndarray = weight / np.bincount(self.units, weight)[self.units]
+        shares: np.ndarray = (1 if weight is None else weight) / self._sizes
         return shares
 
 
@@ -313,6 +344,17 @@ class Rows:
 
     def sample(self, most: int) -> Self:
         return self.take(sample_rows(len(self), most))
+
+    def for_learning(self) -> Self:
+        return replace(self, weight=self.scheme.learning_weights(self.weight))
+
+    def calibration_count(self) -> tuple[int, str]:
+        """How many independent rows these are worth to a calibration, and a name for them."""
+        scheme = self.scheme
+        count = scheme.effective_units(scheme.calibration_weights(self.weight))
+        return count, scheme.counted + " (as counted under their weights)" * (
+            count < scheme.n_units
+        )
 
     @property
     def weights(self) -> np.ndarray:

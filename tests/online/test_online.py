@@ -22,8 +22,10 @@ def follow(y, batch, claim=0.9):
     tracker, adaptation, given = tracking.Tracker(), START, []
     fitted = Intervals(*(np.full(batch, value) for value in (-REACH, REACH, 0, claim)))
     for outcomes in y.reshape(-1, batch):
-        given.append(adaptation.apply(fitted, adaptation.anchors(fitted)))
-        tracker, adaptation = tracker.after(adaptation, fitted, outcomes, np.arange(batch)[::-1])
+        given.append(adaptation.apply(fitted, anchors := adaptation.anchors(fitted), 0.9))
+        moments = len(given) * batch + np.arange(batch)
+        new = tracking.Arrivals(outcomes, fitted, given[-1], anchors, np.ones(batch), moments)
+        tracker, adaptation, _ = tracker.after(adaptation, new)
     lower, upper, _, coverage = np.hstack(given)
     outside = np.maximum(lower - y, y - upper)
     return outside <= 0, upper - lower + 20 * outside.clip(0), coverage, tracker
@@ -51,7 +53,7 @@ def test_excess_misses_are_bounded_by_the_tracker_on_a_hostile_stream():
     assert tracker.excess < tracking.TRACKER_LIMITS[1]
     assert (~hit).mean() <= 0.1 + tracker.excess / (tracking.GAIN * y.size) + 1e-12
     assert hit.mean() > 0.88
-    assert tracker.window.shape == (5, tracking.WINDOW)
+    assert tracker.window.shape == (8, tracking.WINDOW)
 
 
 def test_a_wrong_coverage_estimate_is_recalibrated():
@@ -64,9 +66,11 @@ def test_the_map_has_an_inverse_and_keeps_to_the_support():
     fitted = Intervals(*np.array([[0, 0, 3, 10], [0, 4, 9, 20], [0, 1.5, 5, 15], [0.9] * 4]))
     anchors, values = moved.anchors(fitted), noise(4)
     np.testing.assert_allclose(moved.inverse(moved.forward(values, anchors), anchors), values)
-    lower, upper, *_ = moved.apply(fitted, anchors)
+    lower, upper, *_ = moved.apply(fitted, anchors, 0.9)
     assert (lower.tolist(), upper.tolist()) == ([0, 0, 0, 3], [0, 4, 9, 19])
-    np.testing.assert_allclose(replace(moved, shift=0, factor=1).apply(fitted, anchors), fitted)
+    np.testing.assert_allclose(
+        replace(moved, shift=0, factor=1).apply(fitted, anchors, 0.9), fitted
+    )
 
 
 def first_alarm(errors, batch, level=0.9, in_time=False):

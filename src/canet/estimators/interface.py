@@ -14,7 +14,7 @@ from canet.errors import CaNetError, CaNetWarning, require_choice, require_numbe
 from canet.estimators.base import State, TableEstimator, TrainingRows, chunks
 from canet.estimators.tuning import Tuning
 from canet.metrics.intervals import crps
-from canet.model.adaptation import Intervals
+from canet.model.adaptation import Adaptation, Intervals
 from canet.model.distribution import SIDES, Distribution
 from canet.model.support import Support
 from canet.monitor import Monitor, Training
@@ -71,23 +71,36 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         restore = self.schema_.scale.restore
         return Intervals(restore(lower), restore(upper), restore(prediction), coverage)
 
-    def _predict_side(self, features: np.ndarray, level: float, side: str) -> Intervals:
-        return self._predict(features, level)
+    def _predict_side(
+        self, features: np.ndarray, level: float, side: str, adaptation: Adaptation | None
+    ) -> Intervals:
+        intervals = self._predict(features, level)
+        if not adaptation:
+            return intervals
+        tracked = (
+            intervals if level == adaptation.level else self._predict(features, adaptation.level)
+        )
+        return adaptation.apply(intervals, adaptation.anchors(tracked), level)
 
-    def _predict_chunks(self, features: np.ndarray, level: float, side: str = "both") -> Intervals:
+    def _predict_chunks(
+        self,
+        features: np.ndarray,
+        level: float,
+        side: str = "both",
+        adaptation: Adaptation | None = None,
+    ) -> Intervals:
         result = np.empty((len(Intervals._fields), len(features)))
         for rows in chunks(len(features)):
-            result[:, rows] = self._predict_side(features[rows], level, side)
+            result[:, rows] = self._predict_side(features[rows], level, side, adaptation)
         return Intervals(*result)
 
     def _predict_adapted(self, features: np.ndarray, level: float, side: str = "both") -> Intervals:
-        intervals = self._predict_chunks(features, level, side)
-        if not self.updates_:
-            return intervals
-        adaptation = self.updates_.adaptation
-        same = (level, side) == (adaptation.level, "both")
-        anchored = intervals if same else self._predict_chunks(features, adaptation.level)
-        return adaptation.apply(intervals, adaptation.anchors(anchored))
+        adaptation = self.updates_.adaptation if self.updates_ else None
+        return self._predict_chunks(features, level, side, adaptation)
+
+    def _median(self, features: np.ndarray) -> np.ndarray | None:
+        """As fitted, for a method that has one apart from its prediction."""
+        return None
 
     def _predict_mean(self, features: np.ndarray) -> np.ndarray:
         return self._predict_adapted(features, self.level).prediction
@@ -118,18 +131,26 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             training = replace(self._training(monitor), target_unit=self.schema_.scale.sd)
             self._keep(self.schema_, self._fit(rows, training))
         self.validation_ = self._validate(rows)
-        if not rows.scheme.declared:
+        if not rows.scheme.declared and training.monitor.checks_dependence:
             warn_of_dependence(
                 rows.table, rows.standardised, rows.position, self.schema_.encoder, self.level
             )
         return self
 
-    def update(self, X: Any, y: Any, *, level: float | None = None, groups: Any = None) -> Self:
+    def update(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        level: float | None = None,
+        groups: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """Adapt centre, width and coverage to new outcomes, in place and with no refit.
 
         Drift is a ``CaNetWarning``. The first update's ``level`` is the one that is tracked.
         """
-        update = update_model(self, X, y, level, groups)
+        update = update_model(self, X, y, level, groups, sample_weight)
         drift = [f"{update.verdict.drift} {update.verdict.coverage}"] * update.verdict.test.alarm
         for message in drift + update.warnings:
             warnings.warn(message, CaNetWarning, stacklevel=2)

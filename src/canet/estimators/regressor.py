@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
-from canet.conformal import require_calibration_rows, require_calibration_split
+from canet.conformal import calibration_split, require_calibration_rows
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
 from canet.estimators.base import TrainingRows, chunks
 from canet.estimators.interface import IntervalMethod
-from canet.model.adaptation import Intervals
+from canet.model.adaptation import Adaptation, Intervals
+from canet.model.bounds import MOST_MISS
 from canet.model.calibration import SHAPES
 from canet.model.default import DefaultModel, Plan, fit_default
 from canet.model.distribution import Distribution
@@ -107,12 +108,11 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
 
     def _held_out(self, rows: Rows) -> np.ndarray:
         if self.calibration == "cross":
-            require_calibration_rows(rows.scheme.n_units, self.level, rows.scheme.counted)
+            count, counted = rows.calibration_count()
+            require_calibration_rows(count, self.level, counted)
             return np.zeros(len(rows), dtype=bool)
         rows.scheme.check(split_calibration=True)
-        split = rows.scheme.n_units, self.calibration_share, self.level, rows.scheme.counted
-        require_calibration_split(*split, both_tails=self.shape == "even")
-        held_out = rows.scheme.validation(self.calibration_share)
+        held_out = calibration_split(rows, self.calibration_share, self.level, self.shape == "even")
         if len(np.unique(rows.scheme.units[~held_out])) < 2 * FOLDS:
             raise CaNetError("too few rows are left to train on; lower model.calibration_share")
         return held_out
@@ -149,6 +149,8 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             [encoder.inputs_of(name) for name in categories],
             encoder.inputs_of(time).start if time else None,
             strata,
+            encoder.cycles,
+            encoder.unseen_cycles if time else None,
         )
         model = fit_default(own, plan, recipe, training)
         model = replace(model, rows=own.position[model.rows])
@@ -187,20 +189,22 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         names = self.state_.strata.names if self.state_.strata else []
         return [name for name in names if name in self.schema_.encoder.left_out]
 
-    def _predict_side(self, features: np.ndarray, level: float, side: str) -> Intervals:
-        return self.state_.predict(features, level, side)
+    def _predict_side(
+        self, features: np.ndarray, level: float, side: str, adaptation: Adaptation | None
+    ) -> Intervals:
+        distribution = self.state_.updated(features, adaptation, *[level] * (side == "both"))
+        return self.state_.coverage.intervals(distribution, level, side)
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
-        return self.state_.predict(features, level)
+        return self._predict_side(features, level, "both", None)
+
+    def _median(self, features: np.ndarray) -> np.ndarray:
+        return np.concatenate(
+            [self.state_.distribution(features[at]).quantile(0.5) for at in chunks(len(features))]
+        )
 
     def _distribution(self, features: np.ndarray) -> Distribution:
-        model = self.state_
-        if not self.updates_:
-            return model.distribution(features)
-        adaptation = self.updates_.adaptation
-        fitted = model.distribution(features, model.rungs(adaptation.level))
-        anchors = adaptation.anchors(model.coverage.intervals(fitted, adaptation.level))
-        return replace(fitted, updated=(adaptation, anchors))
+        return self.state_.updated(features, self.updates_.adaptation if self.updates_ else None)
 
     def _predict_mean(self, features: np.ndarray) -> np.ndarray:
         if self.state_.mean is None:  # Saved in format 1, whose answers must not change.
@@ -209,6 +213,9 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         for rows in chunks(len(features)):
             means[rows] = self._distribution(features[rows]).expectation()
         return means
+
+    def most_miss(self) -> float:
+        return MOST_MISS if self.state_.calibration.shape == "balanced" else 1.0
 
     def _support(self) -> Support:
         return self.state_.calibration.support

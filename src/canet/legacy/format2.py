@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from canet.saving.format import TYPE_KEY
 
 Saved = dict[str, Any]
@@ -13,6 +15,12 @@ def from_format_2(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     saved = {key: from_format_2(item) for key, item in value.items()}
+    if saved.get(TYPE_KEY) == "adaptation":
+        return saved | {TYPE_KEY: "adaptation of intervals"}
+    if saved.get(TYPE_KEY) == "tracker":
+        # Its rows all weighed one, had no time, and were not collapsed.
+        more = np.repeat([[1.0], [-np.inf], [0.0]], saved["window"].shape[1], 1)
+        return saved | {"window": np.vstack([saved["window"], more])}
     return _default_model(saved) if saved.get(TYPE_KEY) == "default model" else saved
 
 

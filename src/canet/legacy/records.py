@@ -1,10 +1,12 @@
 """Records that no fit makes any more."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from canet.model.adaptation import Adaptation, Anchors, Intervals
 from canet.model.calibration import Pool, outcome_ranks
 from canet.model.learners.learner import Estimate, Predictor
 from canet.model.learners.network import MeanNetwork
@@ -68,8 +70,36 @@ class UnrankedPool(Pool):
         ranks = outcome_ranks(self.mixture, self.y, self.support)
         return Pool(self.scores, ranks, None, len(ranks), exact=False)
 
-    def density_odds(self, probability: float) -> float:
-        return self._ranked.density_odds(probability)
+    def density_odds(self, probability: float, side: int = 0) -> float:
+        return self._ranked.density_odds(probability, side)
 
     def true_odds(self, density_odds: np.ndarray) -> np.ndarray:
         return self._ranked.true_odds(density_odds)
+
+
+@record("adaptation of intervals")
+@dataclass(frozen=True)
+class IntervalAdaptation(Adaptation):
+    """Format 2's, which moved values that were rounded already. The next update replaces it."""
+
+    follows_quantiles = False
+
+    def anchors(self, fitted: Intervals, median: np.ndarray | None = None) -> Anchors:
+        return super().anchors(fitted)._replace(collapsed=np.zeros(len(fitted.lower), dtype=bool))
+
+    def mean(self, fitted: np.ndarray, anchors: Anchors) -> np.ndarray:
+        return (fitted + self.shift * anchors.spread).clip(self.support.low, self.support.high)
+
+    def quantile(self, fitted: np.ndarray, share: float, anchors: Anchors) -> np.ndarray:
+        values = self.support.nearest(fitted) + 0.0
+        inside = (self.support.low < values) & (values < self.support.high)
+        return np.where(inside, super().quantile(values, share, anchors), values)
+
+    def exceedance(
+        self, fitted: Callable[[np.ndarray], np.ndarray], edge: np.ndarray, anchors: Anchors
+    ) -> np.ndarray:
+        lowest = self.support.low + 0.5 * self.support.whole
+        return fitted(self.inverse(edge, anchors).clip(lowest, self.support.high))
+
+    def _kept(self, prediction: np.ndarray, anchors: Anchors) -> np.ndarray:
+        return prediction

@@ -66,7 +66,7 @@ def fit_blend(
     learners: Sequence[Learner], fitting: CrossFitting, effort: Effort
 ) -> tuple[Blend, Centres]:
     """Also the out-of-fold centres of the cases."""
-    cases, learned = fitting.cases, []
+    cases, learned = fitting.cases.for_learning(), []
     for learner in learners:
         with effort.training.monitor.part(learner.name, learner.cost):
             learned.append(fitting.fit(learner, effort))

@@ -24,7 +24,7 @@ class Pool:
     scores: np.ndarray  # the least conformal scale that holds each outcome
     ranks: np.ndarray  # the log odds of each outcome's place in its own density
     weight: np.ndarray | None
-    units: int  # from which the rows come
+    units: int  # how many independent rows they are worth
     exact: bool  # whether nothing was fitted on them, so that quantiles round outwards
 
     def scale(self, level: float) -> float:
@@ -43,12 +43,16 @@ class Pool:
         density, true = ([v[0] - 1e3, *v, v[-1] + 1e3] for v in (ranks, logit(shares)))
         return np.array(density), np.array(true)
 
-    def density_odds(self, probability: float) -> float:
-        """Where in a row's density its calibrated quantile lies."""
-        side, level = np.sign(probability - 0.5), max(probability, 1 - probability)
+    def density_odds(self, probability: float, side: int = 0) -> float:
+        """Where in a row's density its calibrated quantile lies.
+
+        An exact pool rounds it up if ``side`` is 1 and down if -1; else away from the median.
+        """
+        side = side or int(np.sign(probability - 0.5))
         density, true = self._curve
         odds = float(np.interp(logit(probability), true, density))
         if self.exact and side:
+            level = probability if side > 0 else 1 - probability
             tested = min(round(level, 12), self.units / (self.units + 1))
             outward = conformal_quantile(side * self.ranks, tested, self.units, self.weight)
             return float(side * max(side * odds, outward + 1e-7))
@@ -91,9 +95,9 @@ class Calibration:
             self._scales[level] = scales
         return self._scales[level]
 
-    def density_odds(self, probability: float, level: float | None = None) -> np.ndarray:
-        """For each stratum, where in a row's density its calibrated quantile lies."""
-        return self._each(level or self.level, lambda pool: pool.density_odds(probability))
+    def density_odds(self, probability: float, side: int = 0) -> np.ndarray:
+        """For each stratum. The fitted level says which have their own pool, whatever is asked."""
+        return self._each(self.level, lambda pool: pool.density_odds(probability, side))
 
     def true_odds(self, odds: np.ndarray, strata: np.ndarray) -> np.ndarray:
         """The calibrated log odds at each row's place in its density."""
@@ -115,10 +119,13 @@ def make_pools(
     """Of all rows, then of each stratum."""
     scores, ranks = intervals.scores(rows.y, support), outcome_ranks(mixture, rows.y, support)
 
+    weights = rows.scheme.calibration_weights(rows.weight)
+
     def pool(own: np.ndarray) -> Pool:
-        scheme, weight = rows.scheme.take(own), None if rows.weight is None else rows.weight[own]
-        weight = scheme.exact_weights(weight) if exact else weight
-        return Pool(scores[own], ranks[own], weight, scheme.n_units, exact)
+        weight = None if weights is None else weights[own]
+        return Pool(
+            scores[own], ranks[own], weight, rows.scheme.take(own).effective_units(weight), exact
+        )
 
     strata = (np.flatnonzero(rows.stratum == number) for number in range(1, n_strata + 1))
     return [pool(np.arange(len(rows))), *map(pool, strata)]

@@ -95,7 +95,6 @@ class CoverageEstimate:
         return replace(self, recalibration=self._recalibrate(level, "both"))
 
     def intervals(self, distribution: Distribution, level: float, side: str = "both") -> Intervals:
-        """As fitted."""
         lower, upper = distribution.bounds(level, side)
         mixture, support = distribution.mixture, distribution.support
         mass = mixture.mass(lower, upper, support)
@@ -103,7 +102,8 @@ class CoverageEstimate:
         if (doubt := distribution.doubt) is not None:
             kept = mixture.widened(doubt).mass(lower, upper, support) / mass.clip(1e-12)
             coverage *= np.where(doubt > 1, kept.clip(0, 1), 1)
-        return Intervals(lower, upper, distribution.mean.clip(lower, upper), coverage)
+        fitted = Intervals(lower, upper, distribution.mean.clip(lower, upper), coverage)
+        return distribution.adapted(fitted, level, side)
 
     def recalibration_at(self, level: float, side: str = "both") -> Recalibration:
         if self.recalibration and (level, side) == (self.held_out.calibration.level, "both"):

@@ -1,12 +1,12 @@
 """The default model: feature steps, a blend, a density, the CaNet heads and a calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from canet.model.adaptation import Intervals
+from canet.model.adaptation import Adaptation
 from canet.model.blend import Blend, Centres, choose_learners, fit_blend
 from canet.model.bounds import Ladder, fit_ladder
 from canet.model.calibration import Calibration, make_pools
@@ -16,6 +16,7 @@ from canet.model.density import Context, Density, fit_density
 from canet.model.distribution import Distribution
 from canet.model.features.step import FeatureStep, joined
 from canet.model.horizon import Horizon, fit_horizon
+from canet.model.learners.given import following_forecast
 from canet.model.learners.learner import Effort, Learner
 from canet.model.mean import MeanRule, fit_mean
 from canet.model.recipe import Recipe
@@ -26,7 +27,7 @@ from canet.model.unfamiliarity import Unfamiliarity, fit_unfamiliarity
 from canet.monitor import Training
 from canet.nn.network import Network
 from canet.saving.format import record
-from canet.schemes import Rows, sample_rows
+from canet.schemes import Rows
 from canet.tables.scaling import Scale
 
 _DENSITY_COST, _REFINER_COST = 3, 2  # beside the learners', for the progress bar
@@ -85,24 +86,28 @@ class DefaultModel:
             intervals = self.refinement.intervals(start, corrections, rungs.start)
         return Distribution(self.calibration, mean, mixture, strata, intervals, doubt)
 
-    def rungs(self, level: float) -> range:
-        """Those that a two-sided interval at this level needs."""
-        even = self.calibration.shape == "even"
-        return self.ladder.rungs_for(
-            self.ladder.fitted + 1 if even else self.calibration.scales(level)
-        )
+    def rungs(self, *levels: float) -> range:
+        """Those that two-sided intervals at these levels need."""
+        if self.calibration.shape == "even":
+            return self.ladder.rungs_for(self.ladder.fitted + 1)
+        return self.ladder.rungs_for(np.concatenate([self.calibration.scales(at) for at in levels]))
 
-    def predict(self, features: np.ndarray, level: float, side: str = "both") -> Intervals:
-        distribution = self.distribution(features, self.rungs(level) if side == "both" else None)
-        return self.coverage.intervals(distribution, level, side)
+    def updated(
+        self, features: np.ndarray, adaptation: Adaptation | None, *levels: float
+    ) -> Distribution:
+        """The rows' distribution after any updates, able to give intervals at ``levels``."""
+        if not adaptation:
+            return self.distribution(features, self.rungs(*levels) if levels else None)
+        fitted = self.distribution(features, self.rungs(adaptation.level, *levels))
+        tracked = self.coverage.intervals(fitted, adaptation.level)
+        return replace(
+            fitted, updated=(adaptation, adaptation.anchors(tracked, fitted.quantile(0.5)))
+        )
 
     def calibrated_on(self, rows: Rows) -> Self:
         """With the pools of rows that nothing was fitted on."""
-        scheme, calibration = rows.scheme, self.calibration
-        units = sample_rows(
-            scheme.n_units, Recipe.most_calibration_rows * scheme.n_units // len(rows)
-        )
-        rows = rows.take(np.flatnonzero(np.isin(scheme.units, units)))
+        rows = rows.take(rows.scheme.thinned(Recipe.most_calibration_rows))
+        calibration = self.calibration
         features = self.inputs(rows.features, rows.step_values, rows.stratum)
         found = self.distribution(features, range(len(self.ladder.lambda1)))
         assert found.intervals
@@ -144,6 +149,8 @@ class Plan:
     indicators: Sequence[range]  # the inputs of each column of categories
     time_input: int | None
     strata: Strata | None
+    cycles: Sequence[int] = ()  # the inputs that are places in the day, the week or the year
+    unlearnable: Callable[[np.ndarray], list[int]] | None = None  # see ``CrossFitting``
 
     @property
     def n_strata(self) -> int:
@@ -158,7 +165,7 @@ def fit_default(rows: Rows, plan: Plan, recipe: Recipe, training: Training) -> D
     with training.monitor.whole(
         sum(each.cost for each in learners) + _DENSITY_COST + _REFINER_COST
     ):
-        fitting = CrossFitting(rows, folds, plan.steps, plan.scale)
+        fitting = CrossFitting(rows, folds, plan.steps, plan.scale, plan.unlearnable)
         return _fit_errors(*fit_blend(learners, fitting, effort), fitting, plan, effort)
 
 
@@ -168,20 +175,23 @@ def _fit_errors(
     """All that is learnt from the blend's out-of-fold errors."""
     rows, folds, (recipe, training) = fitting.rows, fitting.folds, effort
     scale, support = plan.scale, plan.support
-    cases, centre = fitting.cases, scale.restore(centres.centre)
+    cases, centre = fitting.cases.for_learning(), scale.restore(centres.centre)
 
     horizon, widening = None, np.ones(len(cases))
     if plan.time_input is not None:
         horizon, widening = fit_horizon(rows, folds, centre, plan.time_input)
-    unfamiliarity = fit_unfamiliarity(rows, folds, centre, plan.indicators, plan.time_input, scale)
+    unfamiliarity = fit_unfamiliarity(
+        rows, folds, centre, plan.indicators, plan.time_input, scale, plan.cycles
+    )
     strata = np.zeros(len(cases), dtype=int) if cases.stratum is None else cases.stratum
     errors = np.abs(cases.y - centre) / widening
     stratum_widening = fit_stratum_widening(errors, strata, plan.n_strata)
     context = Context(cases.features, centres.signals, centre, widening * stratum_widening[strata])
 
     kept = np.flatnonzero(folds.numbers >= folds.warm_up)
-    kept = kept[sample_rows(len(kept), recipe.most_calibration_rows)]
-    cases, strata = cases.take(kept), strata[kept]
+    kept = kept[cases.scheme.take(kept).thinned(recipe.most_calibration_rows)]
+    calibrating, strata = fitting.cases.take(kept), strata[kept]
+    cases = calibrating.for_learning()
     if len(kept) < len(centre):
         context = Context(*(values[kept] for values in context))
     inner = cases.scheme.inner_folds(seed=training.seed)
@@ -209,14 +219,14 @@ def _fit_errors(
         )
     intervals = refinement.intervals(start, predict_corrections(refiner, inputs, inner), 0)
 
-    pools = make_pools(cases, mixture, intervals, support, plan.n_strata, exact=False)
+    pools = make_pools(calibrating, mixture, intervals, support, plan.n_strata, exact=False)
     calibration = Calibration(support, plan.shape, plan.level, pools)
     means = mean.of(context.centre, mixture, support)
     held_out = Distribution(calibration, means, mixture, strata, intervals)
     return DefaultModel(
         scale,
         fitting.steps,
-        blend,
+        replace(blend, predictors=following_forecast(blend.predictors, plan.learners, rows, scale)),
         density,
         mean,
         horizon,

@@ -1,12 +1,13 @@
 """Each row's distribution, from which every interval, quantile and probability is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
 from canet.conformal import require_calibration_rows
-from canet.model.adaptation import Adaptation, Anchors
+from canet.model.adaptation import Adaptation, Anchors, Intervals
 from canet.model.bounds import NestedIntervals
 from canet.model.calibration import Calibration
 from canet.model.mixture import Mixture
@@ -34,53 +35,77 @@ class Distribution:
     def support(self) -> Support:
         return self.calibration.support
 
-    def expectation(self) -> np.ndarray:
-        if not self.updated:
-            return self.mean
-        adaptation, anchors = self.updated
-        return (self.mean + adaptation.shift * anchors.spread).clip(
-            self.support.low, self.support.high
-        )
+    def as_fitted(self) -> Self:
+        return replace(self, updated=None)
 
-    def _quantile(self, probability: float, level: float | None = None) -> np.ndarray:
-        odds = self.calibration.density_odds(probability, level)[self.strata]
-        return self.support.nearest(self.mixture.quantile(odds)) + 0.0
+    def expectation(self) -> np.ndarray:
+        return self.updated[0].mean(self.mean, self.updated[1]) if self.updated else self.mean
+
+    def quantile(self, share: float, side: int = 0) -> np.ndarray:
+        """``side`` is 1 if it is to be an upper bound, and -1 if a lower one."""
+        values = self.mixture.quantile(self.calibration.density_odds(share, side)[self.strata])
+        if self.updated:
+            return self.updated[0].quantile(values, share, self.updated[1])
+        return self.support.nearest(values) + 0.0
 
     def quantiles(self, shares: np.ndarray) -> np.ndarray:
         """``(shares, rows)``. They never cross."""
-        order, support = np.argsort(shares), self.support
-        values = np.stack([self._quantile(share) for share in shares[order]])
-        if self.updated:
-            moved = support.nearest(self.updated[0].forward(values, self.updated[1])) + 0.0
-            # Outcomes pile on a limit, so a quantile there stays there.
-            values = np.where((support.low < values) & (values < support.high), moved, values)
+        order = np.argsort(shares)
+        values = np.stack([self.quantile(share) for share in shares[order]])
         return np.maximum.accumulate(values)[np.argsort(order)]
 
     def exceedance(self, threshold: np.ndarray) -> np.ndarray:
         """The probability of an outcome above each row's threshold."""
-        support = self.support
-        edge = support.cells(threshold, threshold)[1]
-        if self.updated:
-            lowest = support.low + 0.5 * support.whole
-            edge = self.updated[0].inverse(edge, self.updated[1]).clip(lowest, support.high)
-        tail = expit(-self.calibration.true_odds(self.mixture.log_odds(edge), self.strata))
+
+        def fitted(edge: np.ndarray) -> np.ndarray:
+            tail: np.ndarray = expit(
+                -self.calibration.true_odds(self.mixture.log_odds(edge), self.strata)
+            )
+            return tail
+
+        support, edge = self.support, self.support.cells(threshold, threshold)[1]
+        tail = (
+            self.updated[0].exceedance(fitted, edge, self.updated[1])
+            if self.updated
+            else fitted(edge)
+        )
         return np.select([threshold < support.low, threshold >= support.high], [1.0, 0.0], tail)
 
-    def bounds(self, level: float, side: str = "both") -> tuple[np.ndarray, np.ndarray]:
-        """As fitted."""
-        calibration, support = self.calibration, self.support
-        if side == "both" and calibration.shape != "even":
-            assert self.intervals
-            return self.intervals.bounds(calibration.scales(level)[self.strata], support)
-        tail, pool = (1 - level) / (1 + (side == "both")), calibration.pools[0]
-        require_calibration_rows(pool.units, 1 - tail if pool.exact else level)
-        lower, upper = (
-            np.full(len(self.mean), limit, dtype=float)
-            if side == open_side
-            else self._quantile(probability, level)
-            for open_side, limit, probability in (
-                ("upper", support.low, tail),
-                ("lower", support.high, 1 - tail),
-            )
-        )
+    def _nested(self, side: str) -> bool:
+        """Whether these bounds come from the nested intervals, and not from quantiles."""
+        return side == "both" and self.calibration.shape != "even"
+
+    def _tail_bounds(self, level: float, side: str) -> tuple[np.ndarray, np.ndarray]:
+        tail, ends = (1 - level) / (1 + (side == "both")), np.ones(len(self.mean))
+        lower = self.support.low * ends if side == "upper" else self.quantile(tail, -1)
+        upper = self.support.high * ends if side == "lower" else self.quantile(1 - tail, 1)
         return lower, upper
+
+    def bounds(self, level: float, side: str = "both") -> tuple[np.ndarray, np.ndarray]:
+        """As fitted; ``adapted`` then applies any updates."""
+        if self._nested(side):
+            assert self.intervals
+            return self.intervals.bounds(self.calibration.scales(level)[self.strata], self.support)
+        pool = self.calibration.pools[0]
+        require_calibration_rows(
+            pool.units, (1 + level) / 2 if pool.exact and side == "both" else level
+        )
+        return self.as_fitted()._tail_bounds(level, side)
+
+    def adapted(self, fitted: Intervals, level: float, side: str) -> Intervals:
+        if not self.updated:
+            return fitted
+        (adaptation, anchors), support = self.updated, self.support
+        moved = adaptation.apply(fitted, anchors, level)
+        at_limits = fitted.lower <= support.low, fitted.upper >= support.high
+        if not adaptation.follows_quantiles or (self._nested(side) and not np.any(at_limits)):
+            return moved
+        lower, upper = self._tail_bounds(level, side)
+        if self._nested(side):
+            # A bound leaves a limit of the target only together with the outcomes piled there.
+            half, sound = 0.5 * support.whole, ~anchors.collapsed
+            ends = np.broadcast_arrays(support.low + half, support.high - half, anchors.centre)
+            inner = support.cut(*(adaptation.forward(values, anchors) for values in ends))
+            lower = np.where(at_limits[0] & sound, np.minimum(lower, inner[0]), moved.lower)
+            upper = np.where(at_limits[1] & sound, np.maximum(upper, inner[1]), moved.upper)
+        return Intervals(lower, upper, self.expectation().clip(lower, upper), moved.coverage)

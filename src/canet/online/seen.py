@@ -34,3 +34,10 @@ def _run_digests(digests: np.ndarray) -> np.ndarray:
     by_position = pd.util.hash_array(np.arange(_RUN)) | np.uint64(1)
     runs: np.ndarray = sliding_window_view(digests, _RUN) @ by_position
     return runs
+
+
+def chance_equal(values: np.ndarray, sd: float) -> float:
+    """Roughly, the chance that two rows share a number that is rounded as these are."""
+    steps = 10.0 ** -np.arange(5)
+    rounded = [np.allclose(values / step, np.round(values / step), 0, 1e-6, True) for step in steps]
+    return min(steps[rounded].max(initial=0) / (3.5 * sd), 1)

@@ -1,5 +1,6 @@
 """One update: score new rows as they were predicted, then learn from them."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -11,17 +12,19 @@ from canet.metrics.intervals import hits
 from canet.model.adaptation import Adaptation, Intervals
 from canet.model.support import Support
 from canet.online.drift import DriftTest
-from canet.online.seen import REMEMBERED_ROWS, given_before, often_equal, row_digests
-from canet.online.tracking import Tracker
+from canet.online.seen import REMEMBERED_ROWS, chance_equal, given_before, often_equal, row_digests
+from canet.online.tracking import LEAST_SPREAD, Arrivals, Tracker
 from canet.online.verdict import Verdict, cluster_column, judge, time_column, unit_labels
 from canet.saving.format import record
 from canet.tables.encoding import Schema
 from canet.tables.inputs import as_numbers
+from canet.tables.kinds import Category, Quantity
 from canet.tables.novelty import Novelty
-from canet.tables.roles import group_cells
+from canet.tables.roles import group_cells, weights
+from canet.tables.rules import ColumnRules, match_column
 
-# A spread is at least this share of the target's, so that a single point can be shifted.
-_LEAST_SPREAD = 1e-3
+# Equal rows are taken for the same row only if they are less likely than this by chance.
+_CHANCE = 1e-3
 
 
 @record("updates")
@@ -35,6 +38,7 @@ class Updates:
     seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # the latest digests
     count: int = 0
     rows: int = 0
+    seen_inputs: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # without y
 
 
 class Updatable(Protocol):
@@ -48,6 +52,8 @@ class Updatable(Protocol):
     def _new_table(self, X: Any) -> pd.DataFrame: ...
     def _features(self, table: pd.DataFrame) -> tuple[np.ndarray, Novelty]: ...
     def _predict_chunks(self, features: np.ndarray, level: float) -> Intervals: ...
+    def _predict_adapted(self, features: np.ndarray, level: float) -> Intervals: ...
+    def _median(self, features: np.ndarray) -> np.ndarray | None: ...
     def _support(self) -> Support | None: ...
 
 
@@ -65,6 +71,7 @@ def update_model(
     y: Any,
     level: float | None = None,
     groups: Any = None,
+    sample_weight: Any = None,
     positions: np.ndarray | None = None,
 ) -> Update:
     """Changes ``model``, unless it raises. ``positions`` are the rows' places in a file."""
@@ -75,45 +82,72 @@ def update_model(
     if y is None or not len(table):
         raise CaNetError("an update needs at least one row and its outcome y")
     outcomes = as_numbers(y, "y", len(table), schema.encoder.rules)
-    features, novelty = model._features(table)
     clusters, messages = _clusters(model, table, groups)
     rows = pd.DataFrame({"y": outcomes} | clusters, index=positions)
-    digests = _digests(features, rows)
-    if (repeated := _repeated(model, digests, rows)).all():
-        raise CaNetError(
-            f"all {len(rows):,} rows were given in an earlier update; give rows that are new"
-        )
-    if repeated.any():
-        messages.append(
-            f"{repeated.sum():,} of {len(rows):,} rows were given in an earlier update and are "
-            "skipped"
-        )
-    rows, features = rows[~repeated], features[~repeated]
+    weight = _weights(schema, table, sample_weight, messages)
+    if weight is not None:
+        table, rows, weight = table[weight > 0], rows[weight > 0], weight[weight > 0]
+    features, novelty = model._features(table)
+    digests, inputs = _digests(features, rows), row_digests(features, rows.drop(columns="y"))
+    new = ~_repeated(model, table, rows, digests, inputs, messages)
+    rows, features = rows.assign(**{} if weight is None else {"weight": weight})[new], features[new]
 
     tracked = model.updates_.adaptation.level if model.updates_ else level
     fitted, y = model._predict_chunks(features, tracked), rows["y"].to_numpy()
     before = model.updates_ or _no_updates(model, tracked, fitted, y)
-    given = fitted if level == tracked else model._predict_chunks(features, level)
-    if model.updates_:
-        given = before.adaptation.apply(given, before.adaptation.anchors(fitted))
+    at_tracked = model._predict_adapted(features, tracked) if model.updates_ else fitted
+    given = at_tracked if level == tracked else model._predict_adapted(features, level)
     rows = rows.assign(**given._asdict(), fitted_hit=(fitted.lower <= y) & (y <= fitted.upper))
     verdict = judge(rows, level, schema, before.drift, tracked, f"update {before.count + 1:,}")
 
-    tracker, adaptation = before.tracker, before.adaptation
-    # No interval can hold such an outcome, and widening for it would never stop.
-    possible = (adaptation.support.low <= y) & (y <= adaptation.support.high)
+    anchors = Adaptation.anchors(before.adaptation, fitted, model._median(features))
+    moments = rows["moment"].to_numpy() if "moment" in rows else before.rows + np.arange(len(y))
+    weight = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(y))
+    arrivals = Arrivals(y, fitted, at_tracked, anchors, weight, moments)
+    tracker, adaptation = _learn(before, arrivals, rows.index, messages)
+    kept = max(REMEMBERED_ROWS, len(digests))
+    seen, seen_inputs = (
+        np.append(earlier, own[new])[-kept:]
+        for earlier, own in ((before.seen, digests), (before.seen_inputs, inputs))
+    )
+    totals = before.count + 1, before.rows + len(rows)
+    model.updates_ = Updates(adaptation, tracker, verdict.test, seen, *totals, seen_inputs)
+    return Update(rows, level, verdict, messages + _too_early(model, rows) + novelty.messages())
+
+
+def _learn(
+    before: Updates, new: Arrivals, numbers: pd.Index, messages: list[str]
+) -> tuple[Tracker, Adaptation]:
+    # No interval can hold an outcome beyond a limit, and widening for it would never stop.
+    support = before.adaptation.support
+    possible = (support.low <= new.y) & (new.y <= support.high)
     if not possible.all():
         messages.append(
             f"{(~possible).sum():,} outcomes lie outside the model's bounds, which are "
-            f"{adaptation.support.describe()}; correct them, or refit"
+            f"{support.describe()}; correct them, or refit"
         )
-    if possible.any():
-        usable = Intervals(*(values[possible] for values in fitted))
-        tracker, adaptation = tracker.after(adaptation, usable, y[possible], _ages(rows[possible]))
-    seen = np.append(before.seen, digests[~repeated])[-max(REMEMBERED_ROWS, len(digests)) :]
-    totals = before.count + 1, before.rows + len(rows)
-    model.updates_ = Updates(adaptation, tracker, verdict.test, seen, *totals)
-    return Update(rows, level, verdict, messages + _too_early(model, rows) + novelty.messages())
+    if not possible.any():
+        return before.tracker, before.adaptation
+    new = new.take(possible)
+    tracker, adaptation, wild = before.tracker.after(before.adaptation, new)
+    if wild.any():
+        named = zip(numbers[possible][wild][:5], new.y[wild], strict=False)
+        listed = ", ".join(f"{y:g} in row {number + 1:,}" for number, y in named)
+        messages.append(
+            f"{wild.sum():,} outcomes lie far further out than the others ({listed}"
+            f"{', ...' * int(wild.sum() > 5)}), and have little effect on the update; check them"
+        )
+    return tracker, adaptation
+
+
+def _weights(
+    schema: Schema, table: pd.DataFrame, given: Any, messages: list[str]
+) -> np.ndarray | None:
+    name = schema.encoder.rules.weight
+    found = match_column(name, table) if name else None
+    if name and not found and given is None:
+        messages.append(f"there is no column {name!r}, so all rows count alike")
+    return weights(table, ColumnRules(weight=found), given)
 
 
 def fitted_hits(model: Updatable, X: Any, y: np.ndarray, level: float) -> np.ndarray:
@@ -143,15 +177,54 @@ def _digests(features: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
     return row_digests(features, rows.assign(y=rows["y"].astype(np.float32)))
 
 
-def _repeated(model: Updatable, digests: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
-    if not model.updates_:
+def _repeated(
+    model: Updatable,
+    table: pd.DataFrame,
+    rows: pd.DataFrame,
+    digests: np.ndarray,
+    inputs: np.ndarray,
+    messages: list[str],
+) -> np.ndarray:
+    """A mask of the rows that an earlier update was given."""
+    if not (updates := model.updates_):
         return np.zeros(len(rows), dtype=bool)
-    seen, columns = model.updates_.seen, model.schema_.encoder.columns
-    labels_only = all(column.kind in ("category", "boolean") for column in columns)
-    few_values = "moment" not in rows and (
-        (labels_only and bool((rows["y"] % 1 == 0).all())) or often_equal(seen[-5000:])
+    by_chance = (
+        0 if "moment" in rows else len(updates.seen) * _chance_of_inputs(model.schema_, table)
     )
-    return given_before(digests, seen, few_values)
+    with_outcome = by_chance * chance_equal(rows["y"].to_numpy(), model.schema_.target_sd)
+    few_values = with_outcome > _CHANCE or (
+        "moment" not in rows and often_equal(updates.seen[-5000:])
+    )
+    if (repeated := given_before(digests, updates.seen, few_values)).all():
+        raise CaNetError(
+            f"all {len(rows):,} rows were given in an earlier update; give rows that are new"
+        )
+    if repeated.any():
+        messages.append(
+            f"{repeated.sum():,} of {len(rows):,} rows were given in an earlier update and are "
+            "skipped"
+        )
+    corrected = np.isin(inputs, updates.seen_inputs) & ~repeated
+    if corrected.any() and by_chance <= _CHANCE and not often_equal(updates.seen_inputs[-5000:]):
+        messages.append(
+            f"{corrected.sum():,} of {len(rows):,} rows were given in an earlier update with other "
+            "outcomes, and both now count; to correct outcomes, update the model that was saved "
+            "before them"
+        )
+    return repeated
+
+
+def _chance_of_inputs(schema: Schema, table: pd.DataFrame) -> float:
+    """That two rows have the same features, were the columns independent."""
+    chance = 1.0
+    for column in schema.encoder.columns:
+        if isinstance(column, Category):
+            chance /= math.sqrt(len(column.categories))  # A few categories hold most rows.
+        elif isinstance(column, Quantity) and (scale := column.scales[0]):
+            chance *= chance_equal(
+                column.numbers(schema.encoder.values(table, column.name))[0], scale.sd
+            )
+    return chance
 
 
 def _no_updates(model: Updatable, level: float, fitted: Intervals, y: np.ndarray) -> Updates:
@@ -159,14 +232,7 @@ def _no_updates(model: Updatable, level: float, fitted: Intervals, y: np.ndarray
     if support is None:
         whole = Support.infer(np.concatenate([fitted.lower, fitted.upper, y])).whole
         support = Support(0.0 if scale.low >= 0 else None, None, whole)
-    return Updates(Adaptation(level, support, _LEAST_SPREAD * model.schema_.target_sd))
-
-
-def _ages(rows: pd.DataFrame) -> np.ndarray:
-    """How many of the rows are later than each."""
-    order = rows["moment"].to_numpy() if "moment" in rows else np.arange(len(rows))
-    ages: np.ndarray = len(rows) - np.searchsorted(np.sort(order), order, side="right")
-    return ages
+    return Updates(Adaptation(level, support, LEAST_SPREAD * model.schema_.target_sd))
 
 
 def _too_early(model: Updatable, rows: pd.DataFrame) -> list[str]:

@@ -23,9 +23,7 @@ class ConformalizedQuantiles(SplitConformal):
         aside, scale = rows.take(rows.fold.held_out), self.schema_.scale
         lower, upper = IntervalEnsemble(network).predict(aside.features)
         z = (aside.y - scale.mean) / scale.sd
-        return CalibratedNetwork(
-            network, np.maximum(lower - z, z - upper), aside.scheme.n_units, aside.weight
-        )
+        return CalibratedNetwork.on(aside, network, np.maximum(lower - z, z - upper))
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
         state = self.state_

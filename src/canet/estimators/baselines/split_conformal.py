@@ -1,11 +1,11 @@
 """Split conformal prediction (Lei et al., 2018) around a network with squared loss."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from canet.conformal import conformal_quantile, require_calibration_split
+from canet.conformal import calibration_split, conformal_quantile
 from canet.errors import CaNetError, require_number
 from canet.estimators.base import TrainingRows
 from canet.estimators.network_settings import NeuralMethod
@@ -24,6 +24,11 @@ class CalibratedNetwork:
     units: int  # from which those rows come
     weight: np.ndarray | None = None
 
+    @classmethod
+    def on(cls, rows: Rows, network: Network, errors: np.ndarray) -> Self:
+        weight = rows.scheme.calibration_weights(rows.weight)
+        return cls(network, errors, rows.scheme.effective_units(weight), weight)
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SplitConformal(NeuralMethod[CalibratedNetwork]):
@@ -40,10 +45,7 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
         require_number("calibration_share", self.calibration_share, 0, 1, strict=True)
 
     def _held_out(self, rows: Rows) -> np.ndarray:
-        require_calibration_split(
-            rows.scheme.n_units, self.calibration_share, self.level, rows.scheme.counted
-        )
-        held_out = rows.scheme.validation(self.calibration_share)
+        held_out = calibration_split(rows, self.calibration_share, self.level)
         if (~held_out).sum() < 10:
             raise CaNetError("too few rows are left to train on; lower model.calibration_share")
         return held_out
@@ -67,7 +69,7 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
         network = self._fit_network(MeanModule, rows, training)
         aside, scale = rows.take(rows.fold.held_out), self.schema_.scale
         errors = np.abs(aside.y - scale.restore(_centre(network, aside.features))) / scale.sd
-        return CalibratedNetwork(network, errors, aside.scheme.n_units, aside.weight)
+        return CalibratedNetwork.on(aside, network, errors)
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
         state = self.state_
