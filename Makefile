@@ -15,7 +15,7 @@ endif
 endif
 endif
 
-.PHONY: demo install test test-all lint bench peers
+.PHONY: demo install test test-all test-oldest lint bench peers
 
 demo: install
 	$(BIN)/python run.py
@@ -32,6 +32,20 @@ test: install
 
 test-all: install
 	$(PYTEST)
+
+# Each `>=` in pyproject.toml becomes `==`, in an environment of its own.
+OLDEST ?= .venv-oldest
+
+$(OLDEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(OLDEST)
+	sed -n '/^dependencies/,/^\[project.scripts/p' pyproject.toml \
+		| grep -oE '"[a-z0-9-]+>=[0-9.]+' | sed 's/"//; s/>=/==/' | sort -u > $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		--prefer-binary -c $(OLDEST)/bounds.txt -e '.[dev]'
+	touch $@
+
+test-oldest: $(OLDEST)/.installed
+	$(subst $(BIN),$(OLDEST)/bin,$(PYTEST)) -m 'not slow'
 
 lint: install
 	$(BIN)/ruff check .

@@ -26,6 +26,7 @@ class Monitor:
     artifacts: Path | None = None
     logger: Any = None
     binning: tuple[int | None, bool] = (None, False)  # of the ECE that each epoch logs
+    checks_dependence: bool = True  # whether a fit looks for dependent rows, to warn of them
     _whole: "tqdm[Any] | None" = field(default=None, init=False)
     _part_cost: float = field(default=0.0, init=False)
 

@@ -92,10 +92,9 @@ def test_copies_of_rows_are_no_units():
     assert not said(X.iloc[rows], y.iloc[rows])
 
 
-def test_a_key_or_a_published_split_skips_the_check():
+def test_a_key_skips_the_check():
     assert not said(*visits(units=120), group="patient")
     assert not said(*days(), time="date")
-    assert not said(*visits(), copies=False)
 
 
 def test_a_failed_check_does_not_cost_the_fit(monkeypatch):

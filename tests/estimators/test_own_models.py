@@ -25,7 +25,7 @@ def test_a_forecast_column_joins_the_blend_and_is_followed_past_its_range(tmp_pa
     loaded = canet.load(tmp_path)
     assert width(loaded.predict_interval(features)) < 5
     assert loaded.predict(features[:1].assign(theirs=180))[0] == pytest.approx(180, rel=0.1)
-    with pytest.raises(canet.CaNetError, match="data.forecast needs numbers"):
+    with pytest.raises(canet.CaNetError, match=r'columns\["forecast"\] needs numbers'):
         model.fit(features.assign(theirs=["a", "b"] * 100), forecast)
 
 

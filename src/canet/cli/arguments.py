@@ -14,7 +14,9 @@ _FOLDERS = {"hydra.run.dir", "hydra.sweep.dir"}
 _PATHS = {"load", "input", "output", "data.path"}
 _NAMES = {"data.target", "data.lower", "data.upper", "data.sheet", "data.separator", "data.decimal"}
 # These may also be null.
+_FORMATS = {"data.time_format"}
 _ROLES = {"data.group", "data.time", "data.weight", "data.forecast"}
+_SWEPT = {"load", "input", "data.path", "data.target", "data.sheet", *_ROLES}
 _LISTS = {
     "audit",
     "model.by",
@@ -94,7 +96,7 @@ def _implied(given: dict[str, str]) -> dict[str, str]:
 
 def _as_text(override: str, sweeping: bool) -> str:
     key, value = override.split("=", 1)
-    if key in _ROLES | {"model.by", "audit"} and "null" in value.split(","):
+    if key in _ROLES | _FORMATS | {"model.by", "audit"} and "null" in value.split(","):
         return override
     if key in _LISTS and not (sweeping and "],[" in value):
         listed = value.startswith("[") and value.endswith("]")
@@ -102,8 +104,8 @@ def _as_text(override: str, sweeping: bool) -> str:
     if key.lstrip("+") in _FOLDERS:
         value = os.path.expanduser(_unquoted(value))
         return f"{key}='{value}'" if "${" in value else f"{key}={_quoted(value)}"
-    if key in _PATHS | _NAMES | _ROLES:
-        several = sweeping and key in ("data.path", "data.target", "data.sheet", "input", *_ROLES)
+    if key in _PATHS | _NAMES | _ROLES | _FORMATS:
+        several = sweeping and key in _SWEPT and not (key == "load" and os.path.exists(value))
         return f"{key}={','.join(map(_quoted, _items(value) if several else [value]))}"
     return override
 

@@ -65,7 +65,7 @@ def load_data(settings: dict[str, Any]) -> "Dataset":
     data = build("data", settings["data"])
     if not isinstance(data, Dataset):
         raise CaNetError(f"{settings['data']['_target_']} must return a canet.Dataset")
-    return data
+    return data.with_roles()
 
 
 def trainer_settings(settings: dict[str, Any]) -> dict[str, Any]:

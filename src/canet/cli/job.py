@@ -19,7 +19,7 @@ from canet.cli.placing import place
 from canet.cli.resolvers import essential, identities, plain_settings, table_path, typed_overrides
 from canet.cli.reuse import reusable
 from canet.cli.tasks import TASKS, Job, rebuild_report
-from canet.errors import require_choice
+from canet.errors import naming_keys, require_choice
 from canet.runs.folder.ownership import OUTPUTS, Ledger
 from canet.runs.folder.provenance import provenance
 from canet.runs.folder.record import Record, claimed, table_digest
@@ -31,7 +31,8 @@ def run_job(config: DictConfig) -> float:
     """Returns the objective, for a sweeper that searches."""
     console.escape_unprintable()
     try:
-        _run(config)
+        with naming_keys():  # This may be a launcher's process.
+            _run(config)
         run = Path(HydraConfig.get().runtime.output_dir, "run.json")
         fitted = config.task in ("train", "tune") and run.is_file()
         validation = read_json(run)["validation"] if fitted else {}

@@ -12,6 +12,7 @@ from canet.cli import console, sweep
 from canet.cli.arguments import prepare
 from canet.cli.job import run_job
 from canet.cli.messages import CONFIGS, USERS_ERRORS, explain, stop
+from canet.errors import naming_keys
 
 
 def main() -> None:
@@ -23,7 +24,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         sys.argv[1:] = prepare(sys.argv[1:])
-        with sweep.summarised():
+        with naming_keys(), sweep.summarised():
             hydra.main(str(CONFIGS), "config", version_base="1.3")(run_job)()
     except KeyboardInterrupt:
         stop("interrupted", 128 + signal.SIGINT)

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from canet.cli import workers
 from canet.cli.tasks import Job, perform
 from canet.errors import require_number
+from canet.runs.folder.locks import file_lock
 from canet.runs.folder.record import Record
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
@@ -72,7 +73,7 @@ def gpu_slot(locks: Path, gpus: list[str], jobs_per_gpu: int) -> Iterator[str]:
         for turn in range(jobs_per_gpu):
             for place, gpu in enumerate(gpus):
                 try:
-                    held = FileLock(locks / f"{place}-{turn}.lock").acquire(blocking=False)
+                    held = file_lock(locks / f"{place}-{turn}.lock").acquire(blocking=False)
                 except Timeout:
                     continue
                 with held:

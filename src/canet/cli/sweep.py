@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,7 @@ class SweepCallback(Callback):
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         try:
             _require_one_job_per_output(config)
+            _require_working_storage(config)
             _require_free_folder(config)
             figures = OmegaConf.to_container(config).get("figures")  # type: ignore[union-attr]
             sweep = _Sweep(Path(config.hydra.sweep.dir), figures)
@@ -80,6 +82,17 @@ def _require_one_job_per_output(config: DictConfig) -> None:
             f"every job of the sweep would write {output}; leave out output=, "
             "and each writes intervals.csv in its own folder"
         )
+
+
+def _require_working_storage(config: DictConfig) -> None:
+    sweeper = config.hydra.sweeper
+    if "optuna" in sweeper._target_ and "://" in str(sweeper.get("storage")):
+        optuna, sqlalchemy = (int(version(name).split(".")[0]) for name in ("optuna", "sqlalchemy"))
+        if optuna < 3 and sqlalchemy >= 2:
+            raise CaNetError(
+                "Hydra's sweeper needs Optuna 2, which cannot use a database through SQLAlchemy 2; "
+                "leave out hydra.sweeper.storage, as the sweep's summary.csv keeps every trial"
+            )
 
 
 def _require_free_folder(config: DictConfig) -> None:

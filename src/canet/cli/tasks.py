@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from canet.cli import console
 from canet.cli.building import MOVED, build, import_from, load_data, target_of, trainer_settings
-from canet.errors import CaNetError, require_choice, require_number
+from canet.errors import CaNetError, naming_keys, require_choice, require_number
 from canet.runs.folder.ownership import RECORD, Ledger
 from canet.runs.folder.record import Record, job_records
 from canet.runs.objective import objective_name
+from canet.saving.files import remove_abandoned
 
 if TYPE_CHECKING:
     from canet.metrics.calibration import Binning
@@ -34,6 +35,7 @@ class Job:
         return MOVED.get(target, target) == "canet.datasets.table.load_table"
 
 
+@naming_keys()
 def perform(job: Job) -> None:
     console.escape_unprintable()  # This may be a process of its own.
     require_choice("progress", job.settings["progress"], (True, False, None))
@@ -178,10 +180,16 @@ def _predict(job: Job) -> None:
     request = Request(
         settings["level"], settings.get("side") or "both", quantiles, above, _binning(settings)
     )
-    with Ledger(job.folder, "run").staged() as scratch:
+    # By default each prediction has a new folder, so a killed one's files lie in another.
+    for place in (*Path("outputs").glob("*/*/"), *([chosen.resolve().parent] if chosen else [])):
+        remove_abandoned(place)
+    ledger = Ledger(job.folder, "run")
+    with ledger.staged() as scratch:
         output = chosen or scratch / "intervals.csv"
         model = _load_model(settings)
         result = predict_file(model, folder, source, output, request, data, scratch, progress)
+    if not result.metrics:
+        ledger.remove("metrics.json")  # An earlier prediction's would pass for this one's.
     for message in result.warnings:
         console.warn(message)
     if result.metrics:

@@ -1,7 +1,7 @@
 """The built-in data sets."""
 
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -103,7 +103,7 @@ def load_dataset(name: str, split: int = 0) -> Dataset:
     require_choice("data", name, NAMES)
     require_number("data.split", split, 0, whole=True)
     if name in synthetic.GENERATORS:
-        return synthetic.generate(name, split)
+        return replace(synthetic.generate(name, split), published=True)
     if name == "diabetes":
         from sklearn.datasets import load_diabetes  # slow to import, and seldom needed
 
@@ -115,7 +115,8 @@ def load_dataset(name: str, split: int = 0) -> Dataset:
         target, credit = features.pop(features.columns[source.target]), source.credit
     features, target = features.reset_index(drop=True), target.reset_index(drop=True)
     train, test = scheme_of(len(target)).test_rows(split, _TEST_SHARE)
-    return Dataset(name, features, target, train, test, split, notes=[f"Data: {credit}."])
+    notes = [f"Data: {credit}."]
+    return Dataset(name, features, target, train, test, split, notes=notes, published=True)
 
 
 def _read(source: Benchmark, path: Path) -> pd.DataFrame:

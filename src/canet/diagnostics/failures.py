@@ -52,24 +52,28 @@ class Failure(NamedTuple):
     conditions: tuple[Condition, ...]
     rows: np.ndarray  # a mask
     p_value: float  # corrected for the search
+    planned: bool = False  # short of the level, but not clearly of what the model planned
 
 
 class _Candidate(NamedTuple):
     log_p: float  # corrected
     conditions: tuple[Condition, ...]
     correction: float
+    planned: bool = False
 
     def rank(self) -> float:
         outputs = sum(each.variable.is_output for each in self.conditions)
         return self.log_p + outputs * max(math.log(_OUTPUT_HANDICAP), -0.1 * self.log_p)
 
 
-def log_tail(rows: np.ndarray, misses: np.ndarray, allowed: float) -> np.ndarray:
+def log_tail(
+    rows: np.ndarray, misses: np.ndarray, allowed: float, too_often: float = _TOO_OFTEN
+) -> np.ndarray:
     """Of the chance of so many misses or more, or of Chernoff's bound where that underflows."""
     with np.errstate(all="ignore"):
         exact = np.log(betainc(misses, rows - misses + 1, allowed))
         logs = np.where(exact > -600, exact, np.minimum(-_surprise(rows, misses, allowed), -600))
-    return np.where(misses >= np.maximum(_TOO_OFTEN * allowed * rows, 1e-9), logs, 0.0)
+    return np.where(misses >= np.maximum(too_often * allowed * rows, 1e-9), logs, 0.0)
 
 
 def _surprise(rows: np.ndarray, misses: np.ndarray, allowed: float) -> np.ndarray:
@@ -82,9 +86,16 @@ def _surprise(rows: np.ndarray, misses: np.ndarray, allowed: float) -> np.ndarra
 
 
 def find_failures(
-    variables: Sequence[Variable], hit: np.ndarray, level: float, clusters: Clusters
+    variables: Sequence[Variable],
+    hit: np.ndarray,
+    level: float,
+    clusters: Clusters,
+    plan: np.ndarray | None = None,
 ) -> list[Failure]:
-    """The clearest first. Each further one must stand without the rows of those before it."""
+    """The clearest first. Each further one must stand without the rows of those before it.
+
+    ``plan`` is the chance of a miss that the model meant each row to have.
+    """
     failures: list[Failure] = []
     left = np.ones(len(hit), dtype=bool)
     for _ in range(2 * MOST_FAILURES):
@@ -96,14 +107,17 @@ def find_failures(
             break
         singles = _singles(variables, left, ~hit, allowed)
         ranked = sorted([*singles, *_pairs(variables, left, ~hit, allowed)], key=_Candidate.rank)
-        confirmed = (_confirm(each, left, hit, allowed, clusters) for each in ranked[:_CONFIRMED])
-        if not (best := next(filter(None, confirmed), None)):
+        tested = (
+            _confirm(each, left, hit, allowed, clusters, plan) for each in ranked[:_CONFIRMED]
+        )
+        if not (best := min(filter(None, tested), key=lambda each: each.planned, default=None)):
             break
         conditions = _sharpened(best.conditions, left, ~hit, allowed)
         rows = rows_of(conditions)
-        overlaps = any(2 * (rows & f.rows).sum() > min(rows.sum(), f.rows.sum()) for f in failures)
+        earlier = [each.rows for each in failures if best.planned or not each.planned]
+        overlaps = any(2 * (rows & own).sum() > min(rows.sum(), own.sum()) for own in earlier)
         if not overlaps and clusters.take(rows).mean(hit[rows]) < level:
-            failures.append(Failure(conditions, rows, math.exp(best.log_p)))
+            failures.append(Failure(conditions, rows, math.exp(best.log_p), best.planned))
         left &= ~rows
     return failures
 
@@ -184,14 +198,23 @@ def _pairs(
 
 
 def _confirm(
-    candidate: _Candidate, left: np.ndarray, hit: np.ndarray, allowed: float, clusters: Clusters
+    candidate: _Candidate,
+    left: np.ndarray,
+    hit: np.ndarray,
+    allowed: float,
+    clusters: Clusters,
+    plan: np.ndarray | None,
 ) -> _Candidate | None:
     """Tests again, with rows in units or moments counted as what they are worth."""
     rows = rows_of(candidate.conditions) & left
     own = clusters.take(rows)
     worth = np.array(own.effective_rows(hit[rows]))
-    log_p = float(log_tail(worth, worth * own.mean(~hit[rows]), allowed)) + candidate.correction
-    return candidate._replace(log_p=log_p) if log_p < math.log(FALSE_ALARMS) else None
+    misses, limit = worth * own.mean(~hit[rows]), math.log(FALSE_ALARMS) - candidate.correction
+    if (log_p := float(log_tail(worth, misses, allowed))) >= limit:
+        return None
+    meant = allowed if plan is None else max(allowed, own.mean(plan[rows]))
+    planned = meant > allowed and float(log_tail(worth, misses, meant, too_often=1)) >= limit
+    return candidate._replace(log_p=log_p + candidate.correction, planned=planned)
 
 
 def _sharpened(

@@ -29,12 +29,18 @@ _COLUMNS = ["kind", "group", "rows", "cp", "cp_low", "cp_high", "p_value", "by"]
 
 
 def diagnose(
-    encoder: Encoder, features: pd.DataFrame, rows: pd.DataFrame, level: float, audit: Sequence[str]
+    encoder: Encoder,
+    features: pd.DataFrame,
+    rows: pd.DataFrame,
+    level: float,
+    audit: Sequence[str],
+    most_miss: float = 1.0,
 ) -> dict[str, pd.DataFrame]:
+    """The model may plan some rows to miss ``most_miss`` times as often as the level allows."""
     some = sample_rows(len(rows), _MOST_ROWS)
     variables, rows = table_variables(features.iloc[some], encoder), rows.iloc[some]
     return {
-        "findings": _findings(variables, rows, level, audit),
+        "findings": _findings(variables, rows, level, audit, _plan(rows, level, most_miss)),
         "widths": _widths(variables, rows),
     }
 
@@ -50,8 +56,21 @@ def check_audit(
             named_groups(text, variables)
 
 
+def _plan(rows: pd.DataFrame, level: float, most_miss: float) -> np.ndarray | None:
+    """Each row's planned chance of a miss: what its coverage says, up to the most that is meant."""
+    if most_miss <= 1:
+        return None
+    claimed, most = 1 - rows["coverage"].to_numpy(float), min(most_miss * (1 - level), 0.99)
+    # One coverage for all rows does not say which of them are the hard ones.
+    return np.minimum(claimed, most) if np.ptp(claimed) > 1e-9 else np.full(len(rows), most)
+
+
 def _findings(
-    variables: list[TableVariable], rows: pd.DataFrame, level: float, audit: Sequence[str]
+    variables: list[TableVariable],
+    rows: pd.DataFrame,
+    level: float,
+    audit: Sequence[str],
+    plan: np.ndarray | None,
 ) -> pd.DataFrame:
     hit, clusters = hits(rows), Clusters.of(rows)
     lines: list[tuple[Any, ...]] = []
@@ -68,14 +87,14 @@ def _findings(
             )
         )
 
-    for conditions, own, p_value in find_failures(
-        [*variables, *output_variables(rows)], hit, level, clusters
+    for conditions, own, p_value, planned in find_failures(
+        [*variables, *output_variables(rows)], hit, level, clusters, plan
     ):
         words = " and ".join(map(in_words, conditions))
         named = [c.variable.name for c in conditions if c.variable.labels is not None]
         if not named and (mostly := _mostly(own, variables)):
             named, words = [mostly[0]], f"{words} (mostly where {mostly[0]} is {mostly[1]})"
-        line("found", words, own, p_value, named[0] if named else "")
+        line("planned" if planned else "found", words, own, p_value, named[0] if named else "")
     for conditions in (group for text in audit for group in named_groups(text, variables)):
         words = " and ".join(map(in_words, conditions))
         if (own := rows_of(conditions)).any():
@@ -108,7 +127,8 @@ def _widths(variables: list[TableVariable], rows: pd.DataFrame) -> pd.DataFrame:
     """For each column alone, the share of the variance in the widths' ranks that it explains."""
     width, lines = (rows["upper"] - rows["lower"]).to_numpy(float), []
     ranks = pd.Series(width).rank().to_numpy()  # A few huge widths would otherwise decide.
-    for variable in variables if width.std() > 1e-6 * abs(width.mean()) else ():
+    varies = np.isfinite(width).all() and width.std() > 1e-6 * abs(width.mean())
+    for variable in variables if varies else ():
         if variable.labels is not None and len(variable.labels) > min(len(rows) / 4, 200):
             continue
         groups = [(each, each.holds()) for each in partition(variable, 5)]

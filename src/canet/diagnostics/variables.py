@@ -50,6 +50,7 @@ def table_variables(table: pd.DataFrame, encoder: Encoder) -> list[TableVariable
 def output_variables(rows: pd.DataFrame) -> list[TableVariable]:
     # Rounded, so that one width does not look like many.
     width = (rows["upper"] - rows["lower"]).to_numpy(np.float32)
+    width = np.where(np.isinf(width), np.nan, width)  # of a one-sided interval
     outputs = {"the prediction": rows["prediction"].to_numpy(), "the width": width}
     return [TableVariable(name, v.astype(float), is_output=True) for name, v in outputs.items()]
 

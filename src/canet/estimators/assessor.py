@@ -1,6 +1,6 @@
 """The default model's coverage estimate, for intervals made by any tool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from canet.errors import CaNetError, require_number
 from canet.estimators.base import TableEstimator, chunks
-from canet.model.assessment import Assessment, fit_assessment
+from canet.model.assessment import Assessment, fit_assessment, midpoints
 from canet.model.recipe import Recipe
 from canet.model.support import Support
 from canet.monitor import Monitor
@@ -33,7 +33,8 @@ class CoverageAssessor(TableEstimator[Assessment]):
 
     def _bounds(self, lower: Any, upper: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         rules = ColumnRules.parse(self.columns)
-        return as_numbers(lower, "lower", n_rows, rules), as_numbers(upper, "upper", n_rows, rules)
+        lower = as_numbers(lower, "lower", n_rows, rules, bounds=True)
+        return lower, as_numbers(upper, "upper", n_rows, rules, bounds=True)
 
     def fit(
         self, X: Any, y: Any, lower: Any, upper: Any, *, monitor: Monitor | None = None
@@ -57,11 +58,20 @@ class CoverageAssessor(TableEstimator[Assessment]):
             )
         self._keep(schema, state)
         coverage[rest] = self._coverage(rows.features[rest], lower[rest], upper[rest])
-        columns = {"y": rows.y, "lower": lower, "upper": upper, "prediction": (lower + upper) / 2}
+        middle = midpoints(lower, upper, schema.scale)
+        columns = {"y": rows.y, "lower": lower, "upper": upper, "prediction": middle}
         self.validation_ = pd.DataFrame(
             columns | {"coverage": np.where(lower > upper, 0, coverage)}, index=rows.position
         )
         return self
+
+    @property
+    def level(self) -> float:
+        """The coverage that the assessed intervals claim, against which new ones are judged."""
+        return self.state_.level
+
+    def claim_level(self, level: float) -> None:
+        self.state_ = replace(self.state_, level=level)
 
     def _coverage(self, features: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         scale, coverage = self.schema_.scale, np.empty(len(features))

@@ -18,7 +18,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from canet import limits, plugins
-from canet.errors import CaNetError, CaNetWarning, require_number
+from canet.errors import CaNetError, CaNetWarning, key_or_argument, require_number
 from canet.legacy import migrate
 from canet.monitor import Monitor, Training
 from canet.online.updating import Updates
@@ -82,7 +82,8 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     def check_settings(self) -> None:
         """Refuse impossible settings, before any data is read."""
         if isinstance(self.random_state, int | float | str):
-            require_number("seed", self.random_state, 0, 2**32 - 1, whole=True)
+            name = key_or_argument("seed", "random_state")
+            require_number(name, self.random_state, 0, 2**32 - 1, whole=True)
         ColumnRules.parse(self.columns)
         # Here and in every fit, torch is imported late, so that predicting never needs it.
         from canet.training.trainer import build_trainer
@@ -97,6 +98,14 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         self, table: pd.DataFrame, y: np.ndarray, rules: ColumnRules, groups: Any
     ) -> Scheme:
         return read_scheme(table, y, rules, groups)
+
+    def _needs_table_order(self) -> bool:
+        """The user's backbone may read its inputs as a sequence, as a convolution does."""
+        return bool(getattr(self, "backbone", None))
+
+    def most_miss(self) -> float:
+        """How many times as often as the level allows some rows may be planned to miss."""
+        return 1.0
 
     def _scale(self, y: np.ndarray) -> Scale:
         return Scale.fit(y)
@@ -125,6 +134,8 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         if seen.min() == seen.max():
             raise CaNetError(f"the target is {seen[0]:g} in every training row; nothing to predict")
         encoder = Encoder.fit(table[~held_out] if held_out.any() else table, rules)
+        if has_names(X) and not self._needs_table_order():
+            encoder = encoder.by_name()
         name = "y" if getattr(y, "name", None) is None else str(y.name)
         schema = Schema(encoder, has_names(X), name, self._scale(seen), float(target.std()))
         features, z = encoder.transform(table)[0], schema.scale.standardize(target)

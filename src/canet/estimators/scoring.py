@@ -24,6 +24,10 @@ class IntervalScorer:
             rows["weight"] = np.ravel(sample_weight)
         return -interval_score(rows, estimator.level)
 
+    def _accept_sample_weight(self) -> bool:
+        """Without metadata routing, scikit-learn asks this of each of several scorers."""
+        return True
+
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner=type(self).__name__)
         request.score.add_request(param="sample_weight", alias=True)

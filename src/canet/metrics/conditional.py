@@ -72,7 +72,8 @@ def conditional_scores(
 ) -> dict[str, float | None]:
     if len(hit) < _LEAST_ROWS:
         return dict.fromkeys(CONDITIONAL_METRICS)
-    ssc = size_stratified(width, hit) if np.ptp(width) > 1e-9 * width.max() else None
+    varies = np.isfinite(width).all() and np.ptp(width) > 1e-9 * width.max()
+    ssc = size_stratified(width, hit) if varies else None
     some, n_features = sample_rows(len(hit), _MOST_ROWS), features.shape[1]
     features, hit = features[some].astype(float), hit[some]
     directions = np.random.default_rng(0).normal(

@@ -15,6 +15,18 @@ _SHARP_AFTER = 0.8  # of all steps
 PerMember = float | list[float]
 
 
+def _by_row(*tensors: Tensor) -> list[Tensor]:
+    """With the rows last. A column beside a vector would broadcast to every pair of rows."""
+    rows = max(each.shape[-1] if each.ndim else 1 for each in tensors)
+    own = [each[..., 0] if rows > 1 and each.shape[-2:] == (rows, 1) else each for each in tensors]
+    if own[0].shape[-1:] != own[-1].shape[-1:] and rows > 1:
+        shapes = tuple(tensors[0].shape), tuple(tensors[-1].shape)
+        raise CaNetError(
+            f"the bounds have shape {shapes[0]} but y has {shapes[1]}; give one outcome a row"
+        )
+    return own
+
+
 class SoftLoss(nn.Module):
     """A loss that counts hits with sigmoids of sharpness ``lambda3``."""
 
@@ -57,7 +69,7 @@ class CaNetLoss(SoftLoss):
     """The combined loss (3.5), of ``(lower, upper, logit)`` and the outcomes."""
 
     def forward(self, interval: Interval, y: Tensor) -> dict[str, Tensor]:
-        lower, upper, logit = interval
+        lower, upper, logit, y = _by_row(*interval, y)
         covered = soft_coverage(lower, upper, y, self.sharpness())
         width = upper - lower  # (3.1)
         missed = 1 - covered  # (3.2)
@@ -75,7 +87,7 @@ class QualityDrivenLoss(SoftLoss):
     level = 0.95
 
     def forward(self, interval: Interval, y: Tensor) -> dict[str, Tensor]:
-        lower, upper, _ = interval
+        lower, upper, y = _by_row(*interval[:2], y)
         captured, batch = (lower <= y) & (y <= upper), y.shape[-1]
         width = (upper - lower) * captured * batch / captured.sum(-1, keepdim=True).clamp(min=1)
         covered = soft_coverage(lower, upper, y, self.sharpness()).mean(-1, keepdim=True)

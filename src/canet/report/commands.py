@@ -5,7 +5,9 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-_NEEDLESS_QUOTES = re.compile(r"'([^'\\,\[\]]+)'")
+from canet.errors import in_quotes
+
+_HYDRAS_TEXT = re.compile(r"'((?:[^'\\]|\\.)*)'")
 _ALWAYS_TEXT = ("load", "input", "audit", "model.by", "data.")
 
 
@@ -17,6 +19,22 @@ def shell(words: Iterable[str]) -> str:
     return shlex.join(["canet", *words])
 
 
+def typed(name: str) -> str:
+    """A name or a path, quoted only if the command line would split it or read it as null."""
+    plain = re.fullmatch(r"(?!null$)[^'\",\[\]]+", name) and name == name.strip()
+    return name if plain else in_quotes(name)
+
+
+def as_typed(override: str) -> str:
+    """Without the quotes and escapes that the command line added for Hydra, and will add again."""
+
+    def text(found: re.Match[str]) -> str:
+        plain = re.sub(r"(\\*)\1(?:\\(')|$)", r"\1\2", found[1])
+        return typed(re.sub(r"(\\*)\1\\\$\{", r"\1${", plain))
+
+    return _HYDRAS_TEXT.sub(text, override) if override.startswith(_ALWAYS_TEXT) else override
+
+
 def run_command(
     origin: Mapping[str, Any], changes: Iterable[str] = (), without: Iterable[str] = ()
 ) -> str:
@@ -26,8 +44,6 @@ def run_command(
     words = [word for folder in origin.get("config_dirs", []) for word in ("--config-dir", folder)]
     for override in origin.get("overrides", []):
         if key_of(override) not in gone:
-            # The command line quotes paths and names by itself.
-            is_text = override.startswith(_ALWAYS_TEXT)
-            words.append(_NEEDLESS_QUOTES.sub(r"\1", override) if is_text else override)
+            words.append(as_typed(override))
     one_job = ["hydra.mode=RUN"] * any(word.startswith("experiment=") for word in words)
     return shell([*words, *changes, *one_job])

@@ -65,8 +65,14 @@ def failures_in_words(rows: pd.DataFrame, findings: pd.DataFrame, level: float) 
         few = len(Clusters.of(rows)) * (1 - level) < 30
         lines = [
             "No group of rows was found in which the intervals fall clearly short"
+            + " of what was planned" * bool((findings["kind"] == "planned").any())
             + (", but so few rows can reveal only a gross failure." if few else ".")
         ]
+    if len(planned := findings[findings["kind"] == "planned"]):
+        lines.append(
+            "These harder rows are covered less, as model.shape=balanced plans in return for "
+            f"narrower intervals; model.shape=even aims at the level in each: {_listed(planned)}."
+        )
     if len(empty := audited[audited["rows"] == 0]):
         listed = "; ".join(empty["group"][:_MOST_NAMED]) + "; ..." * (len(empty) > _MOST_NAMED)
         lines.append(f"These audited groups have no scored rows: {listed}.")
@@ -82,6 +88,8 @@ def failures_in_words(rows: pd.DataFrame, findings: pd.DataFrame, level: float) 
 def _width_in_words(rows: pd.DataFrame, run: dict[str, Any]) -> str:
     clusters, errors = Clusters.of(rows), (rows["y"] - rows["prediction"]).abs()
     width, held = clusters.mean(rows["upper"] - rows["lower"]), clusters.mean(hits(rows))
+    if not np.isfinite(width):
+        return "Some or all of them are one-sided, so they have no mean width."
     constant = 2 * np.quantile(errors, min(held, 1), weights=clusters.weight, method="inverted_cdf")
     return (
         f"Their mean width is {format_cell(width)}, in the units of {run['target']}. To hold as "

@@ -1,6 +1,7 @@
 """What to do after a run, as a command."""
 
 import re
+import shlex
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits
 from canet.metrics.verdict import Observed
-from canet.report.commands import key_of, run_command, shell
+from canet.report.commands import key_of, run_command, shell, typed
 from canet.report.headline import leading_warnings
 
 
@@ -20,7 +21,8 @@ class Step(NamedTuple):
 def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -> Step:
     origin, settings = run.get("origin", {}), run.get("settings", {})
     model = run.get("tested_model") or f"{origin.get('folder', 'RUN')}/model"
-    named = (findings["kind"] == "found") | (findings["cp_high"] < run["level"])
+    audited = (findings["kind"] == "audited") & (findings["cp_high"] < run["level"])
+    named = (findings["kind"] == "found") | audited
     failing, short = findings[named], Observed.of(hits(rows), Clusters.of(rows)).high < run["level"]
     predict = shell(["task=predict", f"load={model}", "input=new.csv"])
     if run["model"] == "assessor":
@@ -33,8 +35,12 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
         )
     if refit := _refit(run, settings, failing, short):
         advice, *changes = refit
+        is_table = settings.get("data._target_", "load_table").endswith("load_table")
+        if changes[0].startswith("data.") and not is_table:
+            role = key_of(changes[0]).removeprefix("data.")
+            return Step(f"{advice}: split by that column, and give it as canet.Dataset({role}=).")
         if "tested_model" in run:
-            return Step(f"{advice}: add {' '.join(changes)} to the command that trained it.")
+            return Step(f"{advice}: add {shlex.join(changes)} to the command that trained it.")
         # Another model does not take this one's keys.
         own = [key_of(w) for w in origin.get("overrides", []) if key_of(w).startswith("model.")]
         return Step(f"{advice}:", run_command(origin, changes, own * ("model=canet" in changes)))
@@ -46,8 +52,9 @@ def _refit(
 ) -> list[str]:
     """Advice, and then the overrides that follow it."""
     for message in leading_warnings(run):
-        if key := re.search(r"set '?(data\.(?:group|time)=.*?)'? \(in Python", message):
-            return ["Next, test and calibrate on the rows that you will really predict", key[1]]
+        if key := re.search(r"set ('?data\.(?:group|time)=.*?) \(in Python", message):
+            advice = "Next, test and calibrate on the rows that you will really predict"
+            return [advice, *shlex.split(key[1])]
     tunable = run["model"] == "canet_paper" and "model.loss._target_" not in settings
     if tunable and short and settings.get("task") != "tune":
         return ["Next, find the lambdas that reach the level", "task=tune"]
@@ -58,7 +65,7 @@ def _refit(
     if len(failing) and shape == "narrowest":
         return ["Next, put a floor under each row's coverage", "model.shape=balanced"]
     if columns := [name for name in failing["by"] if name and name not in by]:
-        listed = ",".join(f'"{name}"' if "," in name else name for name in [*by, columns[0]])
+        listed = ",".join(typed(str(name)) for name in [*by, columns[0]])
         return [f"Next, make the level hold for each {columns[0]}", f"model.by=[{listed}]"]
     if len(failing) and shape != "even":
         return ["Next, aim at the level in every row", "model.shape=even"]

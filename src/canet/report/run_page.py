@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from canet.metrics.clusters import Clusters
@@ -74,6 +75,11 @@ def _failures(findings: pd.DataFrame, level: float) -> list[Section]:
             "These come from a search of categories, thresholds and pairs of conditions, which "
             "reports a false one in at most one run of twenty.",
         ),
+        "planned": (
+            "Planned shortfalls",
+            "The balanced shape lets hard rows miss up to 1.5 times as often as the level allows, "
+            "and these groups miss no more than it planned, within chance.",
+        ),
         "audited": (
             "Audited groups",
             "These are the groups that audit= named, least covered first.",
@@ -101,8 +107,12 @@ def _pictures(folder: Path, rows: pd.DataFrame, run: dict[str, Any]) -> list[Sec
         dates = time["kind"] == "date"
         moments = pd.to_datetime(rows["moment"] * 86_400, unit="s") if dates else rows["moment"]
         axes = {"time": moments.rename(time["name"])} | axes
+    # A one-sided interval is drawn as far as the outcomes and the other bounds go.
+    values = rows[["y", "lower", "upper"]].to_numpy(float)
+    ends = values[np.isfinite(values)].min(), values[np.isfinite(values)].max()
+    closed = rows.assign(lower=rows["lower"].clip(*ends), upper=rows["upper"].clip(*ends))
     drawn = {
-        f"intervals by {k}": interval_figures.intervals(rows, v, run["target"])
+        f"intervals by {k}": interval_figures.intervals(closed, v, run["target"])
         for k, v in axes.items()
     }
     if (folder / "band.csv").exists():
@@ -112,7 +122,7 @@ def _pictures(folder: Path, rows: pd.DataFrame, run: dict[str, Any]) -> list[Sec
     some = f"A random {most} of the {len(rows):,} rows are drawn." * (len(rows) > most)
     sections = [
         Section("Outcomes and intervals", some, figures=drawn),
-        _widths(folder, rows),
+        *([_widths(folder, rows)] if np.isfinite(values).all() else []),
         _misses(folder, rows, axes, run["level"]),
     ]
     if rows["coverage"].notna().all():

@@ -1,5 +1,6 @@
 """A sweep's dashboard."""
 
+import re
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 
 from canet.report import sweep_figures
 from canet.report.canvas import Drawing
-from canet.report.commands import shell
+from canet.report.commands import as_typed, shell
 from canet.report.contests import TASK, label, over_splits, split_keys, with_error
 from canet.report.names import NAMES
 from canet.report.next_step import Step
@@ -68,6 +69,8 @@ def write_sweep_page(path: Path, sweep: Sweep) -> tuple[list[Step], dict[str, Dr
     failures = jobs.loc[jobs["status"] == "failed", "reason"].value_counts()[:5]
     first = jobs.iloc[0]
     fixed = [f"{key}={first[key]}" for key in sweep.keys if key not in varied and first[key]]
+    # The summary shows text without its outer quotes, which a comma or an escape needs.
+    fixed = [as_typed(re.sub(r"=(?![\[{])(.*[,\\].*)", r"='\1'", word, count=1)) for word in fixed]
     write_page(
         path,
         "sweep.html",

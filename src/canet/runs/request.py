@@ -26,7 +26,7 @@ class Request:
     binning: Binning | None = None  # of the ECE, if the file has outcomes
 
     def level_of(self, model: Any) -> float:
-        return getattr(model, "level", 0.95) if self.level is None else self.level
+        return model.level if self.level is None else self.level
 
     def checked(self, model: Any) -> Self:
         """Refuses what the model cannot give, before any row is read."""

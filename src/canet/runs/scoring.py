@@ -87,7 +87,7 @@ class Scoring(NamedTuple):
         """Where the intervals hold and fail."""
         encoder, features = model.schema_.encoder, data.features.iloc[rows.index]
         step = len(rows) // _MOST_GROUPED_ROWS + 1
-        return diagnose(encoder, features, rows, self.level, self.audit) | {
+        return diagnose(encoder, features, rows, self.level, self.audit, model.most_miss()) | {
             "groups": by_group(rows[::step], encoder.groupings(features[::step]), self.level),
             "worst_rows": worst_rows(features, rows, data.target.index[rows.index]),
         }

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 from sklearn.utils import check_array, column_or_1d
 
 from canet.errors import CaNetError, require_number
@@ -24,10 +25,35 @@ def _is_arrow_table(features: Any) -> bool:
     return streams and not isinstance(features, pd.DataFrame)
 
 
+def _from_arrow(table: pa.Table) -> pd.DataFrame:
+    """Whole numbers with a null become floats, which merge the codes beyond 2^53."""
+    frame = table.to_pandas(date_as_object=False)
+    for place, cells in enumerate(table.columns):
+        if cells.null_count and cells.type in (pa.int64(), pa.uint64()):
+            ends = pyarrow.compute.min_max(cells).as_py().values()
+            if any(abs(end or 0) > 2**53 for end in ends) and frame.shape[1] == table.num_columns:
+                frame.isetitem(place, np.array(cells.to_pylist(), dtype=object))
+    return frame
+
+
+def read_bounds(reader: CellReader, cells: pd.Series) -> pd.Series:
+    """Numbers, of which some may be infinite: the open end of a one-sided interval."""
+    if pd.api.types.is_numeric_dtype(cells):
+        values = cells.to_numpy(float, na_value=np.nan)
+        is_open, negative = np.isinf(values), values < 0
+    else:
+        text = cells.astype("str").str.strip().str.lower()
+        is_open = text.str.fullmatch(r"[-+−]?(inf|infinity|∞)").to_numpy(bool)
+        negative = text.str.match("[-−]").to_numpy(bool)
+    if not is_open.any():
+        return reader.numbers(cells)
+    return reader.numbers(cells.mask(is_open)).mask(is_open, np.where(negative, -np.inf, np.inf))
+
+
 def as_table(features: Any) -> pd.DataFrame:
     """A DataFrame with text for names. An array's columns are named by their numbers."""
     if _is_arrow_table(features):
-        features = pa.table(features).to_pandas(date_as_object=False)
+        features = _from_arrow(pa.table(features))
     if not isinstance(features, pd.DataFrame):
         if isinstance(features, list):
             features = np.array(features, dtype=object)  # so that numbers beside text stay numbers
@@ -44,15 +70,18 @@ def as_table(features: Any) -> pd.DataFrame:
     return table
 
 
-def as_numbers(values: Any, name: str, n_rows: int, rules: ColumnRules) -> np.ndarray:
-    """One finite number for each row."""
+def as_numbers(
+    values: Any, name: str, n_rows: int, rules: ColumnRules, bounds: bool = False
+) -> np.ndarray:
+    """One number for each row. Only ``bounds`` may be infinite."""
     if values is None:
         raise CaNetError(f"fit requires {name} to be passed, but the target {name} is None")
     if not isinstance(values, pd.Series):
         values = pd.Series(column_or_1d(np.asarray(values), warn=True, input_name=name))
     if len(values) != n_rows:
         raise CaNetError(f"X has {n_rows:,} rows but {name} has {len(values):,}")
-    numbers = CellReader(rules).numbers(values.infer_objects().rename(name)).to_numpy(float)
+    reader, cells = CellReader(rules), values.infer_objects().rename(name)
+    numbers = (read_bounds(reader, cells) if bounds else reader.numbers(cells)).to_numpy(float)
     if missing := int(np.isnan(numbers).sum()):
         raise CaNetError(f"{name} is missing (NaN) in {missing:,} rows; leave those rows out")
     return numbers

@@ -99,7 +99,10 @@ class EnsembleModule(pl.LightningModule):
 
     def configure_optimizers(self) -> Any:
         rates = self.hparams["lr"], self.hparams["weight_decay"]
-        optimizer = make_optimizer(self.hparams["optimizer"], self.parameters(), *rates)
+        # Under mixed precision, Lightning refuses to clip the gradients of a fused optimiser.
+        own = self._trainer
+        fused = not (own and own.gradient_clip_val and "mixed" in own.precision)
+        optimizer = make_optimizer(self.hparams["optimizer"], self.parameters(), *rates, fused)
         return with_schedule(self.hparams["schedule"], optimizer, self._total_steps())
 
     def _total_steps(self) -> float:

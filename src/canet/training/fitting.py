@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
 from canet.metrics.calibration import Binning
 from canet.monitor import MAIN_STAGE, Training
@@ -52,8 +51,6 @@ def fit_network(
     )
     # The user's parts may draw from torch's own generator, as dropout does.
     own_parts = bool(settings.get("backbone") or settings.get("loss"))
-    with torch.random.fork_rng(devices=[], enabled=own_parts):
-        if own_parts:
-            torch.default_generator.manual_seed(training.seed)
-        train(module, data, training.trainer, training.monitor, stage, keep_best)
+    torch_seed = training.seed if own_parts else None
+    train(module, data, training.trainer, training.monitor, stage, keep_best, torch_seed)
     return module.export()

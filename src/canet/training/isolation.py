@@ -54,3 +54,17 @@ def isolated() -> Iterator[None]:
             _under_way -= 1
             if not _under_way:
                 _restore.close()
+
+
+@contextmanager
+def seeded(seed: int | None, device: torch.device) -> Iterator[None]:
+    """Seeds torch's generators of the CPU and of this device, and restores them afterwards."""
+    with ExitStack() as restore:
+        if seed is not None:
+            restore.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(seed)
+            if device.type != "cpu":
+                backend = torch.get_device_module(device)
+                restore.callback(backend.set_rng_state, backend.get_rng_state(device), device)
+                backend.set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
+        yield

@@ -13,7 +13,11 @@ _WARM_UP = 0.05  # of all steps
 
 
 def make_optimizer(
-    choice: str | plugins.Spec, parameters: Iterable[torch.Tensor], lr: float, weight_decay: float
+    choice: str | plugins.Spec,
+    parameters: Iterable[torch.Tensor],
+    lr: float,
+    weight_decay: float,
+    fused: bool = True,
 ) -> Optimizer:
     if not isinstance(choice, str):
         optimizer: Optimizer = plugins.build(choice, parameters, lr=lr)
@@ -21,7 +25,7 @@ def make_optimizer(
     if choice == "sgd":
         return torch.optim.SGD(parameters, lr, momentum=0.9, weight_decay=weight_decay)
     # The coverage head's gradients are lambda2 times small, so the usual epsilon brakes it.
-    return torch.optim.AdamW(parameters, lr, (0.9, 0.99), 1e-12, weight_decay, fused=True)
+    return torch.optim.AdamW(parameters, lr, (0.9, 0.99), 1e-12, weight_decay, fused=fused)
 
 
 def with_schedule(choice: str | plugins.Spec, optimizer: Optimizer, steps: float) -> Any:

@@ -22,7 +22,7 @@ from canet.monitor import MAIN_STAGE, Monitor
 from canet.training.callbacks import EpochLog
 from canet.training.datamodule import CaNetDataModule
 from canet.training.ensemble import EnsembleModule
-from canet.training.isolation import isolated
+from canet.training.isolation import isolated, seeded
 from canet.training.watchers import CallbackLogger, make_callbacks, make_profiler
 
 DEFAULTS = {"max_epochs": 20, "accelerator": "cpu", "devices": 1}
@@ -85,8 +85,12 @@ def train(
     monitor: Monitor,
     stage: str = MAIN_STAGE,
     keep_best: bool = False,
+    seed: int | None = None,
 ) -> None:
-    """Train in place, resuming from the monitor's checkpoint of this stage if there is one."""
+    """Train in place, resuming from the monitor's checkpoint of this stage if there is one.
+
+    ``seed`` is for torch's own generators, which are otherwise left alone.
+    """
     path = monitor.checkpoints / f"{stage}.ckpt" if monitor.checkpoints else None
 
     def on_epoch(row: dict[str, float]) -> None:
@@ -106,7 +110,8 @@ def train(
         # Lightning would load a double-precision checkpoint while the weights are still single.
         trainer.precision_plugin.convert_module(module)
         epochs = monitor.steps(stage, trainer.max_epochs or 1, "epoch")
-        with epochs as step, isolated(), _honest_exits():
+        device = trainer.strategy.root_device
+        with epochs as step, isolated(), seeded(seed, device), _honest_exits():
             trainer.fit(module, datamodule=data, ckpt_path=_intact(path), weights_only=True)
     if keep_best and log.best_weights:
         module.load_state_dict(log.best_weights)

@@ -78,6 +78,12 @@ class Ledger:
                 if not path.is_file() or file_digest(path) not in made.get(file, []):
                     raise not_ours(path)
 
+    def remove(self, name: str) -> None:
+        """Only if it is as the owner wrote it."""
+        path = self.folder / name
+        if path.is_file() and file_digest(path) in self._read().get(name, []):
+            path.unlink()
+
     def start(self) -> None:
         write_json(self.path, self._read())
 

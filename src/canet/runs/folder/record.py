@@ -11,9 +11,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock
-
 from canet.errors import CaNetError
+from canet.runs.folder.locks import is_users_file, locked
 from canet.runs.folder.ownership import RECORD, Ledger, file_digest, not_ours
 from canet.runs.folder.provenance import changes
 from canet.saving.files import read_json, remove_scratch, write_json
@@ -113,7 +112,7 @@ def _admit(folder: Path, record: Record, outputs: Iterable[str]) -> Record | Non
     resumable = earlier is not None and earlier.has_checkpoints
     if record.task not in _FIT_NOTHING and not resumable and (folder / CHECKPOINTS).exists():
         raise not_ours(folder / CHECKPOINTS)
-    if (lock := folder / ".lock").exists() and (lock.is_dir() or lock.stat().st_size):
+    if is_users_file(lock := folder / ".lock"):
         raise not_ours(lock)
     return earlier
 
@@ -146,7 +145,7 @@ def claimed(
     A finished job that is not ``reusable`` is moved aside.
     """
     _admit(folder, record, outputs)  # before the lock as well, which is itself a file
-    with FileLock(folder / ".lock"):
+    with locked(folder / ".lock"):
         earlier = _admit(folder, record, outputs)
         if earlier and earlier.status == "done":
             if reusable(earlier):

@@ -58,7 +58,7 @@ class LightningDashboard(Dashboard):
         if not isinstance(self._logger, Logger):
             raise CaNetError(f"logger must name a pytorch_lightning Logger, not {self._logger!r}")
         self._calls: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
-        self._failure, status = "", "failed"
+        self._failure, self._given_up, status = "", False, "failed"
         worker = threading.Thread(target=self._work, daemon=True)
         worker.start()
         self._calls.put(self._connect)
@@ -70,7 +70,7 @@ class LightningDashboard(Dashboard):
             self._calls.put(None)
             worker.join(self.timeout)
             if worker.is_alive():
-                self._failure = f"no answer in {self.timeout:g} s"
+                self._failure, self._given_up = f"no answer in {self.timeout:g} s", True
             self._close(status)
             if self._failure:
                 print(f"warning: the logger missed results ({self._failure})", file=sys.stderr)
@@ -78,10 +78,10 @@ class LightningDashboard(Dashboard):
     def _work(self) -> None:
         for call in iter(self._calls.get, None):
             try:
-                if not self._failure:
+                if not self._given_up:
                     call()
             except Exception as error:  # A dashboard is never worth a finished fit.
-                self._failure = (str(error).splitlines() or [repr(error)])[0][:200]
+                self._failure = self._failure or (str(error).splitlines() or [repr(error)])[0][:200]
 
     def _log(self, numbers: dict[str, float], step: int) -> None:
         self._calls.put(lambda: self._logger.log_metrics(numbers, step))
@@ -94,7 +94,7 @@ class LightningDashboard(Dashboard):
     def _log_tuning(self, trace: pd.DataFrame) -> None:
         numbers = trace.select_dtypes(["number", "bool"]).astype(float).add_prefix("tuning/")
         for step, row in enumerate(numbers.to_dict("records")):
-            self._logger.log_metrics(row, step)
+            self._log(row, step)
 
     def _log_settings(self, settings: dict[str, Any]) -> None:
         self._logger.log_hyperparams(settings)
@@ -102,7 +102,7 @@ class LightningDashboard(Dashboard):
     def log_results(self, results: Results) -> None:
         self._calls.put(partial(self._log_settings, results.settings))
         if results.tuning is not None:
-            self._calls.put(partial(self._log_tuning, results.tuning))
+            self._log_tuning(results.tuning)
         self._log(results.numbers, 0)
         for name, figure in results.figures.items():
             self._calls.put(partial(self._log_figure, name, figure.image()))

@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from filelock import FileLock
-
+from canet.runs.folder.locks import locked
 from canet.runs.loggers.lightning import LightningDashboard
 
 _ID_TAG = "canet.run_id"
@@ -27,7 +26,7 @@ class MlflowDashboard(LightningDashboard):
         tags = self.tags if isinstance(self.tags, dict) else dict.fromkeys(self.tags or [], "")
         tags = tags | {_ID_TAG: label.run_id} | ({"sweep": label.group} if label.group else {})
         # Jobs that start together would otherwise each create the database.
-        with FileLock(label.folder / ".mlflow.lock"):
+        with locked(label.folder / ".mlflow.lock"):
             return MLFlowLogger(
                 self.experiment_name,
                 label.name or None,

@@ -19,8 +19,11 @@ def assess_run(
         check_audit(data.features, data.columns, workspace.audit)
         assessor.columns = data.columns
         rows = assessor.fit(data.features, data.target, lower, upper, monitor=monitor).validation_
+        assessor.claim_level(level)
         rows, scoring = scored_rows(rows, data), workspace.scoring(level)
         metrics = scoring.metrics(assessor, rows, data)
+        if metrics["iw"] is None:  # One-sided intervals have no midpoint to score.
+            metrics |= dict.fromkeys(("mae", "rmse", "bias"))
         facts = {
             "level": level,
             "constant": float(hits(rows).mean()),

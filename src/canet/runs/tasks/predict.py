@@ -1,7 +1,7 @@
 """task=predict: a saved model's columns added to a table, a chunk at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from canet.runs.request import Request
 from canet.runs.scoring import Scoring, scored_rows
 from canet.saving.files import write_json
 from canet.tables.cells import CellReader
+from canet.tables.inputs import read_bounds
 from canet.tables.novelty import Novelty
 from canet.tables.rules import find_column, fold
 from canet.tables.writing import Rows, with_columns, write_table
@@ -122,7 +123,7 @@ def _predict(
         return request.answer(model, chunk, features, reader, novelty)
     given = zip(("lower", "upper"), model.state_.bound_names, strict=True)
     columns = {key: find_column(settings[key] or saved, chunk) for key, saved in given}
-    rows = pd.DataFrame({key: reader.numbers(chunk[c]) for key, c in columns.items()})
+    rows = pd.DataFrame({key: read_bounds(reader, chunk[c]) for key, c in columns.items()})
     whole = rows.dropna()
     coverage = model.predict(
         features.loc[whole.index], whole["lower"], whole["upper"], novelty=novelty
@@ -161,4 +162,14 @@ def _verdict(model: Any, scored: pd.DataFrame, level: float, name: str) -> Verdi
     """As an update would give it. The test's new state is not kept."""
     updates = model.updates_
     test, tracked = (updates.drift, updates.adaptation.level) if updates else (DriftTest(), level)
-    return judge(scored, level, model.schema_, test, tracked, name)
+    verdict = judge(scored, level, model.schema_, test, tracked, name)
+    if not isinstance(model, CoverageAssessor):
+        return verdict
+    # The intervals are another tool's, so no update or refit of ours can mend them.
+    drift = "No drift was found."
+    if verdict.test.alarm:
+        drift = (
+            f"Drift: the intervals have missed too often since about {verdict.test.onset}. "
+            "Recalibrate the tool that made them, and run task=assess again."
+        )
+    return replace(verdict, drift=drift)
