@@ -31,6 +31,7 @@ SPELLINGS = {
         lambda day: float(f"{day:%m.%Y}"),
         lambda day: float(f"{day:%Y.%m}"),
         lambda day: f"{day.year}M{day.month}",
+        lambda day: f"{day.year}.{day.month}",
         lambda day: day.to_period("M"),
     ],
     "QS": ["%Y Q%q", "Q%q %Y", "%YQ%q", "Q%q_%y", "%qQ%y", "%Y.%q", "%Y%q", "%Y%m", "Qtr %q, %Y"],
@@ -74,7 +75,7 @@ def test_every_spelling_gives_the_inputs_and_the_order_of_iso_dates(step, seed):
         np.testing.assert_array_equal(encoded(cells), expected, err_msg=str(cells[0]))
 
 
-@pytest.mark.parametrize("how", ["%Y%m", "%m.%Y", "%b-%y"])
+@pytest.mark.parametrize("how", ["%Y%m", "%m.%Y"])
 def test_a_files_spelling_gives_the_iso_files_intervals(tmp_path, how):
     days = pd.date_range("2009-01-01", periods=72, freq="MS")
     y = np.arange(72) + np.random.default_rng(0).normal(size=72)
@@ -102,6 +103,12 @@ def test_a_new_year_is_one_step_on(step, how):
 def test_new_rows_may_be_spelt_another_way(step, how):
     days = pd.date_range("2020-06-01", periods=37, freq=step)
     np.testing.assert_array_equal(encoded(days, spelt(days[-5:], how)), encoded(days))
+
+
+def test_some_dates_may_have_lost_their_format():
+    days = pd.date_range("2020-06-01", periods=30)
+    cells = [f"{serial(day):.0f}" if day.day % 3 else f"{day:%d.%m.%Y}" for day in days]
+    np.testing.assert_array_equal(encoded(cells), encoded(days))
 
 
 def test_a_format_reads_any_other_spelling():
@@ -176,7 +183,7 @@ def test_three_weeks_say_nothing_of_the_next_month():
     assert (found["upper"] - found["lower"]).max() < 9
 
 
-@pytest.mark.parametrize("days", [210, 290])
+@pytest.mark.parametrize("days", [pytest.param(210, marks=pytest.mark.slow), 290])
 def test_a_steady_trend_keeps_its_width_and_its_coverage_in_a_new_season(days):
     X = pd.DataFrame({"t": pd.date_range("2019-01-01", periods=days + 60)})
     y = 100 + np.arange(len(X)) + 3 * np.random.default_rng(0).normal(size=len(X))

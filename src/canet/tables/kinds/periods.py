@@ -10,7 +10,7 @@ from canet.tables.conventions import refuse
 # Beside strftime's codes, %q is the quarter. A space stands for any separator, or for none beside
 # a letter. Of two that fit equally well, the first is taken.
 FORMATS = (
-    *("%Y%m", "%Y %m", "%m %Y", "%Y m %m", "m %m %Y", "%Y %b", "%b %Y"),
+    *("%Y%m", "%Y.%m", "%m.%Y", "%Y %m", "%m %Y", "%Y m %m", "m %m %Y", "%Y %b", "%b %Y"),
     *("%Y q %q", "q %q %Y", "%q q %Y", "%Y %q", "%Y%q"),
     *("%G w %V", "w %V %G", "%G w %V %u", "%G%V", "%G %V", "%V %G"),
     *("%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"),
@@ -81,7 +81,7 @@ def find_format(text: pd.Series, unlike: str | None = None, weekly: bool = False
             possible = is_count(distinct.iloc[few], form).mean() >= 0.5
         else:
             # A quick look first. A number may have lost a zero, or gained the decimal .0.
-            outline = re.sub("(%[^b])+", "0", form)
+            outline = re.sub("(%[^b])+", "0", form.replace(".", " "))
             possible = outline in outlines or (outline == "0" and "0 0" in outlines)
             possible &= outline != "0" or bool({0, 1} & {len(_shape(form)) - w for w in widths})
         if not possible or (unlike and _shape(form) == _shape(unlike)):
@@ -141,7 +141,7 @@ def _tidy(text: pd.Series) -> pd.Series:
 def _shape(form: str) -> str:
     """Such as ``0000 00``."""
     digits = {"Y": 4, "G": 4, "q": 1, "u": 1, "b": 3, "j": 3}
-    return re.sub("%(.)", lambda code: "0" * digits.get(code[1], 2), form)
+    return re.sub("%(.)", lambda code: "0" * digits.get(code[1], 2), form.replace(".", " "))
 
 
 def _as_numbers(text: pd.Series) -> pd.Series:
@@ -155,23 +155,19 @@ def _read(text: pd.Series, tidy: pd.Series, form: str) -> pd.Series:
         elapsed = (_as_numbers(text) - origin) * seconds
         elapsed = elapsed.where(elapsed.abs() < 9e9).round(0 if seconds > 1 else 3)
         return pd.to_datetime(elapsed, unit="s", utc=True).dt.round("ms").dt.as_unit("us")
-    shape, known = _shape(form), form.replace("-", " ") in (*FORMATS, *_DOUBTFUL)
+    shape = _shape(form)
     if re.fullmatch(r"(%[YyGmdVUWqjHMS])+", form):
         # As a number, it may have lost a leading zero or gained decimals.
         digits = text.str.replace(r"\.0+$", "", regex=True)
         whole = digits.str.fullmatch(rf"\d{{{len(shape) - 1},{len(shape)}}}")
         return _strptime(digits.where(whole).str.zfill(len(shape)), form)
-    if not known:
-        return _strptime(text, form)
-    if re.fullmatch("0+ 0+", shape) and "%b" not in form:
-        # As numbers, 10.2020 and 2020.10 lose a zero. But 2020.1 may also be January.
-        decimals, cut = len(shape.split()[1]), text.str.fullmatch(r"\d+\.\d+")
-        if decimals > 2 or tidy.str.fullmatch(r"\d+ \d\d").any() or len(text) == 1:
-            padded = (tidy + "000").str.extract(rf"^(\d+ \d{{{decimals}}})0*$")[0]
-            lone = text.str.fullmatch(r"\d{4}\.\d") & (_strptime(padded, form).isna())
-            unpadded = decimals == 2 and text.str.fullmatch(r"\d{4}\.[6-9]").any()
-            tidy = tidy.mask(cut & ~lone & (not unpadded), padded)
-    return _strptime(tidy, form.replace("-", " "))
+    if form in ("%Y.%m", "%m.%Y"):
+        # As numbers, 2020.10 and 10.2020 lose their last zero.
+        decimals = len(shape.split()[1])
+        text = (text.str.replace(",", ".") + "000").str.extract(rf"^(\d+\.\d{{{decimals}}})0*$")[0]
+    elif form.replace("-", " ") in (*FORMATS, *_DOUBTFUL):
+        text, form = tidy, form.replace("-", " ")
+    return _strptime(text, form)
 
 
 def _strptime(text: pd.Series, form: str) -> pd.Series:
@@ -186,5 +182,4 @@ def _strptime(text: pd.Series, form: str) -> pd.Series:
         form = form.replace("%Y", "%G")
     if re.search("%[VUW]", form) and not re.search("%[uwaA]", form):
         text, form = text + ("|0" if "%U" in form else "|1"), form + "|%w"
-    starts: pd.Series = pd.to_datetime(text, format=form, errors="coerce", utc=True)
-    return starts.dt.as_unit("us")
+    return pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.as_unit("us")
