@@ -68,6 +68,8 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     # The name under which it is saved, and the dataclass that holds what it learnt.
     kind: ClassVar[str]
     state_type: ClassVar[type]
+    # A run sets this for a built-in set, whose published figures came from its own column order.
+    on_published_set = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -101,7 +103,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
 
     def _needs_table_order(self) -> bool:
         """The user's backbone may read its inputs as a sequence, as a convolution does."""
-        return bool(getattr(self, "backbone", None))
+        return self.on_published_set or bool(getattr(self, "backbone", None))
 
     def most_miss(self) -> float:
         """How many times as often as the level allows some rows may be planned to miss."""

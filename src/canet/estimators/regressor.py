@@ -214,6 +214,10 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             means[rows] = self._distribution(features[rows]).expectation()
         return means
 
+    def _needs_table_order(self) -> bool:
+        """Not even for a built-in set, so that Python and the command line agree on it."""
+        return False
+
     def most_miss(self) -> float:
         return MOST_MISS if self.state_.calibration.shape == "balanced" else 1.0
 

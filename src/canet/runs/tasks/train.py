@@ -29,7 +29,7 @@ def train_run(
         check_audit(data.features, data.columns, workspace.audit)
         # The built-in sets keep their published splits, in which copies cross to the test rows.
         method.columns = data.columns or {"copies": False}
-        monitor.checks_dependence = not data.published
+        method.on_published_set, monitor.checks_dependence = data.published, not data.published
         features, target = data.features.iloc[data.train], data.target.iloc[data.train]
         started = time.process_time()
         notes, tables, chosen = list(data.notes), {}, {}
