@@ -134,7 +134,7 @@ class Date(Quantity):
         inputs = column.inputs(present)
         scales = [Scale.fit(numbers) for numbers in inputs]
         step = np.diff(np.unique(_days(column.local(present)))).min(initial=np.inf)
-        span = scales[0].high - scales[0].low + (step if step < np.inf else 0)
+        span = _span(inputs[0].clip(scales[0].low, scales[0].high))
         # Nor has a month a weekday, or a year a season.
         yearly = span >= _ENOUGH * _YEAR and step < 365
         seen = True, span >= _ENOUGH * 7 and step < 28, yearly, yearly, span >= _ENOUGH
@@ -150,7 +150,7 @@ class Date(Quantity):
 
     def unseen_cycles(self, block: np.ndarray) -> list[int]:
         """Those of its inputs of whose cycle these encoded rows span too little."""
-        days = np.ptp(block[:, 0]) * self.scales[0].sd if self.scales[0] else 0
+        days = _span(block[:, 0]) * self.scales[0].sd if self.scales[0] else 0
         lengths = [n for n, scale in zip(_CYCLES, self.scales[1:], strict=True) if scale]
         return [at for at, n in zip(self.cycles, lengths, strict=True) if days < _ENOUGH * n]
 
@@ -176,6 +176,12 @@ def _days(naive: pd.Series) -> np.ndarray:
     elapsed = naive.to_numpy("datetime64[us]") - np.datetime64(0, "us")
     days: np.ndarray = elapsed / np.timedelta64(1, "s") / 86_400
     return days
+
+
+def _span(times: np.ndarray) -> float:
+    """From the start of the first period to the end of the last."""
+    steps = np.diff(np.unique(times))
+    return float(steps.sum() + steps.min()) if len(steps) else 0.0
 
 
 def _calendar(days: np.ndarray) -> list[np.ndarray]:
