@@ -175,12 +175,13 @@ def fitted(X, y, **columns):
 
 def test_three_weeks_say_nothing_of_the_next_month():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"t": pd.date_range("2021-01-01", periods=400, freq="2h")})
-    X["x"] = rng.normal(size=400)
-    y = 40 + 2 * X["x"] + rng.normal(size=400)
-    found = fitted(X[:250], y[:250], time="t").predict_interval(X[370:])
-    assert (found["prediction"] - 40 - 2 * X["x"][370:]).abs().max() < 1.5
-    assert (found["upper"] - found["lower"]).max() < 9
+    X = pd.DataFrame({"t": pd.date_range("2021-01-01", periods=600, freq="2h")})
+    X["x"] = rng.normal(size=600)
+    y = 40 + 2 * X["x"] + rng.normal(size=600)
+    found = fitted(X[:250], y[:250], time="t").predict_interval(X[372:])
+    assert (found["prediction"] - 40 - 2 * X["x"][372:]).abs().max() < 1.5
+    assert (found["upper"] - found["lower"]).max() < 10
+    assert found["coverage"].min() > 0.85
 
 
 @pytest.mark.parametrize("days", [pytest.param(210, marks=pytest.mark.slow), 290])
