@@ -180,6 +180,7 @@ def own_data(role):
         "time": np.datetime64("2024-01-01") + rows // 4,
         "weight": 1.0 * (rows % 2),
     }
+    y = y.mask(rows % 2 == 0, 999) if role == "weight" else y  # a placeholder
     data = canet.Dataset("own", X, y, rows[:400], rows[400:])
     return replace(data, **{role: roles[role]}) if role in roles else data
 
@@ -198,13 +199,13 @@ def run_own(canet_command, monkeypatch):
 
 @pytest.mark.parametrize("role", ["group", "time", "weight"])
 def test_a_data_sets_units_times_and_weights_reach_the_fit(run_own, role):
-    _, held_out = run_own(role)
+    run, held_out = run_own(role)
     if role == "group":
         assert set((held_out // 8).value_counts()) == {8}
     elif role == "time":
         assert held_out.tolist() == list(range(held_out.min(), 400))
     else:
-        assert (held_out % 2).all()
+        assert run["target_sd"] < 10
 
 
 def test_a_data_set_of_ones_own_is_warned_of_dependent_rows(run_own):

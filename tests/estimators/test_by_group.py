@@ -48,6 +48,6 @@ def test_small_and_unseen_groups_are_named_and_counted():
         model = quick_regressor(level=0.9, by=["region"], trees=False).fit(features, y)
     with pytest.warns(CaNetWarning) as caught:
         model.predict_interval(features[:5].assign(region=["moon", "moon", *["south"] * 3]))
-    assert any("2 of 5 rows have a group of model.by" in str(each.message) for each in caught)
+    assert any("2 of 5 rows have a group of by" in str(each.message) for each in caught)
     with pytest.raises(CaNetError, match="no column 'regoin'; did you mean 'region'"):
         quick_regressor(by=["regoin"]).fit(features, y)

@@ -145,7 +145,7 @@ def test_the_test_rows_are_whole_units_or_the_latest_moments(tmp_path):
     ("settings", "cause"),
     [
         ({"columns": {"group": "store"}}, "at least 19 calibration units but there are 12"),
-        ({"columns": {"group": "store", "time": "week"}}, "cannot be combined; keep data.time"),
+        ({"columns": {"group": "store", "time": "week"}}, r"combined; keep columns\[.time"),
         ({"columns": {"time": "store"}}, "needs dates or numbers"),
         ({"columns": {"time": "weak"}}, "no column 'weak'; did you mean 'week'"),
         ({"columns": {"time": "week"}, "calibration": "split"}, "no guarantee for later rows"),
