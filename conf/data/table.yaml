@@ -10,6 +10,12 @@ time: null # later ones: the column, a date, a period or a number, that orders t
 time_format: null # how it is written, such as '%Y-%b', where its cells do not show that
 group: null # those of new units: the column that names each row's patient, store or firm
 
+# Forecasts from each series' own history. They need data.time.
+horizon: null # how many periods ahead
+series: null # the columns that name a series, such as [store,item]; by default there is one
+past: null # columns that are known only up to a forecast's origin; the others are known ahead
+season: null # periods in a cycle; by default it follows from the spacing of data.time
+
 weight: null # the column of row weights
 forecast: null # the column that holds another model's out-of-sample prediction
 

@@ -6,6 +6,7 @@ MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000
 # Training rows times columns, also after categories have become indicator columns.
 MAX_CELLS = 200_000_000
+MAX_PERIODS = 2_000  # in a forecast's horizon, and in a season
 MAX_MEMBERS = 1_000
 MAX_WIDTH = 4_096
 MAX_DEPTH = 32

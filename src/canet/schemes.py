@@ -16,6 +16,7 @@ from canet.errors import CaNetError
 FOLDS = 5
 # Held-out rows from fewer units than this say too little about the next unit.
 _ENOUGH_UNITS = 300
+_MOST_RELATIVE = 40
 _LARGE_UNIT = 3  # times the median unit's rows
 
 
@@ -312,6 +313,30 @@ class InTime(Scheme):
         return 1.5 ** folds.numbers.astype(float)
 
 
+@dataclass(frozen=True)
+class FromOrigins(InTime):
+    """Each row is a forecast of the period ``key``, from the history up to its ``origin``."""
+
+    origin: np.ndarray
+    series: np.ndarray
+    backtest: np.ndarray  # the number of the fold that holds the row out, or -1 if it trains
+
+    def folds(self, budget: FoldBudget, seed: int) -> Folds:
+        """A fold trains on the periods up to its first origin."""
+        trains, pairs = self.backtest < 0, []
+        for number in np.unique(self.backtest[~trains]):
+            held_out = np.flatnonzero(self.backtest == number)
+            train = np.flatnonzero(trains & (self.key <= self.origin[held_out].min()))
+            pairs.append(Fold(train, held_out))
+        return Folds([*pairs, Fold(np.flatnonzero(trains), np.arange(0))], [len(pairs)])
+
+    def known_cases(self, folds: Folds) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        origins = self.origin[folds.cases]
+        for number in np.unique(folds.numbers):
+            own = folds.numbers == number
+            yield own, self.key[folds.cases] <= origins[own].min()
+
+
 def scheme_of(
     n_rows: int, group: np.ndarray | None = None, time: np.ndarray | None = None
 ) -> Scheme:
@@ -330,6 +355,7 @@ class Rows:
     weight: np.ndarray | None = None
     stratum: np.ndarray | None = None  # the number of the row's group of ``model.by``
     step_values: tuple[Any, ...] = ()  # what each feature step has read from the table
+    frame: np.ndarray | None = None  # if a row has its own level and scale, its first columns
 
     def __len__(self) -> int:
         return len(self.y)
@@ -344,6 +370,13 @@ class Rows:
 
     def sample(self, most: int) -> Self:
         return self.take(sample_rows(len(self), most))
+
+    def relative(self) -> Self:
+        """With outcomes on each row's own scale, where a jump counts as a large step at most."""
+        if self.frame is None:
+            return self
+        y = (self.y - self.frame[:, 0]) / self.frame[:, 1]
+        return replace(self, y=y.clip(-_MOST_RELATIVE, _MOST_RELATIVE))
 
     def for_learning(self) -> Self:
         return replace(self, weight=self.scheme.learning_weights(self.weight))

@@ -65,8 +65,9 @@ def test_weights_and_groups_are_routed():
             model, features, y, scoring=canet.interval_scorer, params=given, **options
         )
     fitted, test = found["estimator"][0], found["indices"]["test"][0]
-    assert fitted.state_.calibration.pools[0].units == 50
-    assert set(fitted.state_.calibration.pools[0].weight) == {1, 2, 3}
+    # Each of fifty units shares its weight between two rows, and uneven units count as fewer.
+    assert fitted.state_.calibration.pools[0].units == 47
+    assert set(fitted.state_.calibration.pools[0].weight) == {0.5, 1, 1.5}
     rows = fitted.predict_interval(features.iloc[test])
     rows = rows.assign(y=y, weight=given["sample_weight"][test])
     assert found["test_score"][0] == pytest.approx(-interval_score(rows, 0.95))

@@ -68,6 +68,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     # The name under which it is saved, and the dataclass that holds what it learnt.
     kind: ClassVar[str]
     state_type: ClassVar[type]
+    forecasts: ClassVar[bool] = False  # whether it can learn from each series' history
     # A run sets this for a built-in set, whose published figures came from its own column order.
     on_published_set = False
 
@@ -86,7 +87,8 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         if isinstance(self.random_state, int | float | str):
             name = key_or_argument("seed", "random_state")
             require_number(name, self.random_state, 0, 2**32 - 1, whole=True)
-        ColumnRules.parse(self.columns)
+        if ColumnRules.parse(self.columns).horizon and not self.forecasts:
+            raise CaNetError(f"{self.kind} does not read a history; data.horizon needs model=canet")
         # Here and in every fit, torch is imported late, so that predicting never needs it.
         from canet.training.trainer import build_trainer
 

@@ -108,6 +108,17 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def _distribution(self, features: np.ndarray) -> Distribution:
         raise NotImplementedError
 
+    def _windows(self, table: pd.DataFrame) -> list[np.ndarray]:
+        """The rows, in the batches that can each be predicted once those before are known."""
+        return [np.arange(len(table))]
+
+    def _in_history(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the rows that a forecaster's history has reached, and of those that it holds."""
+        return np.zeros(len(table), dtype=bool), np.zeros(len(table), dtype=bool)
+
+    def _with_history(self, table: pd.DataFrame, y: np.ndarray) -> None:
+        """A forecaster takes these outcomes into its history."""
+
     def _support(self) -> Support | None:
         """The values to which the method keeps its bounds, if it does."""
         return None

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from canet import limits
 from canet.conformal import calibration_split, require_calibration_rows
@@ -21,6 +22,8 @@ from canet.model.calibration import SHAPES
 from canet.model.default import DefaultModel, Plan, fit_default
 from canet.model.distribution import Distribution
 from canet.model.features.category_means import CategoryMeans
+from canet.model.features.history import History
+from canet.model.features.origins import as_forecasts
 from canet.model.features.step import FeatureStep
 from canet.model.learners.given import given_learners
 from canet.model.learners.learner import Learner
@@ -31,6 +34,7 @@ from canet.monitor import Training
 from canet.schemes import FOLDS, Rows
 from canet.tables.kinds import Category
 from canet.tables.novelty import Novelty
+from canet.tables.scaling import Scale
 from canet.training.settings import check_network
 
 
@@ -76,7 +80,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
 
     kind = "canet"
     state_type = DefaultModel
-    distributional = True
+    distributional = forecasts = True
     feature_steps: ClassVar[Sequence[type[FeatureStep]]] = (CategoryMeans,)
 
     def _lambdas(self) -> dict[str, float]:
@@ -133,9 +137,22 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         rows = replace(
             rows, stratum=stratum, step_values=tuple(s.read(table, encoder) for s in steps)
         )
-        own = rows.take(seen)
+        own, history = rows.take(seen), None
         recipe = Recipe(len(seen), self.members, self.effort == "quick")
-        time = encoder.rules.roles(encoder.names).get("time")
+        time, scale, positions = (
+            encoder.rules.roles(encoder.names).get("time"),
+            self.schema_.scale,
+            own.position,
+        )
+        if encoder.rules.horizon:
+            if encoder.rules.forecast:
+                raise CaNetError(
+                    "with data.horizon, leave out data.forecast; its column is read as known ahead"
+                )
+            history = History.fit(table, rows.y, encoder)
+            own, targets = as_forecasts(own, table, history, encoder, recipe)
+            time, scale, positions = None, Scale.fit(own.relative().y), positions[targets]
+            recipe = replace(recipe, n_rows=int((own.scheme.backtest < 0).sum()), forecasts=True)
         categories = [column.name for column in encoder.columns if isinstance(column, Category)]
         plan = Plan(
             self.trees,
@@ -144,16 +161,17 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             self.level,
             self.shape,
             self._lambdas(),
-            self.schema_.scale,
+            scale,
             support,
             [encoder.inputs_of(name) for name in categories],
             encoder.inputs_of(time).start if time else None,
             strata,
             encoder.cycles,
             encoder.unseen_cycles if time else None,
+            encoder.n_inputs if history else None,
         )
         model = fit_default(own, plan, recipe, training)
-        model = replace(model, rows=own.position[model.rows])
+        model = replace(model, rows=positions[model.rows], history=history and history.trimmed())
         model = model.calibrated_on(rows.take(aside)) if len(aside) else model
         if message := model.small_strata():
             warnings.warn(message, CaNetWarning, stacklevel=3)
@@ -183,10 +201,40 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
                 Novelty.count(0, {"stratum": dict.fromkeys(model.strata.names, stratum == 0)})
             )
         step_values = [step.read(table, encoder) for step in model.steps]
-        return model.inputs(features, step_values, stratum), novelty
+        if not model.history:
+            return model.inputs(features, step_values, stratum), novelty
+        found = model.history.read(table, encoder, novelty)
+        features = found.after(features, encoder.inputs_of(model.history.time).start)
+        return np.hstack([model.inputs(features, step_values, stratum), found.frame]), novelty
+
+    def future_rows(self) -> pd.DataFrame:
+        """Each series' next ``horizon`` periods. Add any columns that are known ahead."""
+        check_is_fitted(self)
+        if not self.state_.history:
+            raise CaNetError("only a model that was fitted with data.horizon has future rows")
+        return self.state_.history.future_rows(self.schema_.encoder)
+
+    def _in_history(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if not (history := self.state_.history):
+            return super()._in_history(table, y)
+        series, periods, _ = history.places(table, self.schema_.encoder)
+        return periods <= history.origins(series), history.at(series, periods)[0] == y
+
+    def _with_history(self, table: pd.DataFrame, y: np.ndarray) -> None:
+        if history := self.state_.history:
+            history = history.extended(table, y, self.schema_.encoder).trimmed()
+            self.state_ = replace(self.state_, history=history)
+
+    def _windows(self, table: pd.DataFrame) -> list[np.ndarray]:
+        if not (history := self.state_.history):
+            return super()._windows(table)
+        periods = history.places(table, self.schema_.encoder).periods
+        numbers = (periods - history.end - 1).clip(0) // history.horizon
+        return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
 
     def unencoded_columns(self) -> list[str]:
-        names = self.state_.strata.names if self.state_.strata else []
+        names, history = self.state_.strata.names if self.state_.strata else [], self.state_.history
+        names = list(dict.fromkeys(names + (history.columns[: history.n_keys] if history else [])))
         return [name for name in names if name in self.schema_.encoder.left_out]
 
     def _predict_side(

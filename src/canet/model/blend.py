@@ -12,6 +12,7 @@ from canet.model.cross_fitting import CrossFitting
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.forest import ForestLearner
 from canet.model.learners.learner import Effort, Estimate, Learner, Predictor
+from canet.model.learners.local import LocalLearner, LongLevelLearner
 from canet.model.learners.network import NetworkLearner
 from canet.model.learners.process import ProcessLearner
 from canet.model.learners.ridge import AfterRidge, RidgeLearner
@@ -50,16 +51,25 @@ class Blend:
         return Centres(centre, np.column_stack([centre, *locations, *logs]))
 
 
-def choose_learners(recipe: Recipe, trees: bool) -> list[Learner]:
-    """The same under every scheme. Those with a ridge can follow a trend."""
+def choose_learners(recipe: Recipe, trees: bool, history_at: int | None = None) -> list[Learner]:
+    """The same under every scheme. Those with a ridge can follow a trend.
+
+    ``history_at`` is the place of a history's first input, if the rows are forecasts.
+    """
     smooth = ProcessLearner() if recipe.few_rows else NetworkLearner()
-    learners: list[Learner] = [
+    plain: list[Learner] = [
         TransformedLearner(smooth, unskewed=True),
         TransformedLearner(RidgeLearner()),
-        TransformedLearner(RidgeLearner(), power=0),
     ]
-    boosted = BoostingLearner(), AfterRidge(BoostingLearner())
-    return [*learners, ForestLearner(), *map(TransformedLearner, boosted)] if trees else learners
+    boosted = map(TransformedLearner, (BoostingLearner(), AfterRidge(BoostingLearner())))
+    if history_at is None:
+        return [
+            *plain,
+            TransformedLearner(RidgeLearner(), power=0),
+            *[ForestLearner(), *boosted] * trees,
+        ]
+    long_run = LongLevelLearner(BoostingLearner(), history_at)
+    return [*plain, LocalLearner(history_at), *[long_run, *boosted] * trees]
 
 
 def fit_blend(

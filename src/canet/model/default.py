@@ -14,6 +14,7 @@ from canet.model.coverage import CoverageEstimate
 from canet.model.cross_fitting import CrossFitting
 from canet.model.density import Context, Density, fit_density
 from canet.model.distribution import Distribution
+from canet.model.features.history import History
 from canet.model.features.step import FeatureStep, joined
 from canet.model.horizon import Horizon, fit_horizon
 from canet.model.learners.given import following_forecast
@@ -36,7 +37,7 @@ _DENSITY_COST, _REFINER_COST = 3, 2  # beside the learners', for the progress ba
 @record("default model")
 @dataclass(frozen=True)
 class DefaultModel:
-    """Its features are the encoder's, those of ``steps``, and then any stratum number."""
+    """Its features are the encoder's, the history's and the steps'; then any stratum and frame."""
 
     scale: Scale
     steps: list[FeatureStep]
@@ -52,6 +53,7 @@ class DefaultModel:
     refinement: Refinement
     coverage: CoverageEstimate
     rows: np.ndarray  # the training row behind each of ``coverage.held_out``
+    history: History | None = None
 
     @property
     def calibration(self) -> Calibration:
@@ -67,15 +69,22 @@ class DefaultModel:
     def distribution(self, features: np.ndarray, rungs: range | None = None) -> Distribution:
         """With ``rungs``, it has those nested intervals too."""
         strata, doubt, support = np.zeros(len(features), dtype=int), None, self.calibration.support
+        level, size, untested = 0.0, np.ones(len(features)), np.zeros(len(features))
+        if self.history:
+            features, (level, size, untested) = (
+                features[:, :-3].astype(np.float32),
+                features[:, -3:].T,
+            )
         if self.strata:
             features, strata = features[:, :-1], features[:, -1].astype(int)
-        centres, widening = self.blend.predict(features), self.stratum_widening[strata]
+        centres, widening = self.blend.predict(features), size * self.stratum_widening[strata]
         widening = widening * self.horizon.of(features) if self.horizon else widening
-        context = Context(features, centres.signals, self.scale.restore(centres.centre), widening)
+        centre = level + size * self.scale.restore(centres.centre)
+        context = Context(features, centres.signals, centre, widening)
         mixture, intervals = self.density.predict(context), None
         if self.unfamiliarity:
             added, far = self.unfamiliarity.of(features)
-            mixture, factor = mixture.with_added_spread(added)
+            mixture, factor = mixture.with_added_spread(size * np.hypot(added, untested))
             widening = widening * factor
             doubt = np.where(far, self.unfamiliarity.doubt, 1) if far.any() else None
         mean = self.mean.of(context.centre, mixture, support) if self.mean else context.centre
@@ -151,6 +160,7 @@ class Plan:
     strata: Strata | None
     cycles: Sequence[int] = ()  # the inputs that are places in the day, the week or the year
     unlearnable: Callable[[np.ndarray], list[int]] | None = None  # see ``CrossFitting``
+    table_inputs: int | None = None  # how many are the table's own, if a history's follow them
 
     @property
     def n_strata(self) -> int:
@@ -161,16 +171,16 @@ def fit_default(rows: Rows, plan: Plan, recipe: Recipe, training: Training) -> D
     folds = rows.scheme.folds(recipe.folds, training.seed)
     recipe = replace(recipe, evidence=float(rows.evidence.mean()))
     effort = Effort(recipe, replace(training, trainer=recipe.trainer(training.trainer)))
-    learners = [*choose_learners(recipe, plan.trees), *plan.learners]
+    learners = [*choose_learners(recipe, plan.trees, plan.table_inputs), *plan.learners]
     with training.monitor.whole(
         sum(each.cost for each in learners) + _DENSITY_COST + _REFINER_COST
     ):
-        fitting = CrossFitting(rows, folds, plan.steps, plan.scale, plan.unlearnable)
-        return _fit_errors(*fit_blend(learners, fitting, effort), fitting, plan, effort)
+        fitting = CrossFitting(rows.relative(), folds, plan.steps, plan.scale, plan.unlearnable)
+        return _fit_errors(*fit_blend(learners, fitting, effort), fitting, rows.y, plan, effort)
 
 
 def _fit_errors(
-    blend: Blend, centres: Centres, fitting: CrossFitting, plan: Plan, effort: Effort
+    blend: Blend, centres: Centres, fitting: CrossFitting, y: np.ndarray, plan: Plan, effort: Effort
 ) -> DefaultModel:
     """All that is learnt from the blend's out-of-fold errors."""
     rows, folds, (recipe, training) = fitting.rows, fitting.folds, effort
@@ -180,17 +190,20 @@ def _fit_errors(
     horizon, widening = None, np.ones(len(cases))
     if plan.time_input is not None:
         horizon, widening = fit_horizon(rows, folds, centre, plan.time_input)
+    own_inputs = replace(rows, features=rows.features[:, : plan.table_inputs])
     unfamiliarity = fit_unfamiliarity(
-        rows, folds, centre, plan.indicators, plan.time_input, scale, plan.cycles
+        own_inputs, folds, centre, plan.indicators, plan.time_input, scale, plan.cycles
     )
     strata = np.zeros(len(cases), dtype=int) if cases.stratum is None else cases.stratum
     errors = np.abs(cases.y - centre) / widening
     stratum_widening = fit_stratum_widening(errors, strata, plan.n_strata)
-    context = Context(cases.features, centres.signals, centre, widening * stratum_widening[strata])
+    level, size = (0, 1) if cases.frame is None else cases.frame.T[:2]
+    widening = size * widening * stratum_widening[strata]
+    context = Context(cases.features, centres.signals, level + size * centre, widening)
 
     kept = np.flatnonzero(folds.numbers >= folds.warm_up)
     kept = kept[cases.scheme.take(kept).thinned(recipe.most_calibration_rows)]
-    calibrating, strata = fitting.cases.take(kept), strata[kept]
+    calibrating, strata = replace(fitting.cases, y=y[folds.cases]).take(kept), strata[kept]
     cases = calibrating.for_learning()
     if len(kept) < len(centre):
         context = Context(*(values[kept] for values in context))

@@ -145,7 +145,9 @@ def fit_density(
     from canet.training.candidates import DensityCandidates
     from canet.training.fitting import fit_network
 
-    residual = scale.restore(scale.standardize(rows.y)) - context.centre
+    # A wild outcome is pulled in, on the scale by which the learners knew it.
+    level, size = (0, 1) if rows.frame is None else rows.frame.T[:2]
+    residual = level + size * scale.restore(scale.standardize(rows.relative().y)) - context.centre
     unit = fit_unit(np.abs(residual), context, rows, 1e-6 * scale.sd)
     units = unit.of(context)
     residual /= units

@@ -14,6 +14,7 @@ class Recipe:
     n_rows: int
     members: int | None = None  # for each fold, if the user chose
     quick: bool = False
+    forecasts: bool = False  # whether the rows are forecasts, of which each outcome has several
     evidence: float = 1.0  # what a row counts for, where an independent one counts 1
 
     # Past these, more rows no longer sharpen a calibration, the search for lambda1, or a ridge.
@@ -82,6 +83,12 @@ class Recipe:
     def boosting(self, rows: Rows) -> tuple[dict[str, Any], int]:
         """LightGBM's settings, and the most rounds. Few units support only small trees."""
         leaves = int(np.clip(math.sqrt(rows.scheme.n_units) / 3, 6, 64))
+        if self.forecasts:
+            # Jumps are common in series, and the history's inputs repeat each other.
+            robust = {"objective": "huber", "alpha": 0.35, "min_data_in_leaf": 25}
+            cheap = {"feature_fraction": 0.4, "bagging_freq": 0, "max_bin": 63}
+            size = {"num_leaves": max(leaves // 2, 6), "learning_rate": 0.14}
+            return robust | cheap | size, 50 if self.quick else 100
         settings = {
             "num_leaves": leaves,
             "learning_rate": 0.2 if self.quick else 0.1 if self.few_rows else 0.12,
@@ -135,6 +142,19 @@ class Recipe:
         """A small table has few misses, so its refiner may move little."""
         steps, lr = (3, 5e-4) if self.few_rows else (int(np.clip(self.n_rows // 1000, 8, 40)), 1e-3)
         return {"batch_size": 256, "steps_per_epoch": steps, "width": 32, "lr": lr}
+
+    def training_forecasts(self, horizon: int) -> int:
+        """Forecasts of one row from nearby origins repeat each other, so a few of each will do."""
+        most = round(np.interp(self.n_rows, [10_000, 500_000], [24_000, 100_000]))
+        return min(self.n_rows * min(horizon, 4), most) // (1 + self.quick)
+
+    def backtest_paths(self, horizon: int, reach: int) -> int:
+        forecasts = np.interp(self.n_rows, [1_000, 10_000, 500_000], [6_000, 18_000, 60_000])
+        return max(round(forecasts / horizon), 50)
+
+    def most_tested_periods(self, horizon: int, season: int) -> int:
+        """Older errors say little of today's."""
+        return max(60 * max(horizon, season), 400)
 
     def paper_network(self, soft: bool) -> dict[str, Any]:
         """Sharp sigmoids give rare, large gradients, which need a lower rate and a larger batch."""

@@ -1,7 +1,8 @@
 """One update: score new rows as they were predicted, then learn from them."""
 
+import copy
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -54,6 +55,9 @@ class Updatable(Protocol):
     def _predict_chunks(self, features: np.ndarray, level: float) -> Intervals: ...
     def _predict_adapted(self, features: np.ndarray, level: float) -> Intervals: ...
     def _median(self, features: np.ndarray) -> np.ndarray | None: ...
+    def _windows(self, table: pd.DataFrame) -> list[np.ndarray]: ...
+    def _in_history(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def _with_history(self, table: pd.DataFrame, y: np.ndarray) -> None: ...
     def _support(self) -> Support | None: ...
 
 
@@ -86,33 +90,84 @@ def update_model(
     rows = pd.DataFrame({"y": outcomes} | clusters, index=positions)
     weight = _weights(schema, table, sample_weight, messages)
     if weight is not None:
-        table, rows, weight = table[weight > 0], rows[weight > 0], weight[weight > 0]
-    features, novelty = model._features(table)
-    digests, inputs = _digests(features, rows), row_digests(features, rows.drop(columns="y"))
+        table, rows = table[weight > 0], rows.assign(weight=weight)[weight > 0]
+    before, updated = model.updates_, copy.copy(model)
+    table, rows = _without_history(updated, table, rows, messages)
+    windows, novelty = [], Novelty()
+    for own in updated._windows(table):
+        windows.append(
+            _learn_window(updated, table.iloc[own], rows.iloc[own], level, messages, novelty)
+        )
+        updated._with_history(table.iloc[own], rows["y"].to_numpy()[own])
+    assert updated.updates_
+    rows, tracked = pd.concat(windows).sort_index(), updated.updates_.adaptation.level
+    drift, count = (before.drift, before.count + 1) if before else (DriftTest(), 1)
+    verdict = judge(rows, level, schema, drift, tracked, f"update {count:,}")
+    updated.updates_ = replace(updated.updates_, drift=verdict.test, count=count)
+    vars(model).update(vars(updated))
+    return Update(rows, level, verdict, messages + _too_early(model, rows) + novelty.messages())
+
+
+def _without_history(
+    model: Updatable, table: pd.DataFrame, rows: pd.DataFrame, messages: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A forecaster cannot score the periods that its history has reached. They only mend it."""
+    reached, same = model._in_history(table, rows["y"].to_numpy())
+    if reached.all():
+        raise CaNetError(
+            f"all {len(rows):,} rows are of periods that the history has reached; give them "
+            "together with later rows"
+        )
+    if reached.any():
+        model._with_history(table[reached], rows["y"].to_numpy()[reached])
+        messages.append(
+            f"{reached.sum():,} of {len(rows):,} rows are of periods that the history has reached, "
+            f"and are not scored; {(reached & ~same).sum():,} of them fill in or correct it"
+        )
+    return table[~reached], rows[~reached]
+
+
+def _learn_window(
+    model: Updatable,
+    table: pd.DataFrame,
+    rows: pd.DataFrame,
+    level: float,
+    messages: list[str],
+    novelty: Novelty,
+) -> pd.DataFrame:
+    """Returns the rows that are new, as they were predicted."""
+    features, found = model._features(table)
+    novelty.add(found)
+    unweighted = rows.drop(columns="weight", errors="ignore")
+    digests, inputs = (
+        _digests(features, unweighted),
+        row_digests(features, unweighted.drop(columns="y")),
+    )
     new = ~_repeated(model, table, rows, digests, inputs, messages)
-    rows, features = rows.assign(**{} if weight is None else {"weight": weight})[new], features[new]
+    rows, features = rows[new], features[new]
 
     tracked = model.updates_.adaptation.level if model.updates_ else level
     fitted, y = model._predict_chunks(features, tracked), rows["y"].to_numpy()
     before = model.updates_ or _no_updates(model, tracked, fitted, y)
     at_tracked = model._predict_adapted(features, tracked) if model.updates_ else fitted
     given = at_tracked if level == tracked else model._predict_adapted(features, level)
-    rows = rows.assign(**given._asdict(), fitted_hit=(fitted.lower <= y) & (y <= fitted.upper))
-    verdict = judge(rows, level, schema, before.drift, tracked, f"update {before.count + 1:,}")
 
     anchors = Adaptation.anchors(before.adaptation, fitted, model._median(features))
     moments = rows["moment"].to_numpy() if "moment" in rows else before.rows + np.arange(len(y))
     weight = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(y))
     arrivals = Arrivals(y, fitted, at_tracked, anchors, weight, moments)
     tracker, adaptation = _learn(before, arrivals, rows.index, messages)
+    if model.schema_.encoder.rules.horizon:
+        # The history has taken in any change of level or of spread. Only the slow sum is left.
+        adaptation = replace(adaptation, shift=0.0, factor=math.exp(tracker.excess), opened=None)
     kept = max(REMEMBERED_ROWS, len(digests))
     seen, seen_inputs = (
         np.append(earlier, own[new])[-kept:]
         for earlier, own in ((before.seen, digests), (before.seen_inputs, inputs))
     )
-    totals = before.count + 1, before.rows + len(rows)
-    model.updates_ = Updates(adaptation, tracker, verdict.test, seen, *totals, seen_inputs)
-    return Update(rows, level, verdict, messages + _too_early(model, rows) + novelty.messages())
+    totals = before.count, before.rows + len(rows)
+    model.updates_ = Updates(adaptation, tracker, before.drift, seen, *totals, seen_inputs)
+    return rows.assign(**given._asdict(), fitted_hit=(fitted.lower <= y) & (y <= fitted.upper))
 
 
 def _learn(

@@ -23,14 +23,21 @@ _MOST_GROUPED_ROWS = 100_000
 
 
 def predicted_rows(
-    method: IntervalMethod[Any], data: Dataset, level: float, novelty: Novelty
+    method: IntervalMethod[Any], data: Dataset, level: float, novelty: Novelty, side: str = "both"
 ) -> pd.DataFrame:
-    """The test rows with their intervals, ready to be scored."""
+    """The test rows with their intervals, ready to be scored.
+
+    A forecaster predicts a horizon at a time, and then takes its outcomes into its history.
+    """
     if not len(data.test):
         return scored_rows(pd.DataFrame(columns=PREDICTION_COLUMNS, dtype=float), data)
-    features = data.features.iloc[data.test]
-    rows = method.predict_interval(features, level, novelty=novelty)
-    return scored_rows(rows.set_axis(data.test), data, method)
+    parts = []
+    for own in (data.test[each] for each in method._windows(data.features.iloc[data.test])):
+        features = data.features.iloc[own]
+        rows = method.predict_interval(features, level, side, novelty=novelty)
+        parts.append(scored_rows(rows.set_axis(own), data, method))
+        method._with_history(features, data.target.to_numpy(float)[own])
+    return pd.concat(parts).sort_index()
 
 
 def scored_rows(

@@ -16,7 +16,7 @@ from canet.saving.format import record
 from canet.tables.cells import CellReader
 from canet.tables.kinds import KINDS, Column, Date, Number, Quantity
 from canet.tables.novelty import WAYS, Novelty
-from canet.tables.rules import ColumnRules, match_column
+from canet.tables.rules import ColumnRules, find_column, match_column
 from canet.tables.scaling import Scale
 from canet.tables.timelike import time_range, warn_of_numbered_series
 
@@ -39,6 +39,8 @@ class Encoder:
             left_out[roles["group"]] = "names the units"
         if "weight" in roles:
             left_out[roles["weight"]] = "holds the weights"
+        for names, why in ((rules.series, "names the series"), (rules.past, "read as history")):
+            left_out |= {find_column(name, table): why for name in names}
         unbounded = {roles[role]: role for role in ("time", "forecast") if role in roles}
         for name in unbounded.keys() & left_out.keys():
             raise CaNetError(
@@ -73,7 +75,7 @@ class Encoder:
         if not columns:
             reasons = "; ".join(f"{name!r}: {why}" for name, why in list(left_out.items())[:5])
             raise CaNetError(f"no column is left to predict from ({reasons or 'there is none'})")
-        if "time" in roles:
+        if "time" in roles and not rules.horizon:
             skipped = {*unbounded, *(name for name in forced if forced[name] == "number")}
             free = {c.name: parsed[c.name] for c in columns if c.name not in skipped}
             warn_of_numbered_series(parsed[roles["time"]], free)

@@ -12,6 +12,7 @@ WAYS = {
     "unseen": "categories not seen in training",
     "blank": "blank cells where training had none",
     "later": "a time after all training rows",
+    "young": "a series with little or no history, and get wider intervals",
     "stratum": "a group of model.by not seen in training, and get the calibration of all rows",
 }
 

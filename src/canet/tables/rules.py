@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from canet import limits
 from canet.errors import CaNetError, require_choice, require_number, suggestion
 from canet.saving.format import record
 
@@ -63,6 +64,10 @@ class ColumnRules:
     group: str | None = None  # the column that names each row's unit
     time: str | None = None  # the column that orders the rows
     time_format: str | None = None  # how it is written, where its cells do not show that
+    horizon: int | None = None  # how many periods ahead each series is forecast
+    series: list[str] = field(default_factory=list)  # the columns that name a series
+    past: list[str] = field(default_factory=list)  # those known only up to a forecast's origin
+    season: int | None = None  # periods in a cycle, if not as the clock suggests
     weight: str | None = None  # the column of row weights
     forecast: str | None = None  # the column that holds another model's prediction
 
@@ -80,6 +85,9 @@ class ColumnRules:
             elif key in ("dayfirst", "yearfirst", "copies"):
                 require_choice(f"data.{key}", value, (True, False))
                 rules[key] = bool(value)
+            elif key in ("horizon", "season"):
+                require_number(f"data.{key}", value, 1, limits.MAX_PERIODS, whole=True)
+                rules[key] = int(value)
             elif key == "earliest_year":
                 require_number("data.earliest_year", value, 1000, 2100, whole=True)
                 rules[key] = int(value)
@@ -94,6 +102,14 @@ class ColumnRules:
                 rules[key] = [str(item) for item in (value if several else [value])]
         if "group" in rules and "time" in rules:
             raise CaNetError(BOTH_KEYS)
+        if "horizon" in rules and "time" not in rules:
+            instead = ", in place of data.group, with data.series for the units" * (
+                "group" in rules
+            )
+            raise CaNetError(f"data.horizon needs data.time, the column of the periods{instead}")
+        for key in ("series", "past", "season"):
+            if rules.get(key) and "horizon" not in rules:
+                raise CaNetError(f"data.{key} is for forecasts; set data.horizon too")
         return cls(**rules)
 
     def roles(self, columns: Iterable[str], where: str = "the table") -> dict[str, str]:
@@ -120,7 +136,8 @@ class ColumnRules:
         forced: dict[str, str] = {}
         for kind, chosen in (
             ("number", self.numbers),
-            ("category", self.categories),
+            ("number", self.past),
+            ("category", [*self.categories, *self.series]),
             ("date", self.dates),
             ("dropped", self.drop),
         ):

@@ -62,20 +62,30 @@ class BoostingLearner(Learner):
             _SETTINGS | size | {"seed": seed, "num_threads": lightgbm_threads(recipe.threads)}
         )
         whole = lightgbm.Dataset(rows.features, rows.y, weight=rows.weight, params=settings)
-        fold = rows.scheme.stopping_fold(recipe.stopping_share, seed)
-        train, held_out = (whole.subset(own.tolist()) for own in fold)
-        booster = lightgbm.Booster(settings, train).add_valid(held_out, "inner")
-        best, least = 0, math.inf
-        for done in range(1, rounds + 1):
-            booster.update()
-            if (error := booster.eval_valid()[0][2]) < least:
-                best, least = done, error
-            elif done >= best + recipe.patience:
-                break
-        if recipe.refits_boosting:
+        booster = None
+        if not recipe.forecasts:  # There, held-out rows would share their history with the others.
+            fold = rows.scheme.stopping_fold(recipe.stopping_share, seed)
+            train, held_out = (whole.subset(own.tolist()) for own in fold)
+            booster = lightgbm.Booster(settings, train).add_valid(held_out, "inner")
+            rounds = _best_rounds(booster, rounds, recipe.patience)
+        if booster and recipe.refits_boosting:
             # More rows bear more rounds, and a few inner rows tend to stop too soon.
-            booster, best = lightgbm.Booster(settings, whole), math.ceil(1.2 * best) + 8
-            for _ in range(best):
+            booster, rounds = None, math.ceil(1.2 * rounds) + 8
+        if not booster:
+            booster = lightgbm.Booster(settings, whole)
+            for _ in range(rounds):
                 booster.update()
-        text = booster.model_to_string(num_iteration=best).encode()
+        text = booster.model_to_string(num_iteration=rounds).encode()
         return Booster(np.frombuffer(zlib.compress(text, 1), dtype=np.uint8))
+
+
+def _best_rounds(booster: Any, most: int, patience: int) -> int:
+    """Trains until the booster's validation rows have shown no gain for ``patience`` rounds."""
+    best, least = 0, math.inf
+    for done in range(1, most + 1):
+        booster.update()
+        if (error := booster.eval_valid()[0][2]) < least:
+            best, least = done, error
+        elif done >= best + patience:
+            break
+    return best

@@ -83,6 +83,8 @@ class ProcessLearner(Learner):
 
 def solve(kernel: Kernel, rows: Rows) -> GaussianProcess:
     inputs = rows.features.astype(float)
+    # An input that never varied here has taught nothing, whatever it holds later.
+    kernel = kernel._replace(rates=kernel.rates * (np.ptp(inputs, axis=0) > 0))
     scaled = inputs * kernel.rates
     covariance = matern(distances(scaled, scaled))
     covariance *= kernel.signal

@@ -39,7 +39,11 @@ class RidgeLearner(Learner):
     steady = signals = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> Linear:
-        return fit_ridge(rows)
+        ridge = fit_ridge(rows)
+        if effort.recipe.forecasts:  # A series' jumps would rule a squared error.
+            errors = np.abs(rows.y - ridge.predict(rows.features).mean) + 1e-9
+            ridge = fit_ridge(replace(rows, weight=rows.weights / errors.clip(np.median(errors))))
+        return ridge
 
 
 @dataclass
@@ -54,7 +58,7 @@ class AfterRidge(Learner):
         self.name = f"ridge and {self.learner.name}"
 
     def fit(self, rows: FoldRows, effort: Effort) -> Sum:
-        ridge = fit_ridge(rows)
+        ridge = RidgeLearner().fit(rows, effort)
         rest = replace(rows, y=rows.y - ridge.predict(rows.features).mean)
         return Sum([ridge, self.learner.fit(rest, effort)])
 

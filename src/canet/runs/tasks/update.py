@@ -1,11 +1,15 @@
 """task=update: a verdict on new rows with outcomes, and a model that has learnt from them."""
 
+import copy
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from canet.datasets.dataset import Dataset
 from canet.errors import CaNetWarning
 from canet.metrics.calibration import Binning
 from canet.online.updating import update_model
@@ -33,7 +37,7 @@ def update_run(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CaNetWarning)
         data = read_outcomes(model, source, settings)
-        rows = predicted_rows(model, data, level, Novelty())
+        rows = _as_predicted(copy.copy(model), data, level)
         positions = data.target.index.to_numpy()
         update = update_model(model, data.features, data.target, level, positions=positions)
     read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
@@ -61,3 +65,8 @@ def update_run(
         write_summary_csv(findings, scratch / "findings.csv")
         write_json(scratch / "update.json", facts)
         write_json(scratch / "metrics.json", scoring.metrics(model, rows))
+
+
+def _as_predicted(model: Any, data: Dataset, level: float) -> pd.DataFrame:
+    reached = model._in_history(data.features, data.target.to_numpy())[0]
+    return predicted_rows(model, replace(data, test=data.test[~reached]), level, Novelty())

@@ -1,0 +1,192 @@
+"""What a series' latest values say of its next ones, on the series' own level and scale."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# The inputs that others find by their place. The first SIGNALS say how hard a forecast is.
+SIGNALS, STEP = 10, 0
+LONG_LEVEL, LONG_SCALE = SIGNALS, SIGNALS + 1
+FORECASTS = range(SIGNALS + 2, SIGNALS + 7)
+FURTHER = SIGNALS + 47  # those of the long cycle and of other columns
+_MEMORIES = (0.2, 1.5, 4, 10, 30, 1e3)  # of the smoothed levels, in periods
+_MOST = 100  # scales, at which an input is cut
+
+
+class Cycles(NamedTuple):
+    horizon: int
+    season: int
+    long: int  # the periods in a longer cycle, such as a year of days; or 0
+
+    @property
+    def window(self) -> int:
+        """Whole seasons, which every input but those of the long cycle is made from."""
+        seasons = max(math.ceil(120 / self.season), min(14, 350 // self.season), 3)
+        return self.season * max(seasons, math.ceil(2 * self.horizon / self.season))
+
+    @property
+    def reach(self) -> int:
+        """How many periods of history a forecast reads."""
+        return max(self.window, (2 * self.long + 3 * self.season) * bool(self.long))
+
+
+def _mean(values: np.ndarray, memory: float = np.inf, empty: Any = 0.0) -> np.ndarray:
+    """Along the last axis, of the values that are there. Weights fall with age."""
+    weights = np.exp(-np.arange(values.shape[-1])[::-1] / memory).clip(1e-30)
+    there = ~np.isnan(values)
+    totals = np.einsum("...i,i->...", np.where(there, values, 0), weights)
+    counts = np.einsum("...i,i->...", there, weights)
+    return np.where(counts > 0, totals / np.where(counts > 0, counts, 1), empty)
+
+
+def _changes(values: np.ndarray, lag: int) -> np.ndarray:
+    changes: np.ndarray = values[:, lag:] - values[:, :-lag]
+    return changes
+
+
+def _moving_mean(values: np.ndarray, span: int) -> np.ndarray:
+    """Centred, and held at both ends."""
+    totals, counts = (
+        _changes(np.pad(np.cumsum(each, 1), ((0, 0), (1, 0))), span)
+        for each in (np.nan_to_num(values), ~np.isnan(values))
+    )
+    means = np.where(counts > span / 2, totals / counts.clip(1), np.nan)
+    return np.pad(means, ((0, 0), (span // 2, (span - 1) // 2)), mode="edge")
+
+
+def frames(window: np.ndarray, season: int, pooled: np.ndarray) -> np.ndarray:
+    """``(paths, 2)``: the last season's mean, and the size of a typical seasonal change.
+
+    ``pooled`` is the mean and the spread of all series, for one that has too little of its own.
+    """
+    level = _mean(window[:, -max(season, 4) :], empty=pooled[:, 0])
+    changes, count = np.abs(_changes(window, season)), (~np.isnan(window)).sum(1)
+    size = _mean(np.abs(window))
+    # With less than two seasons, the spread stands in for the seasonal change.
+    spread = _mean(np.abs(window - level[:, None])) + size / (count + 1)
+    own = (_mean(changes, max(season, 8)) + _mean(changes)) / 2
+    weight = (~np.isnan(changes)).sum(1) ** 2
+    scale = np.maximum((weight * own + 4 * spread) / (weight + 4), 0.03 * spread + 1e-4 * size)
+    return np.column_stack([level, np.where(scale > 0, scale, pooled[:, 1] / (1 + count))])
+
+
+def lag_inputs(
+    history: np.ndarray, frame: np.ndarray, path: np.ndarray, step: np.ndarray, cycles: Cycles
+) -> tuple[np.ndarray, np.ndarray]:
+    """A simple local forecast in the path's frame, and inputs that are relative to it.
+
+    ``history`` is ``(paths, cycles.reach)``. Each row is ``step`` periods past its path's end.
+    """
+    (horizon, season, long), (level, scale) = cycles, frame.T[:, :, None]
+    whole = (history - level) / scale
+    z, zero = whole[:, -cycles.window :], -level / scale
+    place, ahead = (step - 1) % season, np.minimum(step, horizon)
+
+    def by_place(values: np.ndarray) -> np.ndarray:
+        return values.reshape(len(z), -1, season).swapaxes(1, 2)
+
+    # The season's shape: as recent differences from the trend, and as shares of it for longer.
+    trend = _moving_mean(z, season)
+    recent, steady = (_mean(by_place(z - trend), memory) for memory in (2, 12))
+    positive = (np.nan_to_num(z - zero) >= 0).all(1, keepdims=True) & (zero < 0)
+    shares = _mean(by_place(z - trend), 5) / _mean(by_place(trend - zero), 5, 1).clip(1e-6)
+    shape = np.where(positive, -zero * shares, steady)
+    adjusted = z - np.tile((shape + recent) / 2, cycles.window // season)
+    levels = np.column_stack([_mean(adjusted, memory) for memory in _MEMORIES])[path]
+    plain = np.column_stack([_mean(z, memory) for memory in _MEMORIES[:3]])[path]
+    yearly = _changes(z, season)
+    drifts = np.column_stack([_mean(yearly, memory) for memory in (0.2, 3, 12, 1e3)])[path]
+
+    same = by_place(z)[path, place]  # (rows, seasons)
+    usual = _mean(same, 4)
+    filled = np.where(np.isnan(same), usual[:, None], same)
+    long_level = _mean(z)
+    long_scale = np.sqrt(_mean((z - long_level[:, None]) ** 2, empty=1))
+
+    def roughness(values: np.ndarray, lag: int, memory: float) -> np.ndarray:
+        return _mean(np.abs(_changes(values, lag)), memory, 1)[path]
+
+    # Smoothing suits a noisy series, and last season's value one that repeats itself closely.
+    smoothed = shape[path, place] + np.where(ahead <= season / 2, levels[:, 1], levels[:, 2])
+    seasons = np.ceil(ahead / season)
+    repeated = filled[:, -1] + drifts[:, 2] * np.sqrt(seasons)
+    rough, ragged = (
+        roughness(adjusted, max(season // 2, 1), 60),
+        roughness(yearly, max(season // 2, 1), 60),
+    )
+    share = rough**4 / (rough**4 + 3 * ragged**4 + 1e-30) * (season > 1)
+    local = smoothed + share * (repeated - smoothed)
+
+    sizes = [
+        ahead,
+        roughness(adjusted, 1, 6),
+        roughness(adjusted, 1, 60),
+        roughness(adjusted, max(horizon // 2, 2), 60),
+        ragged,
+        _mean(np.abs(_changes(same, 1)), 6, 1),
+        _mean(np.abs(yearly), max(season / 2, 3), 1)[path],
+        np.abs(local - zero[path, 0]),
+        np.abs(levels[:, 1] - levels[:, 3]),
+        (~np.isnan(z)).mean(1)[path],
+    ]
+    forecasts = [filled[:, -1], usual, np.median(filled[:, -5:], 1), levels[:, 0], levels[:, 3]]
+    turns = [
+        *(levels - levels[:, [2]])[:, [0, 1, 3, 4, 5]].T,
+        plain[:, 0] - levels[:, 2],
+        *drifts.T,
+    ]
+    inputs = [
+        *(np.log(size + 0.05) for size in sizes),
+        long_level[path] - local,
+        np.log(long_scale[path] + 0.3),
+        *(each - local for each in forecasts),
+        filled[:, -2] - local,
+        repeated - smoothed,
+        *(profile[path, place] - shape[path, place] for profile in (recent, steady)),
+        shape[path, place],
+        local,
+        plain[:, 2] - levels[:, 2],
+        share,
+        _mean(np.where(np.isnan(z), np.nan, z == zero), 20)[path],
+        np.arcsinh(zero[path, 0]),
+        # A ridge can then let the latest values fade, and a trend grow, with the step.
+        *(each * by for each in turns for by in (1, 1 / ahead, ahead / horizon)),
+    ]
+    assert len(inputs) == FURTHER
+    if long:
+        inputs += _long_cycle(whole, path, step, cycles, local)
+    return local, np.column_stack(inputs).clip(-_MOST, _MOST).astype(np.float32)
+
+
+def _long_cycle(
+    whole: np.ndarray, path: np.ndarray, step: np.ndarray, cycles: Cycles, local: np.ndarray
+) -> list[np.ndarray]:
+    """How the series went on from the same point of the last two long cycles."""
+    _, season, long = cycles
+
+    def at(periods: np.ndarray, offsets: Any) -> np.ndarray:
+        """The mean at these offsets from each row's period, which is counted from the origin."""
+        places = whole.shape[1] - 1 + periods[:, None] + np.asarray(offsets)
+        known = (places >= 0) & (places < whole.shape[1])
+        return _mean(np.where(known, whole[path[:, None], places * known], np.nan), empty=np.nan)
+
+    inputs, around = [], np.arange(-season, season + 1)
+    for lag in (long, 2 * long):
+        target = (step - 1) % long + 1 - lag
+        start = at(np.full(len(step), -lag), range(1 - season, 1))
+        then, nearby = at(target, [0]), at(target, around)
+        inputs += [then - local, then - start - local, nearby - start, nearby - local]
+    # Holidays keep their date where the cycle keeps the weekday.
+    for lag in (long, long + 1, long + 2):
+        target = (step - 1) % long + 1 - lag
+        inputs.append(at(target, [0]) - at(target, season * np.array([-2, -1, 1, 2])))
+    return [np.nan_to_num(each) for each in inputs]
+
+
+def past_inputs(history: np.ndarray, path: np.ndarray, season: int) -> np.ndarray:
+    """Of a column that is known up to the origin: its latest values against its usual ones."""
+    centred = history - _mean(history)[:, None]
+    z = centred / (np.sqrt(_mean(centred**2)) + 1e-300)[:, None]
+    latest = [*np.nan_to_num(z[:, -3:]).T, _mean(z[:, -max(season, 4) :])]
+    return np.column_stack(latest)[path].astype(np.float32)
