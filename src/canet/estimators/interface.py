@@ -22,6 +22,7 @@ from canet.online.updating import update_model
 from canet.schemes import Rows
 from canet.tables.inputs import as_quantiles, as_thresholds, plain_number
 from canet.tables.novelty import Novelty
+from canet.tables.rules import find_column
 
 _COLUMNS = pd.Index(Intervals._fields)
 
@@ -106,6 +107,17 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return self._predict_adapted(features, self.level).prediction
 
     def _distribution(self, features: np.ndarray) -> Distribution:
+        raise NotImplementedError
+
+    def _totals(
+        self,
+        table: pd.DataFrame,
+        features: np.ndarray,
+        totals: np.ndarray,
+        level: float,
+        groups: Any,
+    ) -> Intervals:
+        """``totals`` is the number of each row's total, from 0."""
         raise NotImplementedError
 
     def _windows(self, table: pd.DataFrame) -> list[np.ndarray]:
@@ -232,6 +244,39 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         for rows in chunks(len(features)):
             chances[rows] = self._distribution(features[rows]).exceedance(thresholds[rows])
         return chances
+
+    def check_totals(self) -> None:
+        raise CaNetError(f"{self.kind} gives intervals only; totals need model=canet")
+
+    def predict_totals(
+        self,
+        X: Any,
+        by: Any = None,
+        level: float | None = None,
+        *,
+        groups: Any = None,
+        novelty: Novelty | None = None,
+    ) -> pd.DataFrame:
+        """An equal-tailed interval for the sum of the outcomes in each group of the ``by`` columns.
+
+        Without ``by`` there is one total. ``groups`` names each row's unit, as in ``fit``.
+        """
+        level = self.level if level is None else level
+        self.check_totals()
+        self.check_level(level)
+        table = self._new_table(X)
+        wanted = [] if by is None else np.ravel(np.array(by, dtype=object))
+        names = list(dict.fromkeys(find_column(str(name), table) for name in wanted))
+        if taken := [name for name in names if name in _COLUMNS]:
+            raise CaNetError(f"totals have a column {taken[0]!r} of their own; rename yours")
+        keys, totals = table[names].reset_index(drop=True), np.zeros(len(table), dtype=int)
+        if names:
+            totals = keys.groupby(names, dropna=False, observed=True).ngroup().to_numpy(int)
+        features, values = self._encode(table, novelty)[0], np.empty((0, len(_COLUMNS)))
+        if len(table):
+            values = np.column_stack(self._totals(table, features, totals, level, groups))
+        keys = keys.iloc[np.unique(totals, return_index=True)[1]].reset_index(drop=True)
+        return keys.join(pd.DataFrame(values, columns=_COLUMNS.copy()))
 
     def row_crps(self, X: Any, y: np.ndarray) -> np.ndarray:
         """NaN for a method with no distribution."""

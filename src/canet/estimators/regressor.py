@@ -30,10 +30,13 @@ from canet.model.learners.learner import Learner
 from canet.model.recipe import Recipe
 from canet.model.strata import Strata
 from canet.model.support import Support
+from canet.model.totals import Ties, label_numbers
 from canet.monitor import Training
 from canet.schemes import FOLDS, Rows
 from canet.tables.kinds import Category
 from canet.tables.novelty import Novelty
+from canet.tables.roles import group_cells, moments, units
+from canet.tables.rules import match_column
 from canet.tables.scaling import Scale
 from canet.training.settings import check_network
 
@@ -169,6 +172,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             encoder.cycles,
             encoder.unseen_cycles if time else None,
             encoder.n_inputs if history else None,
+            labels=label_numbers(history.labels) if history else None,
         )
         model = fit_default(own, plan, recipe, training)
         model = replace(model, rows=positions[model.rows], history=history and history.trimmed())
@@ -253,6 +257,46 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
 
     def _distribution(self, features: np.ndarray) -> Distribution:
         return self.state_.updated(features, self.updates_.adaptation if self.updates_ else None)
+
+    def check_totals(self) -> None:
+        check_is_fitted(self)
+        if not self.state_.copula:
+            raise CaNetError("this model was saved before CaNet gave totals; fit it again")
+
+    def _totals(
+        self,
+        table: pd.DataFrame,
+        features: np.ndarray,
+        totals: np.ndarray,
+        level: float,
+        groups: Any,
+    ) -> Intervals:
+        assert self.state_.copula
+        ties = self._ties(table, features, groups)
+        if ties.unit is None and self.state_.copula.unit_share > 0.02:
+            warnings.warn(
+                "rows of one unit share their errors, but these rows name no unit, so each counts "
+                "as a unit of its own; if some share one, give the column of data.group, or groups",
+                CaNetWarning,
+                stacklevel=3,
+            )
+        return self.state_.copula.totals(
+            lambda rows: self._distribution(features[rows]), ties, totals, level
+        )
+
+    def _ties(self, table: pd.DataFrame, features: np.ndarray, groups: Any) -> Ties:
+        encoder, rules = self.schema_.encoder, self.schema_.encoder.rules
+        if history := self.state_.history:
+            series, periods, new = history.places(table, encoder)
+            labels = label_numbers(history.labels + new)[series]
+            return Ties(features, series, periods - history.origins(series) - 1, labels)
+        if groups is not None:
+            return Ties(features, units(group_cells(groups, len(table)), rules))
+        if rules.group and (name := match_column(rules.group, table)):
+            return Ties(features, units(table[name], rules))
+        if rules.time and (name := match_column(rules.time, table)):
+            return Ties(features, time=moments(table[name], rules))
+        return Ties(features)
 
     def _predict_mean(self, features: np.ndarray) -> np.ndarray:
         if self.state_.mean is None:  # Saved in format 1, whose answers must not change.

@@ -24,6 +24,7 @@ from canet.model.recipe import Recipe
 from canet.model.refiner import Refinement, fit_refiner, predict_corrections
 from canet.model.strata import Strata, fit_stratum_widening
 from canet.model.support import Support
+from canet.model.totals import Copula, fit_copula
 from canet.model.unfamiliarity import Unfamiliarity, fit_unfamiliarity
 from canet.monitor import Training
 from canet.nn.network import Network
@@ -54,6 +55,7 @@ class DefaultModel:
     coverage: CoverageEstimate
     rows: np.ndarray  # the training row behind each of ``coverage.held_out``
     history: History | None = None
+    copula: Copula | None = None  # None in a model that was saved before there were totals
 
     @property
     def calibration(self) -> Calibration:
@@ -161,6 +163,7 @@ class Plan:
     cycles: Sequence[int] = ()  # the inputs that are places in the day, the week or the year
     unlearnable: Callable[[np.ndarray], list[int]] | None = None  # see ``CrossFitting``
     table_inputs: int | None = None  # how many are the table's own, if a history's follow them
+    labels: np.ndarray | None = None  # of a history's series, as numbers
 
     @property
     def n_strata(self) -> int:
@@ -236,6 +239,9 @@ def _fit_errors(
     calibration = Calibration(support, plan.shape, plan.level, pools)
     means = mean.of(context.centre, mixture, support)
     held_out = Distribution(calibration, means, mixture, strata, intervals)
+    copula = fit_copula(
+        calibrating, pools[0], folds.numbers[kept], len(rows), plan.indicators, plan.labels
+    )
     return DefaultModel(
         scale,
         fitting.steps,
@@ -251,4 +257,5 @@ def _fit_errors(
         refinement,
         CoverageEstimate(held_out, cases.y, cases.evidence).completed(),
         folds.cases[kept],
+        copula=copula,
     )
