@@ -100,6 +100,10 @@ class ColumnRules:
             elif key != "notations":
                 several = isinstance(value, Iterable) and not isinstance(value, str)
                 rules[key] = [str(item) for item in (value if several else [value])]
+        if {"group", "time", "horizon"} <= rules.keys():
+            raise CaNetError(
+                "data.group and data.horizon cannot be combined; name the units in data.series"
+            )
         if "group" in rules and "time" in rules:
             raise CaNetError(BOTH_KEYS)
         if "horizon" in rules and "time" not in rules:
