@@ -321,6 +321,10 @@ class FromOrigins(InTime):
     series: np.ndarray
     backtest: np.ndarray  # the number of the fold that holds the row out, or -1 if it trains
 
+    @property
+    def evidence(self) -> float:
+        return 0.15
+
     def folds(self, budget: FoldBudget, seed: int) -> Folds:
         """A fold trains on the periods up to its first origin."""
         trains, pairs = self.backtest < 0, []

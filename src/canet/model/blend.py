@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -12,8 +12,9 @@ from canet.model.cross_fitting import CrossFitting
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.forest import ForestLearner
 from canet.model.learners.learner import Effort, Estimate, Learner, Predictor
-from canet.model.learners.local import LocalLearner, LongLevelLearner
+from canet.model.learners.local import CombinationLearner, LocalLearner, LongLevelLearner
 from canet.model.learners.network import NetworkLearner
+from canet.model.learners.pretrained import PretrainedLearner
 from canet.model.learners.process import ProcessLearner
 from canet.model.learners.ridge import AfterRidge, RidgeLearner
 from canet.model.learners.transformed import TransformedLearner
@@ -57,19 +58,15 @@ def choose_learners(recipe: Recipe, trees: bool, history_at: int | None = None) 
     ``history_at`` is the place of a history's first input, if the rows are forecasts.
     """
     smooth = ProcessLearner() if recipe.few_rows else NetworkLearner()
-    plain: list[Learner] = [
-        TransformedLearner(smooth, unskewed=True),
-        TransformedLearner(RidgeLearner()),
-    ]
-    boosted = map(TransformedLearner, (BoostingLearner(), AfterRidge(BoostingLearner())))
+    learners: list[Learner] = [TransformedLearner(smooth, unskewed=True)]
     if history_at is None:
-        return [
-            *plain,
-            TransformedLearner(RidgeLearner(), power=0),
-            *[ForestLearner(), *boosted] * trees,
-        ]
-    long_run = LongLevelLearner(BoostingLearner(), history_at)
-    return [*plain, LocalLearner(history_at), *[long_run, *boosted] * trees]
+        learners += [TransformedLearner(RidgeLearner(), power=power) for power in (None, 0)]
+        boosted = map(TransformedLearner, (BoostingLearner(), AfterRidge(BoostingLearner())))
+        return learners + [ForestLearner(), *boosted] * trees
+    ridge = CombinationLearner(history_at)
+    long_run = LongLevelLearner(BoostingLearner(longer=2.5), history_at)
+    learners += [ridge, LocalLearner(history_at)]
+    return learners + [long_run, AfterRidge(BoostingLearner(), ridge)] * trees
 
 
 def fit_blend(
@@ -83,7 +80,9 @@ def fit_blend(
     y = (cases.y - fitting.scale.mean) / fitting.scale.sd
     errors = np.column_stack([each.out_of_fold.mean - y for each in learned])
     evidence = cases.weights * fitting.rows.scheme.relevance(fitting.folds)
-    weights = _weights(errors, cases, evidence)
+    # A pretrained model allows few backtests, and errs unlike the others, so it starts with half.
+    odds = np.array([len(learners) - 1 if isinstance(e, PretrainedLearner) else 1 for e in learners])
+    weights = _weights(errors, cases, evidence, odds)
     # A learner with no weight only slows prediction, unless its disagreement comes cheap: a ridge
     # that parts from the trees shows that a trend is in doubt.
     kept = [at for at, learner in enumerate(learners) if weights[at] or learner.signals]
@@ -94,14 +93,14 @@ def fit_blend(
 
     by_case = np.empty(errors.shape)
     for own, known in fitting.rows.scheme.known_cases(fitting.folds):
-        by_case[own] = _weights(errors, cases, evidence * known)
+        by_case[own] = _weights(errors, cases, evidence * known, odds)
     repeats = sum(share * each.repeats for share, each in zip(by_case.T, learned, strict=True))
     signals[:, 0] = centre = np.mean(repeats, 0)
     gain = _ensemble_gain(np.abs(y - repeats).mean(), np.abs(y - centre).mean(), fitting.folds)
     return blend, Centres(centre if gain == 1 else y + gain * (centre - y), signals)
 
 
-def _weights(errors: np.ndarray, cases: Rows, evidence: np.ndarray) -> np.ndarray:
+def _weights(errors: np.ndarray, cases: Rows, evidence: np.ndarray, odds: np.ndarray) -> np.ndarray:
     """From the cases that have ``evidence``, without the learners that would get next to none."""
     known = np.flatnonzero(evidence)
     errors, evidence, scheme = errors[known], evidence[known], cases.scheme.take(known)
@@ -109,23 +108,24 @@ def _weights(errors: np.ndarray, cases: Rows, evidence: np.ndarray) -> np.ndarra
     pull = float(np.clip(5 / math.sqrt(scheme.n_units + 1), 0.25, 0.7))
     blocks = len(np.unique(cases.scheme.blocks[known]))
     prior = pull, 4 * blocks / (blocks + 25)
-    weights = _convex_weights(errors, evidence, *prior)
+    weights = _convex_weights(errors, evidence, *prior, odds)
     kept = weights >= min(_LEAST_WEIGHT, weights.max())
-    weights[kept], weights[~kept] = _convex_weights(errors[:, kept], evidence, *prior), 0
+    weights[kept] = _convex_weights(errors[:, kept], evidence, *prior, odds[kept])
+    weights[~kept] = 0
     return weights
 
 
 def _convex_weights(
-    errors: np.ndarray, evidence: np.ndarray, pull: float, sharpness: float
+    errors: np.ndarray, evidence: np.ndarray, pull: float, sharpness: float, odds: Any = 1
 ) -> np.ndarray:
     """Weights that sum to one, for the least absolute error.
 
-    They are pulled towards each learner's own error to the power of minus ``sharpness``.
+    They are pulled towards each learner's ``odds`` over its error to the power of ``sharpness``.
     """
     from scipy.optimize import nnls
 
     n_learners, total = errors.shape[1], evidence.sum()
-    weights = alone = softmax(-sharpness * np.log(evidence @ np.abs(errors) + 1e-300))
+    weights = alone = softmax(np.log(odds) - sharpness * np.log(evidence @ np.abs(errors) + 1e-300))
     constraints = np.vstack([np.full(n_learners, 1e3), pull * np.eye(n_learners)])
     wanted = np.concatenate([np.zeros(len(errors)), [1e3], pull * alone])
     for _ in range(8 * bool(total)):

@@ -7,9 +7,11 @@ import numpy as np
 
 # The inputs that others find by their place. The first SIGNALS say how hard a forecast is.
 SIGNALS, STEP = 10, 0
-LONG_LEVEL, LONG_SCALE = SIGNALS, SIGNALS + 1
-FORECASTS = range(SIGNALS + 2, SIGNALS + 7)
-FURTHER = SIGNALS + 47  # those of the long cycle and of other columns
+LONG_SCALE = SIGNALS + 3
+# From here on, an input changes its sign if the series is turned upside down.
+LONG_LEVEL = SIGNED = SIGNALS + 4
+FORECASTS = range(SIGNED + 1, SIGNED + 6)
+FURTHER = SIGNED + 43  # those of the long cycle and of other columns
 _MEMORIES = (0.2, 1.5, 4, 10, 30, 1e3)  # of the smoothed levels, in periods
 _MOST = 100  # scales, at which an input is cut
 
@@ -138,8 +140,11 @@ def lag_inputs(
     ]
     inputs = [
         *(np.log(size + 0.05) for size in sizes),
-        long_level[path] - local,
+        share,
+        _mean(np.where(np.isnan(z), np.nan, z == zero), 20)[path],
+        np.arcsinh(zero[path, 0]),
         np.log(long_scale[path] + 0.3),
+        long_level[path] - local,
         *(each - local for each in forecasts),
         filled[:, -2] - local,
         repeated - smoothed,
@@ -147,9 +152,6 @@ def lag_inputs(
         shape[path, place],
         local,
         plain[:, 2] - levels[:, 2],
-        share,
-        _mean(np.where(np.isnan(z), np.nan, z == zero), 20)[path],
-        np.arcsinh(zero[path, 0]),
         # A ridge can then let the latest values fade, and a trend grow, with the step.
         *(each * by for each in turns for by in (1, 1 / ahead, ahead / horizon)),
     ]

@@ -71,7 +71,7 @@ class Recipe:
         longer = math.sqrt(max(self.n_rows / 50_000, 1))
         return {
             # Where one fold serves alone, two members steady it.
-            "members": n_folds * (1 if self.folds.all_serve else 2 * self.repeats),
+            "members": n_folds * (1 if self.folds.all_serve or self.forecasts else 2 * self.repeats),
             "steps_per_epoch": round(np.clip(self.n_rows * self.evidence / 55, 25, 110) * longer),
             "batch_size": round((128 if self.repeats > 1 else 256) * longer),
             "lr": 0.015,
@@ -151,6 +151,10 @@ class Recipe:
     def backtest_paths(self, horizon: int, reach: int) -> int:
         forecasts = np.interp(self.n_rows, [1_000, 10_000, 500_000], [6_000, 18_000, 60_000])
         return max(round(forecasts / horizon), 50)
+
+    def pretrained_paths(self, patches: int) -> int:
+        """The most backtest paths, if each has this many patches. Chronos-2 reads 300 a second."""
+        return max(5_000 // (1 + self.quick) // patches, 50)
 
     def most_tested_periods(self, horizon: int, season: int) -> int:
         """Older errors say little of today's."""

@@ -50,7 +50,10 @@ class Booster:
         return Estimate(self._booster.predict(features, num_threads=threads))
 
 
+@dataclass
 class BoostingLearner(Learner):
+    longer: float = 1  # times the recipe's rounds
+
     name = "boosting"
 
     def fit(self, rows: FoldRows, effort: Effort) -> Booster:
@@ -73,7 +76,7 @@ class BoostingLearner(Learner):
             booster, rounds = None, math.ceil(1.2 * rounds) + 8
         if not booster:
             booster = lightgbm.Booster(settings, whole)
-            for _ in range(rounds):
+            for _ in range(rounds := round(self.longer * rounds)):
                 booster.update()
         text = booster.model_to_string(num_iteration=rounds).encode()
         return Booster(np.frombuffer(zlib.compress(text, 1), dtype=np.uint8))

@@ -6,8 +6,12 @@ import numpy as np
 
 from canet.model import lags
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
+from canet.model.learners.ridge import Linear
 from canet.saving.format import record
 from canet.tables.scaling import Scale
+
+_PENALTY = 0.005  # for each row
+_FINER = 2  # Errors are small against a series' whole swing, and a Huber loss has a scale.
 
 
 @record("local forecast")
@@ -36,6 +40,32 @@ class LocalLearner(Learner):
         return LocalForecast(self.first, rows.scale)
 
 
+@dataclass
+class CombinationLearner(Learner):
+    """A ridge on the history's signed inputs alone, under a nearly absolute error.
+
+    With no constant, it cannot learn that the series happened to rise or fall in training.
+    """
+
+    first: int
+
+    name = "ridge"
+    cost = 0.5
+    steady = signals = True
+
+    def fit(self, rows: FoldRows, effort: Effort) -> Linear:
+        unmoved, start = -rows.scale.mean / rows.scale.sd, self.first + lags.SIGNED
+        inputs, y = rows.features[:, start:].astype(float), rows.y - unmoved
+        coefficients = np.zeros(rows.features.shape[1])
+        for _ in range(2):
+            errors = np.abs(y - inputs @ coefficients[start:]) + 1e-9
+            weights = rows.weights / errors.clip(max(np.median(errors), 0.2 * errors.mean()))
+            weighted = inputs.T * (weights / weights.sum())
+            products = weighted @ inputs + _PENALTY * np.eye(inputs.shape[1])
+            coefficients[start:] = np.linalg.solve(products, weighted @ y)
+        return Linear(coefficients, unmoved)
+
+
 @record("on the long level")
 @dataclass(frozen=True)
 class OnLongLevel:
@@ -56,7 +86,9 @@ class OnLongLevel:
 
     def predict(self, features: np.ndarray) -> Estimate:
         level, spread = self.frame(features)
-        return Estimate(level + spread * self.predictor.predict(self.inputs(features)).mean)
+        return Estimate(
+            level + spread / _FINER * self.predictor.predict(self.inputs(features)).mean
+        )
 
 
 @dataclass
@@ -72,5 +104,7 @@ class LongLevelLearner(Learner):
     def fit(self, rows: FoldRows, effort: Effort) -> OnLongLevel:
         model = OnLongLevel(LocalForecast(self.first, rows.scale), self.first, rows.scale)
         level, spread = model.frame(rows.features)
-        own = replace(rows, features=model.inputs(rows.features), y=(rows.y - level) / spread)
+        own = replace(
+            rows, features=model.inputs(rows.features), y=(rows.y - level) / spread * _FINER
+        )
         return replace(model, predictor=self.learner.fit(own, effort))

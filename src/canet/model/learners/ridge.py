@@ -1,6 +1,6 @@
 """Ridge regression, which can follow a trend beyond the training rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -39,11 +39,7 @@ class RidgeLearner(Learner):
     steady = signals = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> Linear:
-        ridge = fit_ridge(rows)
-        if effort.recipe.forecasts:  # A series' jumps would rule a squared error.
-            errors = np.abs(rows.y - ridge.predict(rows.features).mean) + 1e-9
-            ridge = fit_ridge(replace(rows, weight=rows.weights / errors.clip(np.median(errors))))
-        return ridge
+        return fit_ridge(rows)
 
 
 @dataclass
@@ -51,6 +47,7 @@ class AfterRidge(Learner):
     """Another learner, on what a ridge leaves."""
 
     learner: Learner
+    ridge: Learner = field(default_factory=RidgeLearner)
 
     steady = signals = True
 
@@ -58,7 +55,7 @@ class AfterRidge(Learner):
         self.name = f"ridge and {self.learner.name}"
 
     def fit(self, rows: FoldRows, effort: Effort) -> Sum:
-        ridge = RidgeLearner().fit(rows, effort)
+        ridge = self.ridge.fit(rows, effort)
         rest = replace(rows, y=rows.y - ridge.predict(rows.features).mean)
         return Sum([ridge, self.learner.fit(rest, effort)])
 
