@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from canet import limits, plugins
 from canet.errors import CaNetError, CaNetWarning, key_or_argument, require_number
 from canet.legacy import migrate
+from canet.model.learners import pretrained
 from canet.monitor import Monitor, Training
 from canet.online.updating import Updates
 from canet.saving.format import RECORDS, read_model, with_records, write_model
@@ -244,11 +245,14 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
 def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
     """The model or assessor saved in ``folder``. No code is read from it.
 
-    A model with the user's own backbone loads only if ``allow`` names that backbone's module.
+    A model with the user's own backbone loads only if ``allow`` names that backbone's module,
+    and one with a pretrained learner only if it has that learner's name.
     """
     saved = migrate(*read_model(Path(folder)))
+    allowed = [allow] if isinstance(allow, str) else list(map(str, allow))
+    pretrained.require_allowed(saved, allowed, folder)
     if named := list(plugins.targets(saved["state"])):
-        plugins.require_allowed(named, [allow] if isinstance(allow, str) else list(allow), folder)
+        plugins.require_allowed(named, allowed, folder)
         import_module("canet.nn.backbones")
     if saved["kind"] not in _KINDS:
         for module in pkgutil.walk_packages([str(Path(__file__).parent)], "canet.estimators."):

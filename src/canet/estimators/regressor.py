@@ -1,6 +1,7 @@
 """The default model."""
 
 import math
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +28,7 @@ from canet.model.features.origins import as_forecasts
 from canet.model.features.step import FeatureStep
 from canet.model.learners.given import given_learners
 from canet.model.learners.learner import Learner
+from canet.model.learners.pretrained import INPUTS, Pretrained, PretrainedLearner, check_pretrained
 from canet.model.recipe import Recipe
 from canet.model.strata import Strata
 from canet.model.support import Support
@@ -36,7 +38,7 @@ from canet.schemes import FOLDS, Rows
 from canet.tables.kinds import Category
 from canet.tables.novelty import Novelty
 from canet.tables.roles import group_cells, moments, units
-from canet.tables.rules import match_column
+from canet.tables.rules import ColumnRules, match_column
 from canet.tables.scaling import Scale
 from canet.training.settings import check_network
 
@@ -62,6 +64,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             ``"narrowest"`` is the narrowest on average, and may give up on hard rows.
         by: Columns in each combination of whose values the level must hold.
         effort: ``"quick"`` fits several times as fast, for slightly wider intervals.
+        pretrained: A Chronos model's hub name or folder, to join the blend. It needs a horizon.
         trainer: Arguments of Lightning's Trainer, such as ``{"accelerator": "gpu"}``.
         columns: Rules for reading a DataFrame, such as ``{"categories": ["zip"]}``.
     """
@@ -80,6 +83,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
     shape: str = "balanced"
     by: list[str] | str | None = None
     effort: str = "normal"
+    pretrained: str | os.PathLike[str] | None = None
 
     kind = "canet"
     state_type = DefaultModel
@@ -106,6 +110,8 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
                 raise CaNetError(
                     f"learners must be regressors with fit and predict, not {learner!r}"
                 )
+        if self.pretrained is not None:
+            check_pretrained(self.pretrained, ColumnRules.parse(self.columns).horizon)
         if self.members is not None:
             require_number("members", self.members, 1, limits.MAX_MEMBERS // FOLDS, whole=True)
         if self.minimum is not None:
@@ -153,13 +159,20 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
                     "with data.horizon, leave out data.forecast; its column is read as known ahead"
                 )
             history = History.fit(table, rows.y, encoder)
+            if self.pretrained:
+                found = Pretrained.find(os.fspath(self.pretrained), history.cycles)
+                history = replace(history, pretrained=found)
             own, targets = as_forecasts(own, table, history, encoder, recipe)
             time, scale, positions = None, Scale.fit(own.relative().y), positions[targets]
             recipe = replace(recipe, n_rows=int((own.scheme.backtest < 0).sum()), forecasts=True)
         categories = [column.name for column in encoder.columns if isinstance(column, Category)]
+        learners = given_learners(encoder, self.learners or [])
+        if history and history.pretrained:
+            first = own.features.shape[1] - INPUTS
+            learners.append(PretrainedLearner(history.pretrained.name, first))
         plan = Plan(
             self.trees,
-            given_learners(encoder, self.learners or []),
+            learners,
             steps,
             self.level,
             self.shape,
@@ -280,9 +293,13 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
                 CaNetWarning,
                 stacklevel=3,
             )
-        return self.state_.copula.totals(
+        found = self.state_.copula.totals(
             lambda rows: self._distribution(features[rows]), ties, totals, level
         )
+        alone = np.flatnonzero(np.bincount(totals)[totals] == 1)
+        if self.state_.calibration.shape == "even":  # Such a total is then the row's interval.
+            found.coverage[totals[alone]] = self._predict_adapted(features[alone], level).coverage
+        return found
 
     def _ties(self, table: pd.DataFrame, features: np.ndarray, groups: Any) -> Ties:
         encoder, rules = self.schema_.encoder, self.schema_.encoder.rules
@@ -336,7 +353,8 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
                 "holds no code; pickle the model, or give the learner's predictions as a forecast"
             )
         # What CaNet's own kind of learner learnt is in the blend.
-        return super()._saved_settings() | {"learners": None, "by": self._by() or None}
+        plain = {"by": self._by() or None, "pretrained": self.pretrained and str(self.pretrained)}
+        return super()._saved_settings() | {"learners": None} | plain
 
     def _saved_validation(self) -> None:
         """The state holds those rows already."""

@@ -81,7 +81,7 @@ def fit_blend(
     errors = np.column_stack([each.out_of_fold.mean - y for each in learned])
     evidence = cases.weights * fitting.rows.scheme.relevance(fitting.folds)
     # A pretrained model allows few backtests, and errs unlike the others, so it starts with half.
-    odds = np.array([len(learners) - 1 if isinstance(e, PretrainedLearner) else 1 for e in learners])
+    odds = np.where([isinstance(e, PretrainedLearner) for e in learners], len(learners) - 1, 1)
     weights = _weights(errors, cases, evidence, odds)
     # A learner with no weight only slows prediction, unless its disagreement comes cheap: a ridge
     # that parts from the trees shows that a trend is in doubt.

@@ -9,6 +9,7 @@ import pandas as pd
 from canet import limits
 from canet.errors import CaNetError
 from canet.model.lags import Cycles, frames, lag_inputs, past_inputs
+from canet.model.learners.pretrained import Pretrained
 from canet.saving.format import record
 from canet.schemes import sample_rows
 from canet.tables.clock import Clock
@@ -59,6 +60,7 @@ class History:
     # (1 + past columns, series, periods): the outcomes first, and NaN where a period is missing.
     values: np.ndarray
     ends: np.ndarray  # the period of each series' last place in ``values``
+    pretrained: Pretrained | None = None
 
     @classmethod
     def fit(cls, table: pd.DataFrame, y: np.ndarray, encoder: Encoder) -> Self:
@@ -136,7 +138,8 @@ class History:
         return replace(self, labels=self.labels + labels, values=values, ends=ends)
 
     def trimmed(self) -> Self:
-        return replace(self, values=self.values[..., -self.cycles.reach :].copy())
+        reach = max(self.cycles.reach, self.pretrained.context if self.pretrained else 0)
+        return replace(self, values=self.values[..., -reach:].copy())
 
     def at(self, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
         """``(1 + past columns, ...)``: the values, and NaN where there are none."""
@@ -156,8 +159,14 @@ class History:
         found: np.ndarray = np.array(pooled)[which]
         return found
 
-    def forecasts(self, series: np.ndarray, origins: np.ndarray, periods: np.ndarray) -> Forecasts:
-        """Nothing after a row's origin is read."""
+    def forecasts(
+        self,
+        series: np.ndarray,
+        origins: np.ndarray,
+        periods: np.ndarray,
+        tested: np.ndarray | None = None,
+    ) -> Forecasts:
+        """Nothing after a row's origin is read. In a fit, ``tested`` marks the backtests' rows."""
         paths, path = np.unique(np.column_stack([series, origins]), axis=0, return_inverse=True)
         cycles, steps, order = self.cycles, periods - origins, np.argsort(path, kind="stable")
         size, pooled, parts = max(_CELLS_AT_ONCE // cycles.reach, 1), self._pooled(paths[:, 1]), []
@@ -189,7 +198,12 @@ class History:
         inputs_and_frame = (
             np.concatenate(part)[np.argsort(order)] for part in zip(*parts, strict=True)
         )
-        return Forecasts(*inputs_and_frame)
+        found = Forecasts(*inputs_and_frame)
+        if not self.pretrained:
+            return found
+        places = np.column_stack([series, origins, periods])
+        more = self.pretrained.inputs(self.at, places, found.frame, self.horizon, tested)
+        return found._replace(inputs=np.hstack([found.inputs, more]))
 
     @property
     def least_periods(self) -> int:

@@ -25,7 +25,8 @@ def as_forecasts(
     """With the history's inputs, and each on its own scale. Also the row that each is of."""
     series, periods, _ = history.places(table, encoder)
     target, scheme = _choose(rows, series, periods, history, recipe)
-    found, rows = history.forecasts(scheme.series, scheme.origin, scheme.key), rows.take(target)
+    found = history.forecasts(scheme.series, scheme.origin, scheme.key, scheme.backtest >= 0)
+    rows = rows.take(target)
     features = found.after(rows.features, encoder.inputs_of(history.time).start)
     return replace(rows, features=features, scheme=scheme, frame=found.frame), target
 
@@ -62,6 +63,9 @@ def _choose(
 
     # Backtests are whole paths from common origins, whose stride shares no factor with the season.
     paths = recipe.backtest_paths(horizon, history.cycles.reach)
+    if history.pretrained:
+        patches = history.pretrained.patches(last - first + 1, horizon, len(history.past))
+        paths = min(paths, recipe.pretrained_paths(patches))
     stride = max((last - start) // max(paths // len(history.ends), _LEAST_ORIGINS), 1)
     stride = next(s for s in itertools.count(stride) if math.gcd(s, history.season) == 1)
     starts = np.flatnonzero(
