@@ -13,6 +13,11 @@ template: |
   Add intervals to new rows
     canet task=predict load=RUN/model input=new.csv output=intervals.csv
     canet task=predict load=RUN/model input=new.csv side=upper 'quantiles=[0.1,0.5]' 'above=[100]'
+  Forecast many series from their own history (also: data.past, data.season)
+    canet data=table data.path=sales.csv data.target=units data.time=week 'data.series=[store,item]' data.horizon=8
+    canet task=predict load=RUN/model
+  Give an interval for each group's sum, or with 'totals=[]' for the sum of all rows
+    canet task=predict load=RUN/model input=plan.csv 'totals=[region]'
   Score a saved model, with a full report
     canet task=test load=RUN/model input=later.csv
   Check for drift and adapt a model, as outcomes arrive

@@ -17,9 +17,9 @@ _NAMES = {"data.target", "data.lower", "data.upper", "data.sheet", "data.separat
 _FORMATS = {"data.time_format"}
 _ROLES = {"data.group", "data.time", "data.weight", "data.forecast"}
 _SWEPT = {"load", "input", "data.path", "data.target", "data.sheet", *_ROLES}
+_LISTS_OR_NULL = {"audit", "model.by", "totals", "data.series", "data.past"}
 _LISTS = {
-    "audit",
-    "model.by",
+    *_LISTS_OR_NULL,
     "data.drop",
     "data.numbers",
     "data.categories",
@@ -96,7 +96,7 @@ def _implied(given: dict[str, str]) -> dict[str, str]:
 
 def _as_text(override: str, sweeping: bool) -> str:
     key, value = override.split("=", 1)
-    if key in _ROLES | _FORMATS | {"model.by", "audit"} and "null" in value.split(","):
+    if key in _ROLES | _FORMATS | _LISTS_OR_NULL and "null" in value.split(","):
         return override
     if key in _LISTS and not (sweeping and "],[" in value):
         listed = value.startswith("[") and value.endswith("]")

@@ -42,7 +42,7 @@ def perform(job: Job) -> None:
     require_number("checkpoint_seconds", job.settings["checkpoint_seconds"], 0)
     task = job.settings["task"]
     if task != "predict":
-        _refuse(job.settings, "side", "quantiles", "above")
+        _refuse(job.settings, "side", "quantiles", "above", "totals")
     import_from(job.import_paths)
     tasks = {"predict": _predict, "update": _update, "assess": _assess, "test": _test}
     tasks.get(task, _train)(job)
@@ -169,17 +169,18 @@ def _assess(job: Job) -> None:
 
 def _predict(job: Job) -> None:
     settings = job.settings
-    folder, source = _path(settings, "load", "RUN/model"), _path(settings, "input", "FILE")
+    folder = _path(settings, "load", "RUN/model")
+    source = _path(settings, "input", "FILE") if settings["input"] else None
     chosen = _path(settings, "output", "") if settings["output"] else None
     from canet.runs.request import Request
-    from canet.runs.tasks.predict import predict_file
+    from canet.runs.tasks.predict import predict_file, predict_future
 
     data, progress = _table_settings(settings), settings["progress"]
     # A config saved by the first release lacks these keys.
     quantiles, above = (_as_list(settings.get(key)) for key in ("quantiles", "above"))
-    request = Request(
-        settings["level"], settings.get("side") or "both", quantiles, above, _binning(settings)
-    )
+    totals = None if settings.get("totals") is None else _names(settings, "totals")
+    side = settings.get("side") or "both"
+    request = Request(settings["level"], side, quantiles, above, _binning(settings), totals)
     # By default each prediction has a new folder, so a killed one's files lie in another.
     for place in (*Path("outputs").glob("*/*/"), *([chosen.resolve().parent] if chosen else [])):
         remove_abandoned(place)
@@ -187,7 +188,10 @@ def _predict(job: Job) -> None:
     with ledger.staged() as scratch:
         output = chosen or scratch / "intervals.csv"
         model = _load_model(settings)
-        result = predict_file(model, folder, source, output, request, data, scratch, progress)
+        if source:
+            result = predict_file(model, folder, source, output, request, data, scratch, progress)
+        else:
+            result = predict_future(model, folder, output, request)
     if not result.metrics:
         ledger.remove("metrics.json")  # An earlier prediction's would pass for this one's.
     for message in result.warnings:
@@ -197,7 +201,8 @@ def _predict(job: Job) -> None:
         console.show_metrics(result.metrics)
     if result.verdict:
         print(*result.verdict.lines, sep="\n")
-    print(f"Wrote {result.rows:,} rows to {chosen or job.folder / output.name}")
+    summed = f"{result.totals:,} total{'s' * (result.totals != 1)} of " if result.totals else ""
+    print(f"Wrote {summed}{result.rows:,} rows to {chosen or job.folder / output.name}")
 
 
 def _update(job: Job) -> None:

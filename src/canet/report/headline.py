@@ -42,10 +42,39 @@ def headline(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) ->
     """What the page and the terminal both say first."""
     return [
         *_level_in_words(rows, run),
+        *naive_in_words(run),
         *failures_in_words(rows, findings, run["level"]),
         _width_in_words(rows, run),
         *[" ".join(_estimate_in_words(rows))] * bool(run["test_rows"]),
     ]
+
+
+def naive_in_words(run: dict[str, Any]) -> list[str]:
+    """Whether a forecaster earns its keep."""
+    if "forecast" not in run:
+        return []
+    if not (found := run["forecast"].get("comparison")):
+        why = "The series are too short" if run["test_rows"] else "There are no test rows"
+        return [f"{why} to compare this model with seasonal naive, which repeats the last season."]
+    names = {"interval_score": "interval score", "mae": "mean absolute error"}
+    ours, naive = found["model"], found["naive"]
+    lost = [name for key, name in names.items() if ours[key] > naive[key]]
+    if lost:
+        verdict = "loses to"
+    else:
+        verdict = "beats" if any(ours[key] < naive[key] for key in names) else "ties with"
+    figures = ", and ".join(
+        f"its {name} is {format_cell(ours[key])} against {format_cell(naive[key])}"
+        for key, name in names.items()
+    )
+    partly = f", on the {lost[0]}" if len(lost) == 1 else ""
+    line = f"This model {verdict} seasonal naive, which repeats the last season{partly}: {figures}."
+    if found["series"] > 1:
+        line += (
+            f" Seasonal naive has the better interval score in {found['series_lost']:,} of "
+            f"{found['series']:,} series."
+        )
+    return [line]
 
 
 def _listed(groups: pd.DataFrame) -> str:

@@ -15,7 +15,7 @@ from canet.schemes import sample_rows
 DRAWN_ROWS = 400
 
 
-def _panel(across: pd.Series) -> tuple[Figure, Axes]:
+def panel_along(across: pd.Series) -> tuple[Figure, Axes]:
     figure, axes = panels(1, 1, SIZE)
     axis = axes[0, 0]
     axis.set(xlabel=axis_label(str(across.name)))
@@ -38,7 +38,7 @@ def _span(first: pd.Timestamp, last: pd.Timestamp) -> str:
     return end if first.day == last.day else f"{first.day} to {end}"
 
 
-def _legend(axis: Axes) -> None:
+def legend_above(axis: Axes) -> None:
     axis.legend(
         loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1, handlelength=1.2
     )
@@ -46,7 +46,7 @@ def _legend(axis: Axes) -> None:
 
 @drawing
 def intervals(rows: pd.DataFrame, across: pd.Series, target: str) -> Figure:
-    figure, axis = _panel(across)
+    figure, axis = panel_along(across)
     some = sample_rows(len(rows), DRAWN_ROWS)
     rows, x = rows.iloc[some], across.to_numpy()[some]
     # One line with gaps is a tenth of the size of one line for each row.
@@ -56,14 +56,14 @@ def intervals(rows: pd.DataFrame, across: pd.Series, target: str) -> Figure:
     axis.plot(x[hit], y[hit], ".", ms=2.5, color="#39424e", label="inside")
     axis.plot(x[~hit], y[~hit], "x", ms=4, color=ORANGE, label="outside")
     axis.set(ylabel=axis_label(target))
-    _legend(axis)
+    legend_above(axis)
     return figure
 
 
 @drawing
 def misses(rows: pd.DataFrame, across: pd.Series, level: float) -> Figure:
     """Above and below, in equally large groups of rows."""
-    figure, axis = _panel(across)
+    figure, axis = panel_along(across)
     count, clusters = int(np.clip(len(rows) // 50, 2, 10)), Clusters.of(rows)
     groups = np.ceil(count * across.rank(method="max").to_numpy() / len(rows))
     bins = [groups == number for number in np.unique(groups)]
@@ -75,14 +75,14 @@ def misses(rows: pd.DataFrame, across: pd.Series, level: float) -> Figure:
     axis.axhline(1 - level, color=GREY, ls="--", lw=1, label="allowed in all")
     axis.yaxis.set_major_formatter(PercentFormatter(1))
     axis.set(ylabel="outcomes outside", ylim=(0, None))
-    _legend(axis)
+    legend_above(axis)
     return figure
 
 
 @drawing
 def widths(rows: pd.DataFrame) -> Figure:
     width = (rows["upper"] - rows["lower"]).rename("width")
-    figure, axis = _panel(width)
+    figure, axis = panel_along(width)
     axis.stairs(
         *np.histogram(width, 40, (min(width.min(), 0), max(width.max(), 1e-12) * 1.02)),
         fill=True,
@@ -91,5 +91,5 @@ def widths(rows: pd.DataFrame) -> Figure:
     )
     axis.axvline(Clusters.of(rows).mean(width), color=ORANGE, ls="--", lw=1, label="mean")
     axis.set(ylabel="rows")
-    _legend(axis)
+    legend_above(axis)
     return figure

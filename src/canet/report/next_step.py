@@ -44,6 +44,10 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
         # Another model does not take this one's keys.
         own = [key_of(w) for w in origin.get("overrides", []) if key_of(w).startswith("model.")]
         return Step(f"{advice}:", run_command(origin, changes, own * ("model=canet" in changes)))
+    if forecast := run.get("forecast"):
+        if forecast["known_ahead"]:
+            return Step("Next, forecast rows that have the columns known ahead:", predict)
+        return Step("Next, forecast the coming periods:", shell(["task=predict", f"load={model}"]))
     return Step("Next, add intervals to new rows:", predict)
 
 

@@ -10,6 +10,7 @@ from canet.metrics.clusters import Clusters
 from canet.report import interval_figures, run_figures
 from canet.report.canvas import Drawing
 from canet.report.commands import run_command
+from canet.report.forecast_sections import forecast_sections
 from canet.report.headline import headline, leading_warnings
 from canet.report.names import MEANINGS, NAMES, format_cell
 from canet.report.next_step import next_step
@@ -19,7 +20,7 @@ from canet.saving.files import read_json
 
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "
-    "history.csv tuning.csv run.log run.json model/model.json"
+    "steps.csv fans.csv history.csv tuning.csv run.log run.json model/model.json"
 )
 _MOST_BARS, _WIDTH_COLUMNS = 40, 6
 
@@ -33,6 +34,7 @@ def write_run_page(folder: Path, into: Path | None = None) -> dict[str, Drawing]
     groups = read_table(folder / "groups.csv", ["column", "group"])
     findings = _findings(folder, groups)
     sections = [
+        *forecast_sections(folder, run),
         *_failures(findings, run["level"]),
         *_pictures(folder, rows, run),
         *_details(folder, run, metrics, groups),

@@ -24,6 +24,7 @@ class Request:
     quantiles: Sequence[float] = ()
     above: Sequence[float | str] = ()  # thresholds, or the names of columns that hold them
     binning: Binning | None = None  # of the ECE, if the file has outcomes
+    totals: Sequence[str] | None = None  # the columns to sum by
 
     def level_of(self, model: Any) -> float:
         return model.level if self.level is None else self.level
@@ -35,11 +36,17 @@ class Request:
                 raise CaNetError(
                     "an assessor gives coverage only; leave out side, quantiles and above"
                 )
+            if self.totals is not None:
+                raise CaNetError("an assessor gives coverage only; leave out totals")
             return self
         model.check_level(self.level_of(model))
         model.check_side(self.side)
         if self.quantiles or self.above:
             model.require_distribution("quantiles and probabilities")
+        if self.totals is not None:
+            model.check_totals()
+            if self.side != "both" or self.quantiles or self.above:
+                raise CaNetError("a total has one interval; leave out side, quantiles and above")
         for threshold in self.above:
             if not isinstance(threshold, str):
                 require_number("above", threshold, -math.inf)

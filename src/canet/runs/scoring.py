@@ -16,6 +16,7 @@ from canet.metrics.conditional import CONDITIONAL_METRICS, conditional_scores
 from canet.metrics.groups import by_group
 from canet.metrics.intervals import hits, score
 from canet.runs.folder.results import PREDICTION_COLUMNS
+from canet.runs.forecasts import with_steps
 from canet.schemes import sample_rows
 from canet.tables.novelty import Novelty
 
@@ -35,6 +36,7 @@ def predicted_rows(
     for own in (data.test[each] for each in method._windows(data.features.iloc[data.test])):
         features = data.features.iloc[own]
         rows = method.predict_interval(features, level, side, novelty=novelty)
+        rows = with_steps(method, features, rows, level)
         parts.append(scored_rows(rows.set_axis(own), data, method))
         method._with_history(features, data.target.to_numpy(float)[own])
     return pd.concat(parts).sort_index()
@@ -102,6 +104,7 @@ class Scoring(NamedTuple):
 
 def numbered(rows: pd.DataFrame, data: Dataset) -> pd.DataFrame:
     """In the table's order, each with its place among the table's rows, counted from 0."""
-    columns = PREDICTION_COLUMNS + [name for name in (*CLUSTER_COLUMNS, "weight") if name in rows]
+    optional = (*CLUSTER_COLUMNS, "weight", "step")
+    columns = PREDICTION_COLUMNS + [name for name in optional if name in rows]
     table = rows[columns].set_axis(data.target.index[rows.index]).sort_index()
     return table.rename_axis("row").reset_index()

@@ -29,7 +29,7 @@ from canet.runs.objective import objective_value
 from canet.runs.scoring import Scoring
 from canet.saving.files import write_json
 
-_WITH_USERS_TEXT = ("groups", "findings", "widths", "worst_rows")
+_WITH_USERS_TEXT = ("groups", "findings", "widths", "worst_rows", "fans")
 
 
 @dataclass

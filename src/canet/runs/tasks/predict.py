@@ -17,9 +17,12 @@ from canet.monitor import Monitor
 from canet.online.drift import DriftTest
 from canet.online.updating import fitted_hits
 from canet.online.verdict import Verdict, judge
+from canet.runs.folder.results import as_inert
+from canet.runs.future import as_written, future_rows
 from canet.runs.outcomes import read_features, target_column, with_outcomes
 from canet.runs.request import Request
 from canet.runs.scoring import Scoring, scored_rows
+from canet.runs.totals import Totals
 from canet.saving.files import write_json
 from canet.tables.cells import CellReader
 from canet.tables.inputs import read_bounds
@@ -33,6 +36,7 @@ _MOST_SCORED_ROWS = 5_000_000
 @dataclass
 class Predicted:
     rows: int = 0
+    totals: int | None = None  # how many were written in place of the rows
     scored: int = 0
     metrics: dict[str, float | None] | None = None
     verdict: Verdict | None = None
@@ -56,14 +60,17 @@ def predict_file(
     added = request.columns(model)
     result, novelty, outcomes = Predicted(), Novelty(), []
     encoder, reader, notes = model.schema_.encoder, None, set[str]()
+    totals = None if request.totals is None else Totals(model, request.totals, file.path.name)
 
     def chunks() -> Iterator[Rows]:
         nonlocal reader
         with Monitor(progress).bar("predicting", 100, "%") as bar:
             for chunk, original in file.chunks_and_originals():
                 reader = reader or encoder.reader(chunk.columns, rules, file.separator == ";")
-                _refuse_clashes(added, chunk, file.path.name)
+                _refuse_clashes([] if totals else added, chunk, file.path.name)
                 features = read_features(model, chunk, file, reader)
+                if totals:
+                    totals.add(chunk, features)
                 with file.named_in_errors():
                     rows = _predict(model, chunk, features, reader, request, settings, novelty)
                 if not result.warnings and result.scored < _MOST_SCORED_ROWS:
@@ -76,8 +83,14 @@ def predict_file(
                         outcomes.append(known.set_axis(result.rows + known.index))
                         result.scored += len(known)
                 result.rows += len(chunk)
-                yield with_columns(original, rows[added])
+                if not totals:
+                    yield with_columns(original, rows[added])
                 bar.update(round(100 * file.progress) - bar.n)
+        if totals:
+            table, said = totals.table(level, Novelty())  # The unusual rows are counted above.
+            result.totals = len(table)
+            notes.update(said)
+            yield _as_text(table, output)
 
     write_table(output, chunks())
     if result.scored and not result.warnings:
@@ -92,13 +105,39 @@ def predict_file(
     return result
 
 
-def _refuse_overwriting(output: Path, source: Path, model_folder: Path) -> None:
+def predict_future(model: Any, model_folder: Path, output: Path, request: Request) -> Predicted:
+    """Every series' coming periods, for a forecaster that needs no file."""
+    rows, name = future_rows(model), "the table of coming periods"
+    _refuse_overwriting(output, None, model_folder)
+    request, result = request.checked(model), Predicted(len(rows))
+    novelty = Novelty()
+    if request.totals is None:
+        _refuse_clashes(request.columns(model), rows, "the training table")
+        reader = model.schema_.encoder.reader(rows.columns)
+        added = request.answer(model, rows, rows, reader, novelty)
+        table = pd.concat([as_written(model, rows), added], axis=1)
+    else:
+        totals = Totals(model, request.totals, name)
+        totals.add(rows, rows)
+        table, result.warnings = totals.table(request.level_of(model), novelty)
+        result.totals = len(table)
+    result.warnings += novelty.messages()
+    write_table(output, iter([_as_text(table, output)]))
+    return result
+
+
+def _as_text(table: pd.DataFrame, output: Path) -> pd.DataFrame:
+    """A workbook and Parquet mark text as text themselves."""
+    return as_inert(table) if output.suffix.lower() in (".csv", ".tsv") else table
+
+
+def _refuse_overwriting(output: Path, source: Path | None, model_folder: Path) -> None:
     places = [place for place in (output.resolve(), *output.resolve().parents) if place.exists()]
     for kept, what in (
-        (source, "in the input folder" if source.is_dir() else "the input file"),
+        (source, "in the input folder" if source and source.is_dir() else "the input file"),
         (model_folder.expanduser(), "in the model's folder"),
     ):
-        if kept.exists() and any(place.samefile(kept) for place in places):
+        if kept and kept.exists() and any(place.samefile(kept) for place in places):
             raise CaNetError(f"output is {what}, {kept}; choose another name")
 
 

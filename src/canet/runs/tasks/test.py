@@ -6,6 +6,7 @@ from typing import Any
 
 from canet.datasets.dataset import Dataset
 from canet.errors import CaNetError
+from canet.runs.forecasts import start_history_before_test
 from canet.runs.outcomes import require_intervals
 from canet.runs.tasks.train import scored_run
 from canet.runs.workspace import Workspace
@@ -34,6 +35,13 @@ def score_saved_model(
         data = load_data()
         if not len(data.test):
             raise CaNetError("there are no test rows; raise data.test_share, or give input=FILE")
+        data, skipped = start_history_before_test(model, data)
+        if not len(data.test):
+            raise CaNetError(
+                f"the model's history has reached every period in {data.name}; give later rows, or "
+                "give the whole table as data.path=FILE to test on its latest rows"
+            )
+        workspace.warnings += skipped
         same_table = trained.get("data") == data.name and not data.generator
         split = data.split, len(data.test)
         if same_table and split != (trained.get("split"), trained["test_rows"]):

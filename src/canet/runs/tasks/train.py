@@ -11,6 +11,8 @@ from canet.datasets.dataset import Dataset
 from canet.diagnostics.findings import check_audit
 from canet.estimators.interface import IntervalMethod
 from canet.monitor import Monitor
+from canet.runs.forecasts import forecast_results, history_notes
+from canet.runs.future import history_of
 from canet.runs.scoring import numbered, predicted_rows, scored_rows, with_exact_coverage
 from canet.runs.workspace import Workspace
 from canet.schemes import sample_rows
@@ -69,11 +71,16 @@ def scored_run(
 ) -> None:
     """Score a fitted method on the test rows, and publish that with what is known already."""
     novelty, scoring = Novelty(), workspace.scoring(level)
+    history = history_of(method)
     test = predicted_rows(method, data, level, novelty)
     workspace.warnings += [f"of the test rows, {message}" for message in novelty.messages()]
     shown = test if len(test) or validation is None else validation
     tables |= {"predictions": numbered(test, data)} | scoring.tables(method, shown, data)
-    if (band := _band(method, data, level)) is not None:
+    if history:
+        facts["forecast"], more = forecast_results(method, history, test, level)
+        facts["notes"] += history_notes(method, history, data, "tested_model" not in facts)
+        tables |= more
+    elif (band := _band(method, data, level)) is not None:
         tables["band"], tables["points"] = band, _points(data, shown)
     facts |= {
         "split": data.split,

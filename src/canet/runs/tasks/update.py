@@ -59,14 +59,19 @@ def update_run(
         "factor": adaptation.factor,
         "warnings": messages,
     }
+    predictions = update.rows[PREDICTION_COLUMNS]
+    if "step" in rows:
+        predictions = predictions.assign(step=rows["step"].set_axis(positions[rows.index]))
     with Ledger(folder, "run").staged() as scratch:
         model.save(scratch / "model")
-        update.rows[PREDICTION_COLUMNS].to_csv(scratch / "predictions.csv", index_label="row")
+        predictions.to_csv(scratch / "predictions.csv", index_label="row")
         write_summary_csv(findings, scratch / "findings.csv")
         write_json(scratch / "update.json", facts)
         write_json(scratch / "metrics.json", scoring.metrics(model, rows))
 
 
 def _as_predicted(model: Any, data: Dataset, level: float) -> pd.DataFrame:
-    reached = model._in_history(data.features, data.target.to_numpy())[0]
+    y = data.target.to_numpy()
+    if (reached := model._in_history(data.features, y)[0]).any():
+        model._with_history(data.features[reached], y[reached])  # As the update itself does.
     return predicted_rows(model, replace(data, test=data.test[~reached]), level, Novelty())

@@ -1,0 +1,88 @@
+"""The sections that a forecaster's page has beyond any run's."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from canet.report import forecast_figures
+from canet.report.headline import naive_in_words
+from canet.report.page import Section
+from canet.report.saved import read_table
+
+_FIGURES = {"interval_score": "Interval score", "mae": "Mean absolute error", "iw": "Mean width"}
+
+
+def forecast_sections(folder: Path, run: dict[str, Any]) -> list[Section]:
+    if "forecast" not in run:
+        return []
+    if not run["test_rows"]:
+        return [_fans(folder, run)]
+    steps = pd.read_csv(folder / "steps.csv")
+    return [_fans(folder, run), _steps(steps, run["level"]), *_comparison(steps, run)]
+
+
+def _fans(folder: Path, run: dict[str, Any]) -> Section:
+    fans, figures = read_table(folder / "fans.csv", ["series"]), {}
+    for why, rows in fans.groupby("chosen_as", sort=False):
+        times = pd.to_datetime(rows["time"]) if run["time"]["kind"] == "date" else rows["time"]
+        name = rows["series"].iloc[0]
+        title = f"{why.capitalize()}: {name}" if name else run["target"]
+        figures[f"forecast {why}"] = forecast_figures.fan(
+            rows, times.rename(run["time"]["name"]), title, run["target"]
+        )
+    text = []
+    if run["test_rows"]:
+        text.append("Each band is a forecast that knew only the outcomes before it begins.")
+    if not run["forecast"]["known_ahead"]:
+        text.append("The band after the last outcome is the forecast of the coming periods.")
+    else:
+        text.append("The coming periods are not drawn, since they need the columns known ahead.")
+    if fans["series"].ne("").any() and "comparison" in run["forecast"]:
+        text.append(
+            "By its interval score over that of seasonal naive in the latest tests, the typical "
+            "series is the middle one and the worst is the last."
+        )
+    elif fans["series"].ne("").any():
+        text.append("The typical series is the middle one by size.")
+    return Section("Forecasts", " ".join(text), figures=figures)
+
+
+def _steps(steps: pd.DataFrame, level: float) -> Section:
+    fewest, most = steps["rows"].min(), steps["rows"].max()
+    count = f"{fewest:,}" + f" to {most:,}" * int(most > fewest)
+    text = (
+        f"A step is the number of periods since the last known outcome. Each has {count} of the "
+        "test rows. Rows of one period often miss together, so a single step can stray by chance."
+    )
+    figures = {
+        "coverage by step": forecast_figures.by_step(steps, "cp", "outcomes inside", level),
+        "width by step": forecast_figures.by_step(steps, "iw", "mean width", level),
+    }
+    return Section("Coverage and width by step", text, figures=figures)
+
+
+def _comparison(steps: pd.DataFrame, run: dict[str, Any]) -> list[Section]:
+    if not (found := run["forecast"].get("comparison")):
+        return []
+    season = run["forecast"]["season"]
+    source = f"the value of one season ({season:,} periods) before" if season > 1 else ""
+    text = (
+        f"Seasonal naive repeats {source or 'the last value'}, from the same origins as this "
+        "model. Its intervals come from each series' own earlier changes over a season. Lower "
+        f"scores and errors are better. {' '.join(naive_in_words(run))}"
+    )
+    if lacking := run["test_rows"] - found["rows"]:
+        text += f" The table leaves out {lacking:,} rows whose history is too short for it."
+    table = pd.DataFrame(
+        [
+            (name, found["model"][key], found["naive"][key])
+            for key, name in (_FIGURES | {"cp": "Share of outcomes inside"}).items()
+        ],
+        columns=["Figure", "This model", "Seasonal naive"],
+    )
+    figures = {
+        f"{name.lower()} by step": forecast_figures.by_step(steps, key, name.lower(), run["level"])
+        for key, name in list(_FIGURES.items())[:2]
+    }
+    return [Section("Beside seasonal naive", text, table, figures)]
