@@ -34,17 +34,27 @@ _WORDING = {"group": ("cluster by", "new units"), "time": ("run on in", "later r
 
 
 def warn_of_dependence(
-    table: pd.DataFrame, rows: Rows, position: np.ndarray, encoder: Encoder, level: float
-) -> None:
-    """``position`` is the place in ``table`` of each of ``rows``, whose y is standardised."""
+    table: pd.DataFrame,
+    rows: Rows,
+    position: np.ndarray,
+    encoder: Encoder,
+    level: float,
+    also: str = "",
+) -> bool:
+    """``position`` is the place in ``table`` of each of ``rows``, whose y is standardised.
+
+    Returns whether it warned. ``also`` is then said in the same warning.
+    """
     try:
         with np.errstate(all="ignore"):
             findings = find_dependence(table, rows, position, encoder, level)
     except Exception:  # Advice is never worth a finished fit.
         logging.getLogger(__name__).debug("the check for dependent rows failed", exc_info=True)
-        return
+        return False
     if findings:
-        warnings.warn(_message(findings, level), DependenceWarning, stacklevel=3)
+        message = _message(findings, level) + f". Also, {also}" * bool(also)
+        warnings.warn(message, DependenceWarning, stacklevel=4)
+    return bool(findings)
 
 
 def find_dependence(

@@ -10,6 +10,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
 
 from canet.diagnostics.dependence import warn_of_dependence
+from canet.diagnostics.series_advice import series_advice
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
 from canet.estimators.base import State, TableEstimator, TrainingRows, chunks
 from canet.estimators.tuning import Tuning
@@ -23,6 +24,7 @@ from canet.schemes import Rows
 from canet.tables.inputs import as_quantiles, as_thresholds, plain_number
 from canet.tables.novelty import Novelty
 from canet.tables.rules import find_column
+from canet.tables.timelike import holding_numbered_series
 
 _COLUMNS = pd.Index(Intervals._fields)
 
@@ -150,15 +152,26 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         ``validation_`` then holds intervals for training rows that were held out, by position.
         """
         with self._fitting():
-            self.schema_, rows = self._prepare(X, y, sample_weight, groups)
+            with holding_numbered_series() as numbered:
+                self.schema_, rows = self._prepare(X, y, sample_weight, groups)
             training = replace(self._training(monitor), target_unit=self.schema_.scale.sd)
             self._keep(self.schema_, self._fit(rows, training))
         self.validation_ = self._validate(rows)
-        if not rows.scheme.declared and training.monitor.checks_dependence:
-            warn_of_dependence(
-                rows.table, rows.standardised, rows.position, self.schema_.encoder, self.level
-            )
+        self._advise(rows, numbered, training.monitor.checks_dependence)
         return self
+
+    def _advise(self, rows: TrainingRows, numbered: list[str], checks: bool) -> None:
+        """Series, dependent rows and numbered series are mostly one finding, and so one warning."""
+        encoder, declared, advice = self.schema_.encoder, rows.scheme.declared, ""
+        # A user who names units asks about new ones, and not about later periods.
+        if checks and (encoder.rules.time or not declared):
+            table = rows.table if len(rows) == len(rows.table) else rows.table.iloc[rows.position]
+            advice = series_advice(table, rows.y, encoder, self.forecasts)
+        told = (checks and not declared) and warn_of_dependence(
+            rows.table, rows.standardised, rows.position, encoder, self.level, advice
+        )
+        if not told and (message := ". Otherwise, ".join(filter(None, [advice, *numbered]))):
+            warnings.warn(message, CaNetWarning, stacklevel=3)
 
     def update(
         self,

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from canet.report import forecast_figures
-from canet.report.headline import naive_in_words
 from canet.report.page import Section
 from canet.report.saved import read_table
 
@@ -40,8 +39,8 @@ def _fans(folder: Path, run: dict[str, Any]) -> Section:
         text.append("The coming periods are not drawn, since they need the columns known ahead.")
     if fans["series"].ne("").any() and "comparison" in run["forecast"]:
         text.append(
-            "By its interval score over that of seasonal naive in the latest tests, the typical "
-            "series is the middle one and the worst is the last."
+            "The series are ranked by how their interval score compares with seasonal naive's in "
+            "the latest tests. The typical one is in the middle, and the worst is last."
         )
     elif fans["series"].ne("").any():
         text.append("The typical series is the middle one by size.")
@@ -70,8 +69,9 @@ def _comparison(steps: pd.DataFrame, run: dict[str, Any]) -> list[Section]:
     text = (
         f"Seasonal naive repeats {source or 'the last value'}, from the same origins as this "
         "model. Its intervals come from each series' own earlier changes over a season. Lower "
-        f"scores and errors are better. {' '.join(naive_in_words(run))}"
+        "scores and errors are better."
     )
+    text += " The interval score is the width plus a penalty for each miss."
     if lacking := run["test_rows"] - found["rows"]:
         text += f" The table leaves out {lacking:,} rows whose history is too short for it."
     table = pd.DataFrame(

@@ -71,9 +71,9 @@ def history_notes(model: Any, before: History, data: Dataset, trained: bool) -> 
         f"{len(after.ends):,} series {'is' if len(after.ends) == 1 else 'are'} forecast up to "
         f"{after.horizon:,} periods ahead, with a season of {after.season:,} (data.season)."
     ]
-    rolled = f"forecast a horizon at a time from {start}, each time from the history until then"
+    rolled = "forecast a horizon at a time, each time from the history until then"
     if not trained:
-        return [*notes, f"The test rows were {rolled}. The saved model is unchanged."]
+        return [*notes, f"The rows after {start} were {rolled}. The saved model is unchanged."]
     if not len(data.test):
         return [*notes, f"The learners were trained on all rows, and the history ends at {end}."]
     early = " That is before the table's end, since data.split is above 0." * (data.split > 0)

@@ -4,7 +4,9 @@ import json
 import re
 import shlex
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,7 @@ _COUNTERS |= {"time": 24, "period": 0}
 _ORIGINS = {"birth", "birthdate", "birthday", "born", "dob", "built", "founded"}
 # Of the rows that a series has at one time, the variance over the mean. By chance it is near 1.
 _STEADY = 0.3
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 def time_range(column: Column) -> tuple[float, float] | None:
@@ -63,6 +66,16 @@ def in_days(numbers: np.ndarray, kind: str) -> np.ndarray:
     )
 
 
+@contextmanager
+def holding_numbered_series() -> Iterator[list[str]]:
+    """Collects that warning's words, for a fit that may have more to say of the same series."""
+    token = _held.set(held := list[str]())
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
 def warn_of_numbered_series(time: pd.Series, columns: Mapping[str, pd.Series]) -> None:
     """Point out whole numbers each of which has its own rows at every time, as a shop's has."""
     moments = pd.factorize(time)[0] + 1
@@ -95,13 +108,15 @@ def warn_of_numbered_series(time: pd.Series, columns: Mapping[str, pd.Series]) -
             for n, q in zip(names, quoted, strict=True)
         ]
         key = shlex.quote(f"data.categories=[{','.join(plain)}]")
-        warnings.warn(
+        message = (
             f"{' and '.join(map(repr, names))} seem{'s' * (len(names) == 1)} to name the table's "
             f"series, but such numbers are read as quantities; if so, set {key} (in Python, "
-            f'columns={{"categories": [{", ".join(quoted)}]}})',
-            CaNetWarning,
-            stacklevel=3,
+            f'columns={{"categories": [{", ".join(quoted)}]}})'
         )
+        if (held := _held.get()) is None:
+            warnings.warn(message, CaNetWarning, stacklevel=3)
+        else:
+            held.append(message)
 
 
 def _n_pairs(first: np.ndarray, second: np.ndarray) -> int:
