@@ -41,7 +41,7 @@ class SharedError:
     """A part of the normal scores that is drawn once for each group of rows."""
 
     among: str  # "all", "unit", "moment", "stretch", "category" or "label"
-    # (steps, factors): times its transpose, the covariance between steps. Only forecasts have steps.
+    # (steps, factors): a root of the covariance between steps, of which only forecasts have several
     root: np.ndarray = field(default_factory=lambda: np.zeros((1, 1)))
     length: float = 0.0  # of a stretch of time
     columns: list[int] = field(default_factory=list)  # a category's inputs, or a label's place
@@ -86,8 +86,9 @@ class Copula:
             if len(part.root) > 1 and ties.time is not None:
                 steps = ties.time.clip(0, len(part.root) - 1)
             used, steps = np.unique(steps, return_inverse=True)
-            shared += (part.root[used] ** 2).sum(1)[steps]
-            places.append((part.root[used].astype(np.float32), groups, steps))
+            root = _root(part.root[used] @ part.root[used].T)  # Fewer steps need fewer factors.
+            shared += (root**2).sum(1)[steps]
+            places.append((root.astype(np.float32), groups, steps))
         own = np.sqrt((1 - shared).clip(0), dtype=np.float32)[:, None]
         kept = np.sqrt((1 - unsure) / shared.clip(1), dtype=np.float32)[:, None]
         loadings, has_own = loadings.astype(np.float32), own.max() > 1e-3
@@ -224,7 +225,7 @@ def fit_copula(
     scheme, scores = cases.scheme, ndtri(expit(pool.true_odds(pool.ranks)).clip(1e-4, 1 - 1e-4))
     scores /= np.sqrt(np.mean(scores**2)) or 1
     if isinstance(scheme, FromOrigins) and labels is not None:
-        # The backtests' errors hold the model's own, but too small a part of it to be measured.
+        # The model's own error is in the backtests' errors too, but may be too small to show.
         return Copula(_path_parts(scores, scheme, labels), np.full((1, 1), n_rows**-0.5))
     ties, parts, repeated = Ties(cases.features, scheme.key, scheme.key), [], 1.0
     if scheme.errors_lean:
@@ -241,8 +242,9 @@ def fit_copula(
     if parts:
         found = _covariances(scores[:, None], np.ones((len(scores), 1)), groups)
         shares = np.array([each.item() for each in found])
+        own = max(1 - shares.sum(), 0)
         shares *= [_allowance(each.max() + 1) for each in groups]
-        shares /= max(shares.sum(), 1)
+        shares /= own + shares.sum()
         roots = np.sqrt(shares)[:, None, None]
         parts = [replace(p, root=root) for p, root in zip(parts, roots, strict=True) if root.any()]
         if not scheme.errors_lean:
@@ -278,18 +280,20 @@ def _path_parts(scores: np.ndarray, scheme: FromOrigins, labels: np.ndarray) -> 
     shared = _covariances(paths, seen, groups)
     # Origins less than half a horizon apart have much the same errors.
     apart = min(len(np.unique(origins)), 1 + 2 * np.ptp(origins) / horizon)
-    for covariance, count in zip(shared, [1, *kinds[columns]], strict=True):
-        covariance *= _allowance(apart * count)
-
     together = paths.T @ paths / (seen.T @ seen).clip(1)
     size = np.sqrt(together.diagonal().clip(1e-6))
     together /= np.outer(size, size)
     np.fill_diagonal(together, 1)
     own = _root(together - sum(shared))
-    left = (1 - sum(shared).diagonal()).clip(0)
-    own *= np.sqrt(left / (own**2).sum(1).clip(1e-12))[:, None]
-    found = [replace(p, root=_root(c)) for p, c in zip(parts, shared, strict=True) if c.any()]
-    return [*found, SharedError("unit", own)]
+    counts = apart * np.append(1, kinds[columns])
+    found = [
+        replace(part, root=_root(covariance * _allowance(count)))
+        for part, covariance, count in zip(parts, shared, counts, strict=True)
+        if covariance.any()
+    ]
+    found.append(SharedError("unit", own))
+    spread = np.sqrt(sum((part.root**2).sum(1, keepdims=True) for part in found))
+    return [replace(part, root=part.root / spread) for part in found]
 
 
 def _covariances(paths: np.ndarray, seen: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:
