@@ -325,6 +325,14 @@ class FromOrigins(InTime):
     def evidence(self) -> float:
         return 0.15
 
+    def effective_units(self, weight: np.ndarray | None) -> int:
+        """Paths overlap, and series move together. A hundred still allow a level of 0.99."""
+        if not len(self):
+            return 0
+        horizons = (np.ptp(self.key) + 1) / (self.key - self.origin).max()
+        separate = max(round(horizons * math.sqrt(len(np.unique(self.series)))), 100)
+        return min(super().effective_units(weight), separate)
+
     def folds(self, budget: FoldBudget, seed: int) -> Folds:
         """A fold trains on the periods up to its first origin."""
         trains, pairs = self.backtest < 0, []

@@ -35,9 +35,10 @@ def stores(weeks, drift=0.0, count=12, seed=0):
 
 @functools.cache
 def forecaster(drift):
-    table, sales = stores(100, drift)
-    model = quick_regressor(level=0.9, columns={"time": "week"}).fit(table[:960], sales[:960])
-    return model, table[960:], sales[960:]
+    # Twelve walks would be too few to tell a coverage of 0.8 from one of 0.9.
+    (table, sales), known = stores(100, drift, count=30), 80 * 30
+    model = quick_regressor(level=0.9, columns={"time": "week"}).fit(table[:known], sales[:known])
+    return model, table[known:], sales[known:]
 
 
 @pytest.mark.parametrize(("calibration", "count"), [("cross", 300), ("split", 1000)])
@@ -112,10 +113,10 @@ def test_a_trend_is_followed_in_many_series(tmp_path):
 def test_intervals_widen_with_the_horizon_as_a_random_walk_does():
     model, later, sales = forecaster(1.0)
     intervals = model.predict_interval(later)
-    assert width(intervals[-24:]) > 1.4 * width(intervals[:24])
+    assert width(intervals[-60:]) > 1.4 * width(intervals[:60])
     assert covered(intervals, sales) > 0.8
     ideal = 2 * 1.645 * np.sqrt(2 + np.arange(20)).mean()
-    assert width(intervals) == pytest.approx(ideal, rel=0.5)
+    assert ideal < width(intervals) < 1.7 * ideal  # The ideal knows each store's latest level.
     distant = model.predict_interval(later.assign(week=pd.Timestamp("2025-01-06")))
     assert width(distant) > 2 * width(intervals)
 

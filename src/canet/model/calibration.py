@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 
 from canet.conformal import conformal_quantile, rows_needed
 from canet.errors import CaNetError
 from canet.model.bounds import NestedIntervals
+from canet.model.density import mirrored
 from canet.model.mixture import Mixture
 from canet.model.support import Support
 from canet.saving.format import record
@@ -120,6 +122,13 @@ def make_pools(
     scores, ranks = intervals.scores(rows.y, support), outcome_ranks(mixture, rows.y, support)
 
     weights = rows.scheme.calibration_weights(rows.weight)
+    # The next period may lean either way, but its errors will be skewed as the last ones were.
+    if (flipped := mirrored(rows)).any():
+        ranks -= (
+            2
+            * flipped
+            * pd.Series(ranks).groupby(rows.scheme.blocks).transform("median").to_numpy()
+        )
 
     def pool(own: np.ndarray) -> Pool:
         weight = None if weights is None else weights[own]
@@ -134,8 +143,8 @@ def make_pools(
 def outcome_ranks(mixture: Mixture, y: np.ndarray, support: Support) -> np.ndarray:
     """An outcome that is rounded, or piled on a limit, gets a random place within its cell."""
     start, end = support.cells(y, y)
-    draw, mirrored = np.random.default_rng(len(y)).random(len(y)), mixture.mirrored()
+    draw, reverse = np.random.default_rng(len(y)).random(len(y)), mixture.mirrored()
     below = draw * mixture.cdf(end) + (1 - draw) * mixture.cdf(start)
-    above = draw * mirrored.cdf(-end) + (1 - draw) * mirrored.cdf(-start)
+    above = draw * reverse.cdf(-end) + (1 - draw) * reverse.cdf(-start)
     ranks: np.ndarray = np.log(below + 1e-300) - np.log(above + 1e-300)
     return ranks

@@ -9,7 +9,7 @@ import numpy as np
 from canet.model.adaptation import Adaptation
 from canet.model.blend import Blend, Centres, choose_learners, fit_blend
 from canet.model.bounds import Ladder, fit_ladder
-from canet.model.calibration import Calibration, make_pools
+from canet.model.calibration import Calibration, make_pools, outcome_ranks
 from canet.model.coverage import CoverageEstimate
 from canet.model.cross_fitting import CrossFitting
 from canet.model.density import Context, Density, fit_density
@@ -80,6 +80,7 @@ class DefaultModel:
         if self.strata:
             features, strata = features[:, :-1], features[:, -1].astype(int)
         centres, widening = self.blend.predict(features), size * self.stratum_widening[strata]
+        widening = widening * self.blend.widening(features)
         widening = widening * self.horizon.of(features) if self.horizon else widening
         centre = level + size * self.scale.restore(centres.centre)
         context = Context(features, centres.signals, centre, widening)
@@ -193,6 +194,7 @@ def _fit_errors(
     horizon, widening = None, np.ones(len(cases))
     if plan.time_input is not None:
         horizon, widening = fit_horizon(rows, folds, centre, plan.time_input)
+    widening = widening * blend.widening(cases.features)
     own_inputs = replace(rows, features=rows.features[:, : plan.table_inputs])
     unfamiliarity = fit_unfamiliarity(
         own_inputs, folds, centre, plan.indicators, plan.time_input, scale, plan.cycles
@@ -239,8 +241,10 @@ def _fit_errors(
     calibration = Calibration(support, plan.shape, plan.level, pools)
     means = mean.of(context.centre, mixture, support)
     held_out = Distribution(calibration, means, mixture, strata, intervals)
+    # The copula needs the errors as they leaned together, which the pool has evened out.
+    as_seen = replace(pools[0], ranks=outcome_ranks(mixture, cases.y, support))
     copula = fit_copula(
-        calibrating, pools[0], folds.numbers[kept], len(rows), plan.indicators, plan.labels
+        calibrating, as_seen, folds.numbers[kept], len(rows), plan.indicators, plan.labels
     )
     return DefaultModel(
         scale,

@@ -70,7 +70,9 @@ def frames(window: np.ndarray, season: int, pooled: np.ndarray) -> np.ndarray:
     own = (_mean(changes, max(season, 8)) + _mean(changes)) / 2
     weight = (~np.isnan(changes)).sum(1) ** 2
     scale = np.maximum((weight * own + 4 * spread) / (weight + 4), 0.03 * spread + 1e-4 * size)
-    return np.column_stack([level, np.where(scale > 0, scale, pooled[:, 1] / (1 + count))])
+    # With each period of zeros, the other series' size says less of this one's.
+    unknown = np.maximum(pooled[:, 1] * 0.5**count, 0.05 * pooled[:, 1].clip(max=1))
+    return np.column_stack([level, np.where(scale > 0, scale, unknown)])
 
 
 def lag_inputs(

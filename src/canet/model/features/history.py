@@ -90,7 +90,7 @@ class History:
         return int(self.ends.max())
 
     def places(self, table: pd.DataFrame, encoder: Encoder) -> Places:
-        keys = [find_column(name, table) for name in self.columns[: self.n_keys]]
+        keys = [find_column(name, table) for name in self.keys]
         series, first = _series_numbers(table, keys, self.labels, encoder)
         found = [match_column(name, table) for name in self.columns]
         cells = [
@@ -101,13 +101,15 @@ class History:
         assert isinstance(column, Quantity)
         return Places(series, self.clock.periods(column, encoder.values(table, self.time)), labels)
 
+    @property
+    def keys(self) -> list[str]:
+        return self.columns[: self.n_keys]
+
     def describe_place(self, places: Places, row: int, encoder: Encoder) -> str:
         column = encoder.column(self.time)
         assert isinstance(column, Quantity)
         cells = [*self.labels, *places.labels][places.series[row]]
-        named = [
-            f"{name}={cell}" for name, cell in zip(self.columns[: self.n_keys], cells, strict=False)
-        ]
+        named = [f"{name}={cell}" for name, cell in zip(self.keys, cells, strict=False)]
         time = self.clock.times(column, places.periods[[row]]).iloc[0]
         return ", ".join([*named, f"{self.time}={column.spell(time)}"])
 
@@ -115,9 +117,10 @@ class History:
         """With these outcomes, which replace any that it has for the same periods."""
         series, periods, labels = places = self.places(table, encoder)
         if (again := pd.DataFrame({"series": series, "period": periods}).duplicated()).any():
+            place = self.describe_place(places, int(again.argmax()), encoder)
             raise CaNetError(
-                f"there are two rows for {self.describe_place(places, int(again.argmax()), encoder)};"
-                " name every column that tells series apart in data.series, or sum such rows"
+                f"there are two rows for {place}; name every column that tells series apart in "
+                "data.series, or sum such rows"
             )
         known, kept = self.values.shape[1:]
         ends = np.append(self.ends, np.full(len(labels), periods.min()))
@@ -229,9 +232,7 @@ class History:
                 row = self.describe_place(places, int(wrong.argmax()), encoder)
                 raise CaNetError(f"the row for {row} {why}")
         counts = np.append((~np.isnan(self.values[0])).sum(1), 0)[series.clip(max=len(self.ends))]
-        young = dict.fromkeys(
-            self.columns[: self.n_keys] or [self.time], counts < self.least_periods
-        )
+        young = dict.fromkeys(self.keys or [self.time], counts < self.least_periods)
         novelty.add(Novelty.count(0, {"young": young}))
         if not len(table):
             one = self.forecasts(*np.array([[0], [self.end], [self.end + 1]]))
