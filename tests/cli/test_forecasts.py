@@ -118,6 +118,7 @@ def test_a_file_may_have_outcomes_and_lack_the_past_columns(predict):
     np.testing.assert_allclose(found[ADDED], predict()[ADDED])
 
 
+@pytest.mark.slow
 def test_totals_take_the_place_of_the_rows(predict):
     sales(80, 88).drop(columns=["visits", "units"]).to_csv("plan.csv", index=False)
     found, rows = predict("input=plan.csv", "totals=[region]"), predict()
@@ -144,6 +145,7 @@ def test_totals_of_independent_rows_span_a_files_chunks(predict, house_model, mo
     np.testing.assert_allclose(found[ADDED], wanted[ADDED], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_saved_model_is_tested_on_its_own_table_or_on_later_rows(
     canet_command, run, blank_figures
 ):
