@@ -27,7 +27,7 @@ def sales(periods=60):
     table = pd.DataFrame(
         {
             "shop": np.array(list("abcd"))[shop],
-            "month": pd.date_range("1970-01", periods=periods, freq="MS")[month],
+            "month": pd.date_range("1850-01", periods=periods, freq="MS")[month],
             "units": 10.0**shop * (20 + 5 * np.sin(month * np.pi / 6) + noise),
         }
     )
@@ -92,7 +92,7 @@ def test_each_row_gets_its_own_step_from_the_values_up_to_its_origin(monkeypatch
     monkeypatch.setattr(Pretrained, "_quantiles", onwards)
     places = np.array([[1, 10, 12], [0, 20, 21], [1, 10, 17], [0, 5, 6], [0, 1, 50]])
     frame, tested = np.tile([4.0, 2.0], (5, 1)), np.array([True, True, True, False, True])
-    inputs = Pretrained("", "", 16).inputs(
+    inputs = Pretrained("", "", 32, 16).inputs(
         lambda series, periods: (100.0 * series + periods)[None], places, frame, 4, tested
     )
     assert inputs[:, 0].tolist() == [54, 8.5, 56.5, 0, 0]
@@ -152,9 +152,9 @@ def test_repeated_calls_run_it_once_until_the_history_changes(model, runs, tmp_p
 
 @pytest.mark.slow
 def test_a_long_table_bounds_the_paths_and_the_saved_history(runs):
-    history = fit(sales(600)).state_.history
-    assert history.values.shape[2] == history.pretrained.context == 512
-    assert sum(runs) <= Recipe(2400, quick=True).pretrained_paths(512 // 16)
+    history = fit(sales(2100)).state_.history
+    assert history.values.shape[2] == history.pretrained.context == 2048
+    assert sum(runs) <= Recipe(8400, quick=True).pretrained_paths(512 // 16)
 
 
 @pytest.mark.slow

@@ -38,7 +38,7 @@ from canet.schemes import FOLDS, Rows
 from canet.tables.kinds import Category
 from canet.tables.novelty import Novelty
 from canet.tables.roles import group_cells, moments, units
-from canet.tables.rules import ColumnRules, match_column
+from canet.tables.rules import match_column
 from canet.tables.scaling import Scale
 from canet.training.settings import check_network
 
@@ -111,7 +111,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
                     f"learners must be regressors with fit and predict, not {learner!r}"
                 )
         if self.pretrained is not None:
-            check_pretrained(self.pretrained, ColumnRules.parse(self.columns).horizon)
+            check_pretrained(self.pretrained)
         if self.members is not None:
             require_number("members", self.members, 1, limits.MAX_MEMBERS // FOLDS, whole=True)
         if self.minimum is not None:
@@ -139,6 +139,8 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         if self.support:
             support = Support.infer(rows.y[seen], self.minimum, self.maximum)
         encoder = self.schema_.encoder
+        if self.pretrained and not encoder.rules.horizon:
+            raise CaNetError("model.pretrained forecasts series; set data.horizon, or leave it out")
         table = rows.table if len(rows) == len(rows.table) else rows.table.iloc[rows.position]
         steps = [step for kind in self.feature_steps for step in kind.for_table(encoder)]
         strata = Strata.learn(table, self._by(), encoder) if self._by() else None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from canet.model.learners.forest import ForestLearner
 from canet.model.learners.learner import Effort, Estimate, Learner, Predictor
 from canet.model.learners.local import CombinationLearner, LocalLearner, LongLevelLearner
 from canet.model.learners.network import NetworkLearner
-from canet.model.learners.pretrained import PretrainedLearner
+from canet.model.learners.pretrained import PretrainedLearner, pretrained_widening
 from canet.model.learners.process import ProcessLearner
 from canet.model.learners.ridge import AfterRidge, RidgeLearner
 from canet.model.learners.transformed import TransformedLearner
@@ -39,6 +39,10 @@ class Blend:
     predictors: list[Predictor]
     weights: np.ndarray
     least_spread: float = 3e-3  # added to a spread before its logarithm is taken
+    pretrained_at: int | None = None  # the place of a pretrained learner's first input
+
+    def widening(self, features: np.ndarray) -> np.ndarray:
+        return pretrained_widening(features, self.pretrained_at)
 
     def predict(self, features: np.ndarray) -> Centres:
         return self.combine([predictor.predict(features) for predictor in self.predictors])
@@ -89,6 +93,9 @@ def fit_blend(
     blend = Blend(
         [learners[at].name for at in kept], [learned[at].predictor for at in kept], weights[kept]
     )
+    for learner in learners:
+        if isinstance(learner, PretrainedLearner):
+            blend = replace(blend, pretrained_at=learner.first)
     signals = blend.combine([learned[at].out_of_fold for at in kept]).signals
 
     by_case = np.empty(errors.shape)

@@ -12,7 +12,7 @@ import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,10 +29,12 @@ from canet.tables.scaling import Scale
 INPUTS = 3  # the median, and the logarithms of the spreads below and above it
 _RECORD, _DIGEST = "pretrained model", "sha256:"
 _FILES = ("config.json", "model.safetensors")
+_CONTEXT, _TESTED_CONTEXT = 2_048, 512
 _PATCH = 16  # the periods that Chronos reads as one
 _PATCHES_AT_ONCE = 1_000
 _MOST_HORIZONS = 4  # A series that ended earlier keeps its simple forecast.
 _MOST, _LEAST_SPREAD = 100, 0.02  # in a row's own scale
+_LEAST_WIDENING = 0.2  # A series that has long been flat may still move.
 _REMEMBERED_PATHS = 50_000
 
 _remembered: OrderedDict[tuple["Pretrained", int, bytes], np.ndarray] = OrderedDict()
@@ -50,6 +52,7 @@ class Pretrained:
     name: str
     revision: str  # the hub's commit, or the digest of a folder's files
     context: int  # how many periods of history it reads
+    tested_context: int  # and in a backtest, of which there are many more to pay for
     reads_past: bool = False  # whether it reads the columns of ``data.past`` too
 
     @classmethod
@@ -58,13 +61,14 @@ class Pretrained:
         pipeline = _pipeline(name, revision)
         from chronos import Chronos2Pipeline
 
-        wanted = max(512, 3 * cycles.season, 2 * cycles.horizon)
-        context = min(wanted, pipeline.model_context_length)
-        return cls(name, revision, context, isinstance(pipeline, Chronos2Pipeline))
+        least, most = max(3 * cycles.season, 2 * cycles.horizon), pipeline.model_context_length
+        context, tested = (min(max(each, least), most) for each in (_CONTEXT, _TESTED_CONTEXT))
+        return cls(name, revision, context, tested, isinstance(pipeline, Chronos2Pipeline))
 
     def patches(self, n_periods: int, horizon: int, n_past: int) -> int:
-        """The cost of one path, in a table of this many periods."""
-        each = math.ceil(min(n_periods, self.context) / _PATCH) + 1 + math.ceil(horizon / _PATCH)
+        """The cost of one backtest path, in a table of this many periods."""
+        read = min(n_periods, self.tested_context)
+        each = math.ceil(read / _PATCH) + 1 + math.ceil(horizon / _PATCH)
         return each * (1 + n_past * self.reads_past)
 
     def inputs(
@@ -82,8 +86,9 @@ class Pretrained:
         if tested is None:
             return self._inputs(values, places, frame, horizon, self._recalled)
         inputs = np.zeros((len(places), INPUTS), np.float32)
-        inputs[tested] = self._inputs(
-            values, places[tested], frame[tested], horizon, self._quantiles
+        brief = replace(self, context=self.tested_context)
+        inputs[tested] = brief._inputs(
+            values, places[tested], frame[tested], horizon, brief._quantiles
         )
         return inputs
 
@@ -189,15 +194,21 @@ class PretrainedLearner(Learner):
         return PretrainedForecast(self.first, rows.scale)
 
 
-def check_pretrained(name: object, horizon: int | None) -> None:
-    """All that can be refused without a download."""
+def pretrained_widening(features: np.ndarray, first: int | None) -> np.ndarray:
+    """Errors start from the pretrained model's spread, which few backtests could not teach."""
+    if first is None:
+        return np.ones(len(features))
+    spread: np.ndarray = np.exp(features[:, first + 1 : first + INPUTS].astype(float)).mean(1)
+    return spread + _LEAST_WIDENING
+
+
+def check_pretrained(name: object) -> None:
+    """What can be refused without a download, and before the table is read."""
     if not isinstance(name, str | os.PathLike) or not os.fspath(name):
         raise CaNetError(
             "model.pretrained must be a hub name, such as amazon/chronos-2, or a folder, "
             f"not {name!r}"
         )
-    if not horizon:
-        raise CaNetError("model.pretrained forecasts series; set data.horizon, or leave it out")
     _require_package()
 
 
