@@ -135,6 +135,16 @@ class Scheme:
         """What a row counts for, where an independent one counts 1."""
         return float((self.n_units / len(self)) ** 0.7)
 
+    @property
+    def separate(self) -> float:
+        """How many separate trials of a learner these rows amount to."""
+        return self.n_units
+
+    @property
+    def caution(self) -> float:
+        """By how much to widen new rows, where a conformal rank cannot allow for few trials."""
+        return 1.0
+
     def learning_weights(self, weight: np.ndarray | None) -> np.ndarray | None:
         """The user's weights, as the learners and the density should take them."""
         return weight
@@ -325,13 +335,19 @@ class FromOrigins(InTime):
     def evidence(self) -> float:
         return 0.15
 
+    @property
+    def separate(self) -> float:
+        """Paths overlap, and series move together."""
+        horizons = (np.ptp(self.key) + 1) / (self.key - self.origin).max() if len(self) else 0
+        return float(horizons * math.sqrt(len(np.unique(self.series))))
+
+    @property
+    def caution(self) -> float:
+        return 1 + 1.2 / self.separate
+
     def effective_units(self, weight: np.ndarray | None) -> int:
-        """Paths overlap, and series move together. A hundred still allow a level of 0.99."""
-        if not len(self):
-            return 0
-        horizons = (np.ptp(self.key) + 1) / (self.key - self.origin).max()
-        separate = max(round(horizons * math.sqrt(len(np.unique(self.series)))), 100)
-        return min(super().effective_units(weight), separate)
+        # A hundred still allow a level of 0.99, and ``caution`` makes up for any fewer.
+        return min(super().effective_units(weight), max(round(self.separate), 100))
 
     def folds(self, budget: FoldBudget, seed: int) -> Folds:
         """A fold trains on the periods up to its first origin."""

@@ -255,7 +255,7 @@ def _fit_errors(
         horizon,
         unfamiliarity,
         plan.strata,
-        stratum_widening,
+        stratum_widening * cases.scheme.caution,
         ladder,
         refiner,
         refinement,

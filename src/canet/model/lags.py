@@ -113,6 +113,10 @@ def lag_inputs(
 
     # Smoothing suits a noisy series, and last season's value one that repeats itself closely.
     smoothed = shape[path, place] + np.where(ahead <= season / 2, levels[:, 1], levels[:, 2])
+    # A random walk's changes double over four times the span, and its last value is its level.
+    span = max(horizon // 4, 1)
+    wanders = roughness(adjusted, 4 * span, 1e3) / (roughness(adjusted, span, 1e3) + 1e-30)
+    smoothed += ((wanders - 1.25) / 0.6).clip(0, 1) * (shape[path, place] + levels[:, 0] - smoothed)
     seasons = np.ceil(ahead / season)
     repeated = filled[:, -1] + drifts[:, 2] * np.sqrt(seasons)
     rough, ragged = (

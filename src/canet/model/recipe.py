@@ -71,7 +71,8 @@ class Recipe:
         longer = math.sqrt(max(self.n_rows / 50_000, 1))
         return {
             # Where one fold serves alone, two members steady it.
-            "members": n_folds * (1 if self.folds.all_serve or self.forecasts else 2 * self.repeats),
+            "members": n_folds
+            * (1 if self.folds.all_serve or self.forecasts else 2 * self.repeats),
             "steps_per_epoch": round(np.clip(self.n_rows * self.evidence / 55, 25, 110) * longer),
             "batch_size": round((128 if self.repeats > 1 else 256) * longer),
             "lr": 0.015,

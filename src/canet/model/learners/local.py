@@ -10,7 +10,7 @@ from canet.model.learners.ridge import Linear
 from canet.saving.format import record
 from canet.tables.scaling import Scale
 
-_PENALTY = 0.005  # for each row
+_PENALTY, _PRIOR_ROWS = 0.002, 40
 _FINER = 2  # Errors are small against a series' whole swing, and a Huber loss has a scale.
 
 
@@ -57,11 +57,13 @@ class CombinationLearner(Learner):
         unmoved, start = -rows.scale.mean / rows.scale.sd, self.first + lags.SIGNED
         inputs, y = rows.features[:, start:].astype(float), rows.y - unmoved
         coefficients = np.zeros(rows.features.shape[1])
+        # Forecasts of one outcome repeat each other, so a short series needs much more.
+        penalty = _PENALTY + _PRIOR_ROWS / len(rows)
         for _ in range(2):
             errors = np.abs(y - inputs @ coefficients[start:]) + 1e-9
             weights = rows.weights / errors.clip(max(np.median(errors), 0.2 * errors.mean()))
             weighted = inputs.T * (weights / weights.sum())
-            products = weighted @ inputs + _PENALTY * np.eye(inputs.shape[1])
+            products = weighted @ inputs + penalty * np.eye(inputs.shape[1])
             coefficients[start:] = np.linalg.solve(products, weighted @ y)
         return Linear(coefficients, unmoved)
 
