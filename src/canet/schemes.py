@@ -343,7 +343,7 @@ class FromOrigins(InTime):
 
     @property
     def caution(self) -> float:
-        return 1 + 1.2 / self.separate
+        return 1 + (2 / self.separate) ** 2
 
     def effective_units(self, weight: np.ndarray | None) -> int:
         # A hundred still allow a level of 0.99, and ``caution`` makes up for any fewer.

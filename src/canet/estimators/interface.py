@@ -278,7 +278,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         self.check_totals()
         self.check_level(level)
         table = self._new_table(X)
-        wanted = [] if by is None else np.ravel(np.array(by, dtype=object))
+        wanted: Any = [] if by is None else np.ravel(np.array(by, dtype=object))
         names = list(dict.fromkeys(find_column(str(name), table) for name in wanted))
         if taken := [name for name in names if name in _COLUMNS]:
             raise CaNetError(f"totals have a column {taken[0]!r} of their own; rename yours")

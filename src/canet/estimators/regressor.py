@@ -35,7 +35,6 @@ from canet.model.support import Support
 from canet.model.totals import Ties, label_numbers
 from canet.monitor import Training
 from canet.schemes import FOLDS, Rows
-from canet.tables.kinds import Category
 from canet.tables.novelty import Novelty
 from canet.tables.roles import group_cells, moments, units
 from canet.tables.rules import match_column
@@ -138,63 +137,51 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         support.require(rows.y)
         if self.support:
             support = Support.infer(rows.y[seen], self.minimum, self.maximum)
-        encoder = self.schema_.encoder
-        if self.pretrained and not encoder.rules.horizon:
-            raise CaNetError("model.pretrained forecasts series; set data.horizon, or leave it out")
+        encoder, scale = self.schema_.encoder, self.schema_.scale
         table = rows.table if len(rows) == len(rows.table) else rows.table.iloc[rows.position]
+        history = self._history(table, rows.y)
         steps = [step for kind in self.feature_steps for step in kind.for_table(encoder)]
         strata = Strata.learn(table, self._by(), encoder) if self._by() else None
-        stratum = strata.numbers(table, encoder) if strata else None
         rows = replace(
-            rows, stratum=stratum, step_values=tuple(s.read(table, encoder) for s in steps)
+            rows,
+            stratum=strata.numbers(table, encoder) if strata else None,
+            step_values=tuple(step.read(table, encoder) for step in steps),
         )
-        own, history = rows.take(seen), None
+        own: Rows = rows.take(seen)
         recipe = Recipe(len(seen), self.members, self.effort == "quick")
-        time, scale, positions = (
-            encoder.rules.roles(encoder.names).get("time"),
-            self.schema_.scale,
-            own.position,
-        )
-        if encoder.rules.horizon:
-            if encoder.rules.forecast:
-                raise CaNetError(
-                    "with data.horizon, leave out data.forecast; its column is read as known ahead"
-                )
-            history = History.fit(table, rows.y, encoder)
-            if self.pretrained:
-                found = Pretrained.find(os.fspath(self.pretrained), history.cycles)
-                history = replace(history, pretrained=found)
-            own, targets = as_forecasts(own, table, history, encoder, recipe)
-            time, scale, positions = None, Scale.fit(own.relative().y), positions[targets]
-            recipe = replace(recipe, n_rows=int((own.scheme.backtest < 0).sum()), forecasts=True)
-        categories = [column.name for column in encoder.columns if isinstance(column, Category)]
         learners = given_learners(encoder, self.learners or [])
+        if history:
+            own, seen, recipe = as_forecasts(own, table, history, encoder, recipe)
+            scale = Scale.fit(own.relative().y)
         if history and history.pretrained:
-            first = own.features.shape[1] - INPUTS
-            learners.append(PretrainedLearner(history.pretrained.name, first))
-        plan = Plan(
-            self.trees,
-            learners,
-            steps,
-            self.level,
-            self.shape,
-            self._lambdas(),
-            scale,
-            support,
-            [encoder.inputs_of(name) for name in categories],
-            encoder.inputs_of(time).start if time else None,
-            strata,
-            encoder.cycles,
-            encoder.unseen_cycles if time else None,
-            encoder.n_inputs if history else None,
-            labels=label_numbers(history.labels) if history else None,
-        )
+            learners.append(
+                PretrainedLearner(history.pretrained.name, own.features.shape[1] - INPUTS)
+            )
+        asked = self.trees, learners, steps, self.level, self.shape, self._lambdas()
+        plan = Plan(*asked, scale, support, encoder, strata, history)
         model = fit_default(own, plan, recipe, training)
-        model = replace(model, rows=positions[model.rows], history=history and history.trimmed())
+        model = replace(model, rows=rows.position[seen[model.rows]])
         model = model.calibrated_on(rows.take(aside)) if len(aside) else model
         if message := model.small_strata():
             warnings.warn(message, CaNetWarning, stacklevel=3)
         return model
+
+    def _history(self, table: pd.DataFrame, y: np.ndarray) -> History | None:
+        rules = self.schema_.encoder.rules
+        if self.pretrained and not rules.horizon:
+            raise CaNetError("model.pretrained forecasts series; set data.horizon, or leave it out")
+        if not rules.horizon:
+            return None
+        if rules.forecast:
+            raise CaNetError(
+                "with data.horizon, leave out data.forecast; its column is read as known ahead"
+            )
+        history = History.fit(table, y, self.schema_.encoder)
+        if not self.pretrained:
+            return history
+        return replace(
+            history, pretrained=Pretrained.find(os.fspath(self.pretrained), history.cycles)
+        )
 
     @cached_property
     def validation_(self) -> pd.DataFrame:
@@ -208,7 +195,9 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         model, estimate = self.state_, self.state_.coverage
         intervals = estimate.intervals(estimate.held_out, model.calibration.level)
         table = pd.DataFrame({"y": estimate.y} | intervals._asdict(), index=model.rows)
-        # A row that several backtests forecast is shown from the latest origin before it.
+        if model.history:  # Any of a row's origins, or the shortest steps would stand for all.
+            table = table.sample(frac=1, random_state=0).sort_index(kind="stable")
+        # Else a row that several backtests forecast is shown from the latest origin before it.
         return table[~table.index.duplicated(keep="last")]
 
     def _features(self, table: pd.DataFrame) -> tuple[np.ndarray, Novelty]:

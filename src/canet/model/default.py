@@ -1,6 +1,6 @@
 """The default model: feature steps, a blend, a density, the CaNet heads and a calibration."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -24,12 +24,14 @@ from canet.model.recipe import Recipe
 from canet.model.refiner import Refinement, fit_refiner, predict_corrections
 from canet.model.strata import Strata, fit_stratum_widening
 from canet.model.support import Support
-from canet.model.totals import Copula, fit_copula
+from canet.model.totals import Copula, fit_copula, label_numbers
 from canet.model.unfamiliarity import Unfamiliarity, fit_unfamiliarity
 from canet.monitor import Training
 from canet.nn.network import Network
 from canet.saving.format import record
 from canet.schemes import Rows
+from canet.tables.encoding import Encoder
+from canet.tables.kinds import Category
 from canet.tables.scaling import Scale
 
 _DENSITY_COST, _REFINER_COST = 3, 2  # beside the learners', for the progress bar
@@ -156,30 +158,40 @@ class Plan:
     level: float
     shape: str
     lambdas: dict[str, float]  # those that the user set
-    scale: Scale
+    scale: Scale  # of the outcomes as the learners get them
     support: Support
-    indicators: Sequence[range]  # the inputs of each column of categories
-    time_input: int | None
+    encoder: Encoder
     strata: Strata | None
-    cycles: Sequence[int] = ()  # the inputs that are places in the day, the week or the year
-    unlearnable: Callable[[np.ndarray], list[int]] | None = None  # see ``CrossFitting``
-    table_inputs: int | None = None  # how many are the table's own, if a history's follow them
-    labels: np.ndarray | None = None  # of a history's series, as numbers
+    history: History | None
 
     @property
     def n_strata(self) -> int:
         return len(self.strata.combinations) if self.strata else 0
+
+    @property
+    def indicators(self) -> list[range]:
+        """The inputs of each column of categories."""
+        categories = (each for each in self.encoder.columns if isinstance(each, Category))
+        return [self.encoder.inputs_of(column.name) for column in categories]
+
+    @property
+    def time_input(self) -> int | None:
+        """The input by which later rows lie ahead. A history counts steps instead."""
+        time = self.encoder.rules.roles(self.encoder.names).get("time")
+        return self.encoder.inputs_of(time).start if time and not self.history else None
 
 
 def fit_default(rows: Rows, plan: Plan, recipe: Recipe, training: Training) -> DefaultModel:
     folds = rows.scheme.folds(recipe.folds, training.seed)
     recipe = replace(recipe, evidence=float(rows.evidence.mean()))
     effort = Effort(recipe, replace(training, trainer=recipe.trainer(training.trainer)))
-    learners = [*choose_learners(recipe, plan.trees, plan.table_inputs), *plan.learners]
+    history_at = plan.encoder.n_inputs if plan.history else None
+    learners = [*choose_learners(recipe, plan.trees, history_at), *plan.learners]
+    unlearnable = None if plan.time_input is None else plan.encoder.unseen_cycles
     with training.monitor.whole(
         sum(each.cost for each in learners) + _DENSITY_COST + _REFINER_COST
     ):
-        fitting = CrossFitting(rows.relative(), folds, plan.steps, plan.scale, plan.unlearnable)
+        fitting = CrossFitting(rows.relative(), folds, plan.steps, plan.scale, unlearnable)
         return _fit_errors(*fit_blend(learners, fitting, effort), fitting, rows.y, plan, effort)
 
 
@@ -195,9 +207,9 @@ def _fit_errors(
     if plan.time_input is not None:
         horizon, widening = fit_horizon(rows, folds, centre, plan.time_input)
     widening = widening * blend.widening(cases.features)
-    own_inputs = replace(rows, features=rows.features[:, : plan.table_inputs])
+    own_inputs = replace(rows, features=rows.features[:, : plan.encoder.n_inputs])
     unfamiliarity = fit_unfamiliarity(
-        own_inputs, folds, centre, plan.indicators, plan.time_input, scale, plan.cycles
+        own_inputs, folds, centre, plan.indicators, plan.time_input, scale, plan.encoder.cycles
     )
     strata = np.zeros(len(cases), dtype=int) if cases.stratum is None else cases.stratum
     errors = np.abs(cases.y - centre) / widening
@@ -243,8 +255,9 @@ def _fit_errors(
     held_out = Distribution(calibration, means, mixture, strata, intervals)
     # The copula needs the errors as they leaned together, which the pool has evened out.
     as_seen = replace(pools[0], ranks=outcome_ranks(mixture, cases.y, support))
+    labels = label_numbers(plan.history.labels) if plan.history else None
     copula = fit_copula(
-        calibrating, as_seen, folds.numbers[kept], len(rows), plan.indicators, plan.labels
+        calibrating, as_seen, folds.numbers[kept], len(rows), plan.indicators, labels
     )
     return DefaultModel(
         scale,
@@ -261,5 +274,6 @@ def _fit_errors(
         refinement,
         CoverageEstimate(held_out, cases.y, cases.evidence).completed(),
         folds.cases[kept],
-        copula=copula,
+        plan.history.trimmed() if plan.history else None,
+        copula,
     )

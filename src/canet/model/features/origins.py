@@ -21,14 +21,18 @@ _STEPS = 4  # for each origin of a training row. More would add little that is n
 
 def as_forecasts(
     rows: Rows, table: pd.DataFrame, history: History, encoder: Encoder, recipe: Recipe
-) -> tuple[Rows, np.ndarray]:
-    """With the history's inputs, and each on its own scale. Also the row that each is of."""
+) -> tuple[Rows, np.ndarray, Recipe]:
+    """With the history's inputs, and each on its own scale.
+
+    Also the row that each is of, and the recipe for that many.
+    """
     series, periods, _ = history.places(table, encoder)
     target, scheme = _choose(rows, series, periods, history, recipe)
     found = history.forecasts(scheme.series, scheme.origin, scheme.key, scheme.backtest >= 0)
     rows = rows.take(target)
     features = found.after(rows.features, encoder.inputs_of(history.time).start)
-    return replace(rows, features=features, scheme=scheme, frame=found.frame), target
+    recipe = replace(recipe, n_rows=int((scheme.backtest < 0).sum()), forecasts=True)
+    return replace(rows, features=features, scheme=scheme, frame=found.frame), target, recipe
 
 
 def _choose(
