@@ -1,4 +1,4 @@
-"""The default model beside crepes, MAPIE, AutoGluon and the first release. Resumable."""
+"""The default model beside crepes, MAPIE and AutoGluon. Resumable."""
 
 import argparse
 import os
@@ -47,13 +47,11 @@ def split_files(folder: Path, name: str, first: int, most: int) -> list[Path]:
 def run_method(method: str, paths: list[Path], results: Path, options: argparse.Namespace) -> None:
     paths = [path for path in paths if not (results / method / f"{path.stem}.npz").exists()]
     python, environment = sys.executable, os.environ | {"OMP_NUM_THREADS": "1"}
-    if method in ("autogluon", "release") and not getattr(options, method):
+    if method == "autogluon" and not options.autogluon:
         print(f"{method} is left out, as --{method} was not given")
         return
     if method == "autogluon":
         python = options.autogluon
-    if method == "release":
-        environment["PYTHONPATH"] = str(options.release / "src")
     if paths:
         script = Path(__file__).with_name("contenders.py")
         command = [python, script, method, str(options.level), results, *paths]
@@ -116,9 +114,6 @@ def report(trials: pd.DataFrame) -> None:
             ("balanced", "score", "peer", PEERS),
             ("balanced", "width", "peer", PEERS),
             ("balanced", "crps", "crepes", ["crepes"]),
-            ("balanced", "score", "release", ["release"]),
-            ("balanced", "width", "release", ["release"]),
-            ("narrowest", "width", "release", ["release"]),
             ("even", "width", "narrowest", ["narrowest"]),
             ("quick", "score", "balanced", ["balanced"]),
         )
@@ -146,7 +141,6 @@ def main() -> None:
     parser.add_argument("--first-split", type=int, default=0)
     parser.add_argument("--most-splits", type=int, default=20, help="of any one table")
     parser.add_argument("--autogluon", type=Path, help="the Python of an environment that has it")
-    parser.add_argument("--release", type=Path, help="a checkout of the release to compare with")
     parser.add_argument("--folder", type=Path, default=Path("outputs/broad"))
     options = parser.parse_args()
     results = options.folder / f"level-{options.level:g}"

@@ -54,12 +54,6 @@ def canet_model(
         yield "even", dict(model.predict_interval(new))
 
 
-def release(X: pd.DataFrame, y: pd.Series, new: pd.DataFrame, level: float) -> Results:
-    from canet import CaNetRegressor
-
-    yield "release", dict(CaNetRegressor(level=level).fit(X, y).predict_interval(new))
-
-
 def _encoded(X: pd.DataFrame, new: pd.DataFrame) -> list[np.ndarray]:
     from canet.tables.encoding import Encoder
 
@@ -136,7 +130,6 @@ METHODS: dict[str, Callable[..., Results]] = {
     "balanced": partial(canet_model, "balanced"),
     "narrowest": partial(canet_model, "narrowest", shape="narrowest"),
     "quick": partial(canet_model, "quick", effort="quick"),
-    "release": release,
     "crepes": crepes,
     "mapie_cv": mapie,
     "autogluon": autogluon,

@@ -53,6 +53,27 @@ def fit(rows: int, device: str, folder: Path) -> dict[str, float]:
     }
 
 
+def forecast(n_series: int, periods: int = 200, horizon: int = 13) -> str:
+    """Weekly series of all sizes, each a wandering level with a yearly wave and noise."""
+    from canet import CaNetRegressor
+
+    rng, weeks = np.random.default_rng(0), np.arange(periods + horizon)[:, None]
+    waves = 0.3 * np.sin(2 * np.pi * (weeks / 52 + rng.random(n_series)))
+    walks = 0.02 * rng.standard_normal(waves.shape).cumsum(0)
+    y = rng.poisson(np.exp(rng.uniform(1, 6, n_series) + waves + walks)).ravel()
+    week = pd.date_range("2020-01-06", periods=len(weeks), freq="7D").repeat(n_series)
+    X = pd.DataFrame({"week": week, "item": np.tile(np.arange(n_series), len(weeks))})
+    columns, known = {"time": "week", "series": ["item"], "horizon": horizon}, periods * n_series
+    started = time.perf_counter()
+    model = CaNetRegressor(level=0.9, shape="even", columns=columns).fit(X[:known], y[:known])
+    seconds, rows = time.perf_counter() - started, model.predict_interval(X[known:])
+    held = ((rows["lower"] <= y[known:]) & (y[known:] <= rows["upper"])).mean()
+    return (
+        f"{n_series:,} series of {periods} periods: {seconds:.0f} s to fit, "
+        f"{peak_megabytes(resource.RUSAGE_SELF):,} MB at the peak, coverage {held:.3f}"
+    )
+
+
 def predict_file(rows: int, model: Path) -> str:
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "new.csv").open("wb") as file:
@@ -73,9 +94,10 @@ def predict_file(rows: int, model: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--rows", nargs="*", type=int, default=[10_000, 100_000, 1_000_000])
     parser.add_argument("--csv-rows", type=int, default=5_000_000, help="for the last model")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--series", type=int, default=5_000, help="to forecast; 0 for none")
     options = parser.parse_args()
     model, results = Path("outputs/scale/model"), []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
@@ -85,6 +107,8 @@ def main() -> None:
         print(pd.DataFrame(results).to_string(index=False), flush=True)
         if options.csv_rows:
             print(pool.submit(predict_file, options.csv_rows, model).result())
+        if options.series:
+            print(pool.submit(forecast, options.series).result())
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def as_arrow(table):
 def test_other_tables_match_by_name_and_keep_their_types(convert):
     model = configured("nnkcde").fit(convert(TABLE), polars.Series("price", PRICE))
     kinds = ["number", "category", "boolean", "date", "time"]
-    assert [column.kind for column in model.schema_.encoder.columns] == kinds
+    assert [model.schema_.encoder.column(name).kind for name in TABLE] == kinds
     expected = configured("nnkcde").fit(TABLE, PRICE).predict_interval(TABLE)
     assert model.predict_interval(convert(TABLE[TABLE.columns[::-1]])).equals(expected)
 

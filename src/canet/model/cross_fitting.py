@@ -95,7 +95,7 @@ class CrossFitting:
         return joined(rows.features, [step.transform(values) for (step, _), values in steps])
 
     def fit(self, learner: Learner, effort: Effort) -> "Learned":
-        once = learner.steady and not effort.recipe.members
+        once = learner.steady and self.folds.repeats <= 2  # More are the user's own wish.
         folds = self.folds.first_repeat() if once else self.folds
         refitted = learner.steady and len(self.folds.serving) > 1
         numbers, predictors = [*range(len(folds)), *[self._whole] * refitted], []

@@ -16,7 +16,8 @@ from canet.model.density import Context, Density, fit_density
 from canet.model.distribution import Distribution
 from canet.model.features.history import History
 from canet.model.features.step import FeatureStep, joined
-from canet.model.horizon import Horizon, fit_horizon
+from canet.model.horizon import Horizon, distances_in_time, fit_horizon
+from canet.model.lags import AHEAD
 from canet.model.learners.given import following_forecast
 from canet.model.learners.learner import Effort, Learner
 from canet.model.mean import MeanRule, fit_mean
@@ -205,7 +206,13 @@ def _fit_errors(
 
     horizon, widening = None, np.ones(len(cases))
     if plan.time_input is not None:
-        horizon, widening = fit_horizon(rows, folds, centre, plan.time_input)
+        ahead, last = distances_in_time(rows, folds, plan.time_input)
+        horizon, widening = fit_horizon(cases, centre, plan.time_input, ahead, last)
+    elif plan.history and not plan.history.pretrained:  # whose own spread follows the step
+        place = plan.encoder.n_inputs + AHEAD
+        horizon, widening = fit_horizon(
+            cases, centre, place, cases.features[:, place].astype(float)
+        )
     widening = widening * blend.widening(cases.features)
     own_inputs = replace(rows, features=rows.features[:, : plan.encoder.n_inputs])
     unfamiliarity = fit_unfamiliarity(

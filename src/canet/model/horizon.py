@@ -31,16 +31,20 @@ class Horizon:
         return self.factor(features[:, self.input].astype(float) - self.last)
 
 
-def fit_horizon(
-    rows: Rows, folds: Folds, centre: np.ndarray, time_input: int
-) -> tuple[Horizon, np.ndarray]:
-    """Also the widening of each case."""
-    time, cases = rows.features[:, time_input].astype(float), rows.take(folds.cases)
+def distances_in_time(rows: Rows, folds: Folds, time_input: int) -> tuple[np.ndarray, float]:
+    """How far each case lies past its fold's training rows; and the last time of all."""
+    time = rows.features[:, time_input].astype(float)
     ahead = folds.pool([time[held_out] - time[train].max() for train, held_out in folds.pairs])[0]
-    ahead, errors = ahead.clip(1e-9), np.abs(cases.y - centre)
+    return ahead.clip(1e-9), float(time.max())
+
+
+def fit_horizon(
+    cases: Rows, centre: np.ndarray, place: int, ahead: np.ndarray, last: float = 0.0
+) -> tuple[Horizon, np.ndarray]:
+    """New rows are ahead by their input at ``place``, less ``last``. Also each case's widening."""
+    errors = np.abs(cases.y - centre)
     context = Context(cases.features, cases.features, centre, np.ones(len(centre)))
-    last, longest = float(time.max()), float(ahead.max())
-    horizons = [Horizon(time_input, last, growth / ahead.mean(), longest) for growth in _GROWTHS]
+    horizons = [Horizon(place, last, each / ahead.mean(), float(ahead.max())) for each in _GROWTHS]
     horizon, _ = min(
         itertools.product(horizons, residual_units(centre)),
         key=lambda pair: misfit(errors, pair[0].factor(ahead) * pair[1].of(context), cases.weight),

@@ -7,9 +7,9 @@ import numpy as np
 
 # The inputs that others find by their place. The first SIGNALS say how hard a forecast is.
 SIGNALS, STEP = 10, 0
-LONG_SCALE = SIGNALS + 3
+LONG_SCALE, AHEAD = SIGNALS + 3, SIGNALS + 4
 # From here on, an input changes its sign if the series is turned upside down.
-LONG_LEVEL = SIGNED = SIGNALS + 4
+LONG_LEVEL = SIGNED = SIGNALS + 5
 FORECASTS = range(SIGNED + 1, SIGNED + 6)
 FURTHER = SIGNED + 43  # those of the long cycle and of other columns
 _MEMORIES = (0.2, 1.5, 4, 10, 30, 1e3)  # of the smoothed levels, in periods
@@ -150,6 +150,7 @@ def lag_inputs(
         _mean(np.where(np.isnan(z), np.nan, z == zero), 20)[path],
         np.arcsinh(zero[path, 0]),
         np.log(long_scale[path] + 0.3),
+        (ahead - 0.8) / horizon,  # The first step's error is not nothing, but is the least.
         long_level[path] - local,
         *(each - local for each in forecasts),
         filled[:, -2] - local,
