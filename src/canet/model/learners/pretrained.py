@@ -228,7 +228,7 @@ def require_allowed(saved: Any, allowed: Iterable[str], where: object) -> None:
 def _require_package() -> None:
     if not find_spec("chronos"):
         raise CaNetError(
-            "a pretrained model needs chronos-forecasting; pip install 'canet[pretrained]'"
+            "a pretrained model needs the extra 'pretrained'; run pip install chronos-forecasting"
         )
 
 
