@@ -24,6 +24,7 @@ RELEASED_METHODS = (
     "two_stage",
 )
 METHODS = (*RELEASED_METHODS, "cqr")
+WEEKS = pd.date_range("2022-01-03", periods=100, freq="7D").strftime("%Y-%m-%d")
 SHORT_PAPER = ("model=canet_paper", "trainer.max_epochs=2", "model.steps_per_epoch=10")
 
 
@@ -84,3 +85,14 @@ def every_answer(model, rows):
         parts.append(model.predict_quantiles(rows, [0.3, 0.9]))
         parts.append(pd.DataFrame({"above": model.predict_probability(rows, 20)}))
     return pd.concat(parts, axis=1).assign(mean=model.predict(rows))
+
+
+def sales(start=0, stop=80):
+    rng = np.random.default_rng(0)
+    names = ["store", "item", "week"]
+    table = pd.MultiIndex.from_product([[1, 2, 3], ["tea", "=1+1"], WEEKS], names=names).to_frame()
+    period = np.arange(len(table)) % 100
+    table["region"] = np.where(table["store"] == 1, "north", "south")
+    table["visits"] = rng.poisson(200, len(table))
+    table["units"] = rng.poisson(table["store"] * (40 + 15 * np.sin(period * np.pi / 2)))
+    return table[(start <= period) & (period < stop)].reset_index(drop=True)

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 import yaml
-from samples import ROOT, houses, noisy_line, require_benchmark
+from samples import ROOT, houses, noisy_line, require_benchmark, sales
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NEEDS_HARDWARE = {"trainer=gpu", "hydra/launcher=slurm"}
@@ -46,6 +46,7 @@ def test_commands(canet_command, blank_figures, page):
     houses(5, seed=1).drop(columns="price").to_csv("new.csv", index=False)
     houses(60, seed=2).to_csv("last_week.csv", index=False)
     houses(60, seed=3).to_csv("this_week.csv", index=False)
+    sales().drop(columns="visits").to_csv("sales.csv", index=False)
     features, y = noisy_line(200)
     features.assign(patient=features.index // 4, dose=y).to_csv("visits.csv", index=False)
     forecasts = features.assign(lower=3 * features["a"] - 1, upper=3 * features["a"] + 1)

@@ -80,6 +80,7 @@ def test_the_scorer_takes_weights_beside_other_metrics():
     assert several["mean_test_own"] == alone["mean_test_score"]
 
 
+@pytest.mark.slow
 def test_mlflow_logs_what_follows_a_rejected_call(tmp_path, monkeypatch, capsys):
     from mlflow import MlflowClient
 
@@ -94,6 +95,7 @@ def test_mlflow_logs_what_follows_a_rejected_call(tmp_path, monkeypatch, capsys)
 
 
 @pytest.mark.parametrize("drawn", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_one_sided_intervals_are_assessed(canet_command, monkeypatch, drawn):
     X, y = noisy_line(200)
     bound = 3 * X["a"] + X["b"] + 0.4
@@ -113,6 +115,7 @@ def test_one_sided_intervals_are_assessed(canet_command, monkeypatch, drawn):
     np.testing.assert_allclose(pd.read_csv("out.csv")["coverage"], expected)
 
 
+@pytest.mark.slow
 def test_a_sweep_goes_over_saved_models(canet_command):
     X, y = noisy_line(100)
     X.assign(y=y).to_csv("t.csv", index=False)

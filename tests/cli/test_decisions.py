@@ -45,6 +45,7 @@ def test_a_bad_request_is_one_line(canet_command, house_model, word, cause):
     assert cause in line
 
 
+@pytest.mark.slow
 def test_weights_groups_and_a_forecast_go_from_training_to_prediction(canet_command):
     table = houses(300).assign(
         **{"w (n)": np.arange(300) % 4, "guess": lambda t: 2 * t["area"] + 9}

@@ -9,7 +9,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from samples import houses
+from samples import WEEKS, houses, sales
 
 import canet
 from canet.cli.main import main
@@ -23,18 +23,6 @@ TRAIN = (
     *("data.series=[store,item]", "data.horizon=8", "trainer.max_epochs=2", "model.effort=quick"),
 )
 ADDED = ["lower", "upper", "prediction", "coverage"]
-WEEKS = pd.date_range("2022-01-03", periods=100, freq="7D").strftime("%Y-%m-%d")
-
-
-def sales(start=0, stop=80):
-    rng = np.random.default_rng(0)
-    names = ["store", "item", "week"]
-    table = pd.MultiIndex.from_product([[1, 2, 3], ["tea", "=1+1"], WEEKS], names=names).to_frame()
-    period = np.arange(len(table)) % 100
-    table["region"] = np.where(table["store"] == 1, "north", "south")
-    table["visits"] = rng.poisson(200, len(table))
-    table["units"] = rng.poisson(table["store"] * (40 + 15 * np.sin(period * np.pi / 2)))
-    return table[(start <= period) & (period < stop)].reset_index(drop=True)
 
 
 def facts(folder):
@@ -170,6 +158,7 @@ def test_an_update_moves_the_origin(canet_command, predict, run):
     assert predict(model="new/model")["week"][0] == WEEKS[90]
 
 
+@pytest.mark.slow
 def test_columns_known_ahead_are_named_and_all_rows_may_train(canet_command, blank_figures):
     sales().to_csv("sales.csv", index=False)
     out = canet_command(*TRAIN, "data.test_share=0", "hydra.run.dir=run").out

@@ -145,6 +145,7 @@ def test_folders_from_before_the_ledger_resume_and_redraw(canet_command):
     assert "Jobs: 2 done" in canet_command(*sweep, "seed=0,1").out
 
 
+@pytest.mark.slow
 def test_jobs_may_not_share_an_output(canet_command):
     canet_command(*TRAIN, "hydra.run.dir=trained")
     assert "o.csv" in refused(canet_command, ".", "-m", *PREDICT, "level=0.5,0.9", "output=o.csv")

@@ -88,6 +88,7 @@ def test_the_heads_learn_on_images(tmp_path, monkeypatch):
     assert figures["iw"] < 2  # Intervals that ignored the picture would be about 3.8 wide.
 
 
+@pytest.mark.slow
 def test_a_backbone_is_saved_and_imported_only_if_allowed(project):
     project(*SWEEP[2:], *OWN, RUN)
     project(*SWEEP[2:], *OWN, "hydra.run.dir=again")
@@ -144,6 +145,7 @@ def test_an_edited_loader_or_its_file_is_noticed(project):
     assert "the code of mine changed" in project(*words, "seed=1", succeeds=False).err
 
 
+@pytest.mark.slow
 def test_an_edited_yaml_gives_a_column_and_two_settings(project):
     project(*SWEEP, *OWN)
     edit("conf/model/residual.yaml", "width: 32", "width: 8")

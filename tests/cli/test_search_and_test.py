@@ -42,6 +42,7 @@ def test_sweeping_a_lambda_of_the_default_points_to_the_papers_model(canet_comma
         (["data.path=houses.csv"], ["data.target=price", "data.time=sold", "trainer.max_epochs=1"]),
     ],
 )
+@pytest.mark.slow
 def test_a_runs_own_split_gives_its_figures(canet_command, data, training):
     houses(300).to_csv("houses.csv", index=False)
     canet_command(*data, *training, "level=0.9", "hydra.run.dir=run")

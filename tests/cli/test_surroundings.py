@@ -16,6 +16,7 @@ from canet.cli import console
 QUICK = "model=nnkcde", "data=diabetes"
 
 
+@pytest.mark.slow
 def test_a_tilde_is_the_home_folder(canet_command, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     canet_command(*QUICK, "hydra.run.dir=~/run")

@@ -37,6 +37,7 @@ def test_five_one_member_jobs_are_the_five_member_ensemble(canet_command):
     np.testing.assert_allclose(merged.predict_interval(features), whole.predict_interval(features))
 
 
+@pytest.mark.slow
 def test_a_failed_job_costs_only_its_row(canet_command):
     grid = "model.lambda1=2,-1,8", "model.lambda3=30,300"
     outcome = canet_command(*SWEEP, *SHORT_PAPER, *grid, succeeds=False)

@@ -156,6 +156,7 @@ def test_keys_settle_a_units_row_and_short_years(canet_command):
     assert born[0] == pd.Timestamp("1956-02-03")
 
 
+@pytest.mark.slow
 def test_without_test_rows_there_is_no_verdict(canet_command):
     houses(100).to_csv("t.csv", index=False)
     table = "data=table", "data.path=t.csv", "data.target=price", "data.test_share=0"

@@ -175,6 +175,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_a_large_table_is_calibrated_on_one_held_out_part():
     model = quick_regressor(epochs=1, trees=False, level=0.9).fit(*noisy_line(101_000))
     assert len(model.validation_) == 20_200

@@ -72,6 +72,7 @@ def smooth_intervals(role=None, size=1):
 
 
 @pytest.mark.parametrize(("role", "size", "most"), [("group", 2, 1.15), ("time", 10, 1.5)])
+@pytest.mark.slow
 def test_a_key_on_independent_rows_costs_little_width(role, size, most):
     intervals, outcomes = smooth_intervals(role, size)
     assert width(intervals) < most * width(smooth_intervals()[0])
@@ -110,6 +111,7 @@ def test_a_trend_is_followed_in_many_series(tmp_path):
     assert canet.load(tmp_path).predict_interval(later).equals(intervals)
 
 
+@pytest.mark.slow
 def test_intervals_widen_with_the_horizon_as_a_random_walk_does():
     model, later, sales = forecaster(1.0)
     intervals = model.predict_interval(later)

@@ -47,6 +47,7 @@ def exact_coverage(intervals):
     return TRUTH.cdf(intervals["upper"]) - TRUTH.cdf(intervals["lower"])
 
 
+@pytest.mark.slow
 def test_balanced_abandons_no_row():
     assert np.mean(exact_coverage(on_shops().predict_interval(NEW)) >= 0.75) >= 0.99
 

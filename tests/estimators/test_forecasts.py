@@ -213,6 +213,7 @@ def test_another_method_is_refused():
 
 
 @pytest.mark.parametrize("shape", ["balanced", "narrowest"])
+@pytest.mark.slow
 def test_shapes_groups_and_weights_work_and_the_answers_agree(shape):
     table, sales, _ = walks(10, 50)
     model = forecaster(2, shape=shape, by="region").fit(table, sales, 1 + table["store"] % 3)

@@ -74,7 +74,7 @@ def test_wrong_settings_are_refused(settings, message):
 
 def test_a_missing_package_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "chronos", None)
-    with pytest.raises(CaNetError, match=r"pip install 'canet\[pretrained\]'"):
+    with pytest.raises(CaNetError, match=r"pip install chronos-forecasting"):
         fit()
 
 

@@ -54,6 +54,7 @@ def test_a_sweep_is_redrawn(canet_command, sweep):
         pd.testing.assert_frame_equal(after[["cp", "iw", "ac"]], before[["cp", "iw", "ac"]])
 
 
+@pytest.mark.slow
 def test_the_same_sweep_skips_its_jobs_and_keeps_a_new_seed_apart(canet_command, sweep):
     words = ["-m", "data=diabetes", "trainer.max_epochs=2", "model=canet_paper"]
     words += ["model.members=1", "model.width=8", "seed=0,1,2", "hydra.sweep.dir=sweep"]

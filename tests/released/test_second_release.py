@@ -78,6 +78,7 @@ def test_a_sweep_is_redrawn(canet_command, sweep):
         pd.testing.assert_frame_equal(*(t.drop(columns="reason", errors="ignore") for t in tables))
 
 
+@pytest.mark.slow
 def test_a_sweep_is_continued_once_the_user_accepts_the_new_code(
     canet_command, blank_figures, sweep
 ):
