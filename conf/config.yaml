@@ -21,6 +21,8 @@ side: null # task=predict: both, or upper or lower for a one-sided bound
 quantiles: null # task=predict: [0.1,0.5] adds the columns q0.1 and q0.5
 above: null # task=predict: [100] adds p_above_100; a column's name gives each row its own threshold
 totals: null # task=predict: [region] writes an interval for each region's sum; [] for one total
+within: null # bounds at this distance from the prediction: a number, a share such as 10%, or a column
+accept: null # 0.9 adds the column accepted, so that 90% of the accepted rows are inside their bounds
 
 callbacks: {} # Lightning's: +callbacks.NAME._target_=...
 objective: null # the validation figure that a job returns to a sweeper: interval_score

@@ -13,6 +13,9 @@ template: |
   Add intervals to new rows
     canet task=predict load=RUN/model input=new.csv output=intervals.csv
     canet task=predict load=RUN/model input=new.csv side=upper 'quantiles=[0.1,0.5]' 'above=[100]'
+  Accept the rows that are surely within a tolerance (a number, a share or a column), and refer the rest
+    canet data=table data.path=houses.csv data.target=price within=10% accept=0.9
+    canet task=predict load=RUN/model input=new.csv within=10% accept=0.9
   Forecast many series from their own history (also: data.past, data.season)
     canet data=table data.path=sales.csv data.target=units data.time=week 'data.series=[store,item]' data.horizon=8
     canet task=predict load=RUN/model

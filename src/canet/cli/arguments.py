@@ -27,6 +27,7 @@ _LISTS = {
     "data.missing",
 }
 _ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]*?)\s*(?:,|$)""")
+_DISTANCE = re.compile(r"null|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?")
 _PLACE_FLAGS = ("-cp", "--config-path", "-cd", "--config-dir")
 _NAME_FLAGS = ("-cn", "--config-name")
 
@@ -98,6 +99,8 @@ def _as_text(override: str, sweeping: bool) -> str:
     key, value = override.split("=", 1)
     if key in _ROLES | _FORMATS | _LISTS_OR_NULL and "null" in value.split(","):
         return override
+    if key == "within":
+        return f"{key}={_distances(value, sweeping)}"
     if key in _LISTS and not (sweeping and "],[" in value):
         listed = value.startswith("[") and value.endswith("]")
         return f"{key}=[{','.join(map(_quoted, _items(value[1:-1] if listed else value)))}]"
@@ -108,6 +111,16 @@ def _as_text(override: str, sweeping: bool) -> str:
         several = sweeping and key in _SWEPT and not (key == "load" and os.path.exists(value))
         return f"{key}={','.join(map(_quoted, _items(value) if several else [value]))}"
     return override
+
+
+def _distances(value: str, sweeping: bool) -> str:
+    """Numbers and shares stay as they are. Anything else is a column's name."""
+    if sweeping and value.startswith(("range(", "choice(")):
+        return value
+    items = _items(value)
+    if not items or not (sweeping or all(map(_DISTANCE.fullmatch, items))):
+        return _quoted(value)
+    return ",".join(item if _DISTANCE.fullmatch(item) else _quoted(item) for item in items)
 
 
 def _items(text: str) -> list[str]:

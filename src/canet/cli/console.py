@@ -70,6 +70,8 @@ def show_run(folder: Path, skipped: bool) -> None:
         print(step["advice"], *[f"  {step['command']}"] * bool(step["command"]), sep="\n")
     print()
     show_metrics(metrics)
+    if tolerance := run.get("tolerance"):
+        print("", *tolerance["lines"], sep="\n")
     for message in run["warnings"]:
         if message not in run.get("leading_warnings", []):
             warn(message)
@@ -106,7 +108,8 @@ def show_metrics(metrics: dict[str, float | None]) -> None:
 
 def show_job(folder: Path, name: str, skipped: bool) -> None:
     metrics = read_json(path) if (path := folder / "metrics.json").exists() else {}
-    figures = [f"{k}={metrics[k]:.3f}" for k in ("cp", "iw_std") if metrics.get(k) is not None]
+    keys = ("cp", "iw_std", "accepted_share", "accepted_cp")
+    figures = [f"{k}={metrics[k]:.3f}" for k in keys if metrics.get(k) is not None]
     print(f"{'skipped' if skipped else 'done':<8} {name}  {' '.join(figures)}", flush=True)
 
 

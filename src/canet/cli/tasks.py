@@ -43,6 +43,8 @@ def perform(job: Job) -> None:
     task = job.settings["task"]
     if task != "predict":
         _refuse(job.settings, "side", "quantiles", "above", "totals")
+    if task in ("update", "assess"):
+        _refuse(job.settings, "within", "accept")
     import_from(job.import_paths)
     tasks = {"predict": _predict, "update": _update, "assess": _assess, "test": _test}
     tasks.get(task, _train)(job)
@@ -81,6 +83,8 @@ def _workspace(job: Job) -> "Workspace":
         objective_name(settings.get("objective")),
         figure_formats(settings.get("figures")),
         _names(settings, "audit"),
+        within=settings.get("within"),
+        accept=settings.get("accept"),
     )
 
 
@@ -140,7 +144,8 @@ def _test(job: Job) -> None:
 
     def data() -> Any:
         if settings["input"]:
-            return read_outcomes(model, _path(settings, "input", ""), _table_settings(settings))
+            source, table = _path(settings, "input", ""), _table_settings(settings)
+            return read_outcomes(model, source, table, settings.get("within"))
         if job.reads_table:
             return load_data({"data": as_trained(model, settings["data"])})
         return load_data(settings)
@@ -180,7 +185,9 @@ def _predict(job: Job) -> None:
     quantiles, above = (_as_list(settings.get(key)) for key in ("quantiles", "above"))
     totals = None if settings.get("totals") is None else _names(settings, "totals")
     side = settings.get("side") or "both"
-    request = Request(settings["level"], side, quantiles, above, _binning(settings), totals)
+    choice = {key: settings.get(key) for key in ("within", "accept")}
+    binning = _binning(settings)
+    request = Request(settings["level"], side, quantiles, above, binning, totals, **choice)
     # By default each prediction has a new folder, so a killed one's files lie in another.
     for place in (*Path("outputs").glob("*/*/"), *([chosen.resolve().parent] if chosen else [])):
         remove_abandoned(place)
@@ -201,6 +208,8 @@ def _predict(job: Job) -> None:
         console.show_metrics(result.metrics)
     if result.verdict:
         print(*result.verdict.lines, sep="\n")
+    for line in result.lines:
+        print(line)
     summed = f"{result.totals:,} total{'s' * (result.totals != 1)} of " if result.totals else ""
     print(f"Wrote {summed}{result.rows:,} rows to {chosen or job.folder / output.name}")
 

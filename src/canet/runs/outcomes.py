@@ -46,8 +46,10 @@ def target_column(model: Any, chunk: pd.DataFrame, given: str | None) -> str | N
     return find_column(given, chunk) if given else match_column(model.schema_.target, spare)
 
 
-def read_outcomes(model: Any, source: Path, settings: dict[str, Any]) -> Dataset:
-    """The rows of a file that have an outcome."""
+def read_outcomes(
+    model: Any, source: Path, settings: dict[str, Any], within: float | str | None = None
+) -> Dataset:
+    """The rows of a file that have an outcome, with any column that ``within`` names."""
     file, rules = open_table(source, settings)
     table, schema = file.read(), model.schema_
     target = target_column(model, table, settings["target"])

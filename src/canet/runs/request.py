@@ -25,6 +25,8 @@ class Request:
     above: Sequence[float | str] = ()  # thresholds, or the names of columns that hold them
     binning: Binning | None = None  # of the ECE, if the file has outcomes
     totals: Sequence[str] | None = None  # the columns to sum by
+    within: float | str | None = None  # a distance, a share such as "10%", or a column's name
+    accept: float | None = None
 
     def level_of(self, model: Any) -> float:
         return model.level if self.level is None else self.level

@@ -44,6 +44,8 @@ class Workspace:
     figure_formats: list[str]
     audit: list[str]
     warnings: list[str] = field(default_factory=list)
+    within: float | str | None = None
+    accept: float | None = None
 
     def scoring(self, level: float) -> Scoring:
         return Scoring(level, self.binning, self.audit)

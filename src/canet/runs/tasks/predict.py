@@ -41,6 +41,7 @@ class Predicted:
     metrics: dict[str, float | None] | None = None
     verdict: Verdict | None = None
     warnings: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)  # on the tolerance and the accepted rows
 
 
 def predict_file(
