@@ -18,6 +18,7 @@ FOLDS = 5
 _ENOUGH_UNITS = 300
 _MOST_RELATIVE = 40
 _LARGE_UNIT = 3  # times the median unit's rows
+_CHUNK = 16_384  # rows predicted at a time, which bounds the memory that prediction needs
 
 
 class Fold(NamedTuple):
@@ -439,6 +440,10 @@ def sample_rows(n_rows: int, most: int) -> np.ndarray:
     if n_rows <= most:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(n_rows).choice(n_rows, most, replace=False))
+
+
+def chunks(n_rows: int) -> Iterator[slice]:
+    return (slice(start, start + _CHUNK) for start in range(0, n_rows, _CHUNK))
 
 
 def _numbered(keys: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ from canet.monitor import Monitor, Training
 from canet.online.updating import Updates
 from canet.saving.format import RECORDS, read_model, with_records, write_model
 from canet.schemes import Fold, Rows, Scheme, fold_of
+from canet.schemes import chunks as chunks
 from canet.tables.encoding import Encoder, Schema
 from canet.tables.inputs import as_numbers, as_table, has_names
 from canet.tables.novelty import Novelty
@@ -34,14 +35,8 @@ from canet.tables.scaling import Scale
 
 State = TypeVar("State")
 MIN_ROWS = 10
-# Rows predicted at a time, which bounds the memory that prediction needs.
-CHUNK = 16_384
 
 _KINDS: dict[str, type["TableEstimator[Any]"]] = {}
-
-
-def chunks(n_rows: int) -> Iterator[slice]:
-    return (slice(start, start + CHUNK) for start in range(0, n_rows, CHUNK))
 
 
 @dataclass(frozen=True, kw_only=True)

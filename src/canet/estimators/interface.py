@@ -12,15 +12,18 @@ from sklearn.utils.metadata_routing import UNUSED
 from canet.diagnostics.dependence import warn_of_dependence
 from canet.diagnostics.series_advice import series_advice
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
-from canet.estimators.base import State, TableEstimator, TrainingRows, chunks
+from canet.estimators.base import State, TableEstimator, TrainingRows
 from canet.estimators.tuning import Tuning
 from canet.metrics.intervals import crps
+from canet.model.acceptance import Acceptance
 from canet.model.adaptation import Adaptation, Intervals
+from canet.model.choice import Choice
 from canet.model.distribution import SIDES, Distribution
 from canet.model.support import Support
+from canet.model.tolerance import Tolerance
 from canet.monitor import Monitor, Training
 from canet.online.updating import update_model
-from canet.schemes import Rows
+from canet.schemes import Rows, chunks
 from canet.tables.inputs import as_quantiles, as_thresholds, plain_number
 from canet.tables.novelty import Novelty
 from canet.tables.rules import find_column
@@ -208,26 +211,86 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         if side != "both":
             self.require_distribution("one-sided bounds")
 
+    def check_choice(self, within: Any, accept: Any, side: str = "both") -> None:
+        """Refuse a tolerance, or a share to accept, that this method cannot serve."""
+        if within is not None:
+            self.require_distribution("tolerances (within)")
+            Tolerance.fixed(within)
+            if side != "both":
+                raise CaNetError("within sets both bounds; leave out side")
+        if accept is not None:
+            self.require_distribution("accepted rows (accept)")
+            require_number("accept", accept, 0, 1, strict=True)
+
     def predict_interval(
         self,
         X: Any,
         level: float | None = None,
         side: str = "both",
         *,
+        within: Any = None,
+        accept: float | None = None,
         novelty: Novelty | None = None,
     ) -> pd.DataFrame:
         """``lower``, ``upper``, ``prediction`` and ``coverage`` for each row of ``X``.
 
-        With ``side="upper"`` or ``"lower"``, that bound alone holds the level, and the other is
-        the end of the target's range.
+        Args:
+            X: The rows.
+            level: The share of outcomes that the intervals should hold; by default the model's.
+            side: With ``"upper"`` or ``"lower"``, that bound alone holds the level, and the other
+                is the end of the target's range.
+            within: Puts the bounds at this distance from the prediction, whatever the level: a
+                number, a share such as ``"10%"``, a column of ``X``, or a number for each row.
+            accept: Adds the column ``accepted``, which marks as many rows as it can while this
+                share of the marked rows is inside its interval.
+            novelty: Collects what is unusual about the rows, in place of warnings.
         """
         level = self.level if level is None else level
         self.check_level(level)
         self.check_side(side)
+        self.check_choice(within, accept, side)
         features, index = self._encode(X, novelty)
-        return pd.DataFrame(
-            np.column_stack(self._predict_adapted(features, level, side)), index, _COLUMNS.copy()
-        )
+        if within is None and accept is None:
+            values = np.column_stack(self._predict_adapted(features, level, side))
+            return pd.DataFrame(values, index, _COLUMNS.copy())
+        choice = self._choice(accept, within, level, side, X)
+        rows = choice.table(features).set_axis(index)
+        if accept and novelty is None and choice.refers_all(rows["accepted"].to_numpy()):
+            warnings.warn(choice.none_accepted(features), CaNetWarning, stacklevel=2)
+        return rows
+
+    def _choice(self, accept: Any, within: Any, level: float, side: str, X: Any = None) -> Choice:
+        raise NotImplementedError
+
+    def _acceptance(
+        self, accept: float, within: Any, level: float, side: str = "both"
+    ) -> Acceptance:
+        return self._choice(accept, within, level, side).acceptance
+
+    def _none_accepted(self, X: Any, accept: float, within: Any, level: float) -> str:
+        choice = self._choice(accept, within, level, "both")
+        return choice.none_accepted(self._encode(X, Novelty())[0])
+
+    def predict_coverage(
+        self, X: Any, lower: Any, upper: Any, *, novelty: Novelty | None = None
+    ) -> np.ndarray:
+        """The chance that each row's outcome is between two bounds, which are both included.
+
+        Args:
+            X: The rows.
+            lower, upper: One bound for all rows, or one for each. They may be infinite.
+            novelty: Collects what is unusual about the rows, in place of warnings.
+        """
+        self.require_distribution("probabilities")
+        features, _ = self._encode(X, novelty)
+        chances = np.empty(len(features))
+        lower = as_thresholds(lower, len(features), "lower")
+        upper = as_thresholds(upper, len(features), "upper")
+        if crossed := int((lower > upper).sum()):
+            raise CaNetError(f"lower is above upper in {crossed:,} rows; the two may be swapped")
+        for rows in chunks(len(features)):
+            chances[rows] = self._distribution(features[rows]).between(lower[rows], upper[rows])
+        return chances
 
     def predict(self, X: Any, return_interval: bool = False) -> Any:
         """The mean outcome; or ``predict_interval``, which a Pipeline cannot otherwise reach."""

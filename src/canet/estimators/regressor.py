@@ -15,11 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from canet import limits
 from canet.conformal import calibration_split, require_calibration_rows
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
-from canet.estimators.base import TrainingRows, chunks
+from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
 from canet.model.adaptation import Adaptation, Intervals
 from canet.model.bounds import MOST_MISS
 from canet.model.calibration import SHAPES
+from canet.model.choice import Choice
 from canet.model.default import DefaultModel, Plan, fit_default
 from canet.model.distribution import Distribution
 from canet.model.features.category_means import CategoryMeans
@@ -32,9 +33,10 @@ from canet.model.learners.pretrained import INPUTS, Pretrained, PretrainedLearne
 from canet.model.recipe import Recipe
 from canet.model.strata import Strata
 from canet.model.support import Support
+from canet.model.tolerance import Tolerance
 from canet.model.totals import Ties, label_numbers
 from canet.monitor import Training
-from canet.schemes import FOLDS, Rows
+from canet.schemes import FOLDS, Rows, chunks
 from canet.tables.novelty import Novelty
 from canet.tables.roles import group_cells, moments, units
 from canet.tables.rules import match_column
@@ -191,10 +193,11 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
     def _validate(self, rows: TrainingRows) -> pd.DataFrame:
         return self._out_of_fold()
 
-    def _out_of_fold(self) -> pd.DataFrame:
+    def _out_of_fold(self, within: Any = None, accept: float | None = None) -> pd.DataFrame:
         model, estimate = self.state_, self.state_.coverage
-        intervals = estimate.intervals(estimate.held_out, model.calibration.level)
-        table = pd.DataFrame({"y": estimate.y} | intervals._asdict(), index=model.rows)
+        choice = self._choice(accept, within, model.calibration.level, "both")
+        found = replace(choice, adaptation=None).columns(estimate.held_out)
+        table = pd.DataFrame({"y": estimate.y} | found, index=model.rows)
         if model.history:  # Any of a row's origins, or the shortest steps would stand for all.
             table = table.sample(frac=1, random_state=0).sort_index(kind="stable")
         # Else a row that several backtests forecast is shown from the latest origin before it.
@@ -253,6 +256,15 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
         return self._predict_side(features, level, "both", None)
+
+    def _choice(self, accept: Any, within: Any, level: float, side: str, X: Any = None) -> Choice:
+        tolerance = None
+        if within is not None and X is not None:
+            tolerance = Tolerance.read(within, self._new_table(X), self.schema_.encoder.rules)
+        elif within is not None:
+            tolerance = Tolerance.fixed(within) or Tolerance(np.empty(0))
+        adaptation = self.updates_.adaptation if self.updates_ else None
+        return Choice(self.state_, adaptation, level, side, tolerance, accept)
 
     def _median(self, features: np.ndarray) -> np.ndarray:
         return np.concatenate(

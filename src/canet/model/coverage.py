@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit
 
-from canet.model.adaptation import Intervals
+from canet.model.adaptation import Adaptation, Intervals
 from canet.model.distribution import Distribution
 from canet.saving.format import record
 
@@ -96,14 +96,19 @@ class CoverageEstimate:
 
     def intervals(self, distribution: Distribution, level: float, side: str = "both") -> Intervals:
         lower, upper = distribution.bounds(level, side)
-        mixture, support = distribution.mixture, distribution.support
-        mass = mixture.mass(lower, upper, support)
+        mass = distribution.mixture.mass(lower, upper, distribution.support)
         coverage = self.recalibration_at(level, side).apply(mass, _head(distribution, side))
-        if (doubt := distribution.doubt) is not None:
-            kept = mixture.widened(doubt).mass(lower, upper, support) / mass.clip(1e-12)
-            coverage *= np.where(doubt > 1, kept.clip(0, 1), 1)
+        coverage = distribution.doubted(coverage, lower, upper)
         fitted = Intervals(lower, upper, distribution.mean.clip(lower, upper), coverage)
         return distribution.adapted(fitted, level, side)
+
+    def adapted(self, fitted: Distribution, adaptation: Adaptation | None) -> Distribution:
+        """``fitted`` must have the intervals at the level that the updates track."""
+        if not adaptation:
+            return fitted
+        tracked = self.intervals(fitted, adaptation.level)
+        anchors = adaptation.anchors(tracked, fitted.quantile(0.5))
+        return replace(fitted, updated=(adaptation, anchors))
 
     def recalibration_at(self, level: float, side: str = "both") -> Recalibration:
         if self.recalibration and (level, side) == (self.held_out.calibration.level, "both"):

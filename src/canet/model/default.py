@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from canet.model.acceptance import TrialRows, independent_draws
 from canet.model.adaptation import Adaptation
 from canet.model.blend import Blend, Centres, choose_learners, fit_blend
 from canet.model.bounds import Ladder, fit_ladder
@@ -59,6 +60,7 @@ class DefaultModel:
     rows: np.ndarray  # the training row behind each of ``coverage.held_out``
     history: History | None = None
     copula: Copula | None = None  # None in a model that was saved before there were totals
+    trial: TrialRows | None = None  # under split calibration, for the guarantee of ``accept``
 
     @property
     def calibration(self) -> Calibration:
@@ -114,10 +116,7 @@ class DefaultModel:
         if not adaptation:
             return self.distribution(features, self.rungs(*levels) if levels else None)
         fitted = self.distribution(features, self.rungs(adaptation.level, *levels))
-        tracked = self.coverage.intervals(fitted, adaptation.level)
-        return replace(
-            fitted, updated=(adaptation, adaptation.anchors(tracked, fitted.quantile(0.5)))
-        )
+        return self.coverage.adapted(fitted, adaptation)
 
     def calibrated_on(self, rows: Rows) -> Self:
         """With the pools of rows that nothing was fitted on."""
@@ -131,7 +130,10 @@ class DefaultModel:
             rows, found.mixture, found.intervals, found.support, n_strata, exact=True
         )
         held_out = replace(self.coverage.held_out, calibration=replace(calibration, pools=pools))
-        return replace(self, coverage=replace(self.coverage, held_out=held_out).completed())
+        drawn = independent_draws(rows)
+        trial = TrialRows(self.distribution(features[drawn]), rows.y[drawn])
+        coverage = replace(self.coverage, held_out=held_out).completed()
+        return replace(self, coverage=coverage, trial=trial)
 
     def small_strata(self) -> str | None:
         """A message that names the groups with too few rows for a calibration of their own."""

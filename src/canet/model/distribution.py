@@ -54,22 +54,42 @@ class Distribution:
         values = np.stack([self.quantile(share) for share in shares[order]])
         return np.maximum.accumulate(values)[np.argsort(order)]
 
-    def exceedance(self, threshold: np.ndarray) -> np.ndarray:
-        """The probability of an outcome above each row's threshold."""
+    def _tail(self, edge: np.ndarray) -> np.ndarray:
+        """The mass above a place on the continuous scale."""
 
         def fitted(edge: np.ndarray) -> np.ndarray:
-            tail: np.ndarray = expit(
-                -self.calibration.true_odds(self.mixture.log_odds(edge), self.strata)
-            )
+            odds = self.calibration.true_odds(self.mixture.log_odds(edge), self.strata)
+            tail: np.ndarray = expit(-odds)
             return tail
 
-        support, edge = self.support, self.support.cells(threshold, threshold)[1]
-        tail = (
-            self.updated[0].exceedance(fitted, edge, self.updated[1])
-            if self.updated
-            else fitted(edge)
-        )
+        if self.updated:
+            return self.updated[0].exceedance(fitted, edge, self.updated[1])
+        return fitted(edge)
+
+    def exceedance(self, threshold: np.ndarray) -> np.ndarray:
+        """The probability of an outcome above each row's threshold."""
+        support = self.support
+        tail = self._tail(support.cells(threshold, threshold)[1])
         return np.select([threshold < support.low, threshold >= support.high], [1.0, 0.0], tail)
+
+    def between(self, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+        """The probability of an outcome from ``lower`` to ``upper``, both included."""
+        support = self.support
+        # An update may have put mass on single values, which a lower bound must take in.
+        hair = 2e-6 * self.updated[0].least_spread if self.updated else 0
+        tail = self._tail(support.cells(lower, lower)[0] - hair)
+        at_least = np.select([lower <= support.low, lower > support.high], [1.0, 0.0], tail)
+        chance = np.where(lower > upper, 0.0, (at_least - self.exceedance(upper)).clip(0, 1))
+        return np.where(np.isnan(lower), np.nan, chance)
+
+    def doubted(self, chance: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+        """``chance``, lowered for the rows that are far from the training rows."""
+        if self.doubt is None:
+            return chance
+        mass = self.mixture.mass(lower, upper, self.support)
+        kept = self.mixture.widened(self.doubt).mass(lower, upper, self.support) / mass.clip(1e-12)
+        lowered: np.ndarray = chance * np.where(self.doubt > 1, kept.clip(0, 1), 1)
+        return lowered
 
     def _nested(self, side: str) -> bool:
         """Whether these bounds come from the nested intervals, and not from quantiles."""

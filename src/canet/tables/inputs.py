@@ -95,14 +95,14 @@ def as_quantiles(quantiles: Any) -> np.ndarray:
     return np.array(list(dict.fromkeys(shares)), dtype=float)
 
 
-def as_thresholds(above: Any, n_rows: int) -> np.ndarray:
+def as_thresholds(above: Any, n_rows: int, name: str = "above") -> np.ndarray:
     values = pd.to_numeric(pd.Series(np.ravel(above)), errors="coerce").to_numpy(float)
     if len(values) not in (1, n_rows):
         raise CaNetError(
-            f"above has {len(values):,} values; give one, or one for each of the {n_rows:,} rows"
+            f"{name} has {len(values):,} values; give one, or one for each of the {n_rows:,} rows"
         )
     if np.isnan(values).any():
-        raise CaNetError(f"above must hold numbers, not {np.ravel(above)[np.isnan(values)][0]}")
+        raise CaNetError(f"{name} must hold numbers, not {np.ravel(above)[np.isnan(values)][0]}")
     return np.broadcast_to(values, n_rows)
 
 
