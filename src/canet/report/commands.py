@@ -32,7 +32,9 @@ def as_typed(override: str) -> str:
         plain = re.sub(r"(\\*)\1(?:\\(')|$)", r"\1\2", found[1])
         return typed(re.sub(r"(\\*)\1\\\$\{", r"\1${", plain))
 
-    return _HYDRAS_TEXT.sub(text, override) if override.startswith(_ALWAYS_TEXT) else override
+    # A tolerance column that is named like a number needs its quotes.
+    is_text = override.startswith(_ALWAYS_TEXT) or re.match(r"within='[^-+.\d]", override)
+    return _HYDRAS_TEXT.sub(text, override) if is_text else override
 
 
 def run_command(

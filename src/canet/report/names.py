@@ -30,6 +30,18 @@ NAMES = {
     "ert": "Excess risk (ERT)",
     "coverage_mae": "Error of the estimate",
     "coverage_mae_constant": "Error of a constant estimate",
+    "within_cp": "Share within the tolerance",
+    "within_ac": "Mean estimate, at the tolerance",
+    "within_ece1": "ECE, at the tolerance",
+    "within_ece2": "ECE, root mean square, at the tolerance",
+    "within_ece_inf": "ECE, largest, at the tolerance",
+    "within_ece1_floor": "ECE from noise alone, at the tolerance",
+    "within_brier_skill": "Brier skill, at the tolerance",
+    "within_auroc": "AUROC, at the tolerance",
+    "within_coverage_mae": "Error of the estimate, at the tolerance",
+    "within_coverage_mae_constant": "Error of a constant, at the tolerance",
+    "accepted_share": "Share accepted",
+    "accepted_cp": "Share right among the accepted",
     "val_cp": "Validation coverage",
     "val_iw_std": "Validation width, in sd",
     "val_ece1": "Validation ECE",
@@ -59,6 +71,13 @@ MEANINGS = {
     "ert": "About the least mean distance of a row's coverage from the level",
     "coverage_mae": "Against the exact coverage",
     "coverage_mae_constant": "The same, were the level the estimate",
+    "accepted_share": "The other rows are referred",
+    "accepted_cp": "Share of the accepted rows inside their bounds; should be near accept",
+}
+MEANINGS |= {f"within_{k}": text for k, text in MEANINGS.items() if f"within_{k}" in NAMES}
+MEANINGS |= {
+    "within_cp": "Share of outcomes no further from the prediction than the tolerance",
+    "within_coverage_mae_constant": "The same, were the mean exact coverage the estimate",
 }
 
 

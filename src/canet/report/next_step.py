@@ -9,7 +9,7 @@ import pandas as pd
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits
 from canet.metrics.verdict import Observed
-from canet.report.commands import key_of, run_command, shell, typed
+from canet.report.commands import as_typed, key_of, run_command, shell, typed
 from canet.report.headline import leading_warnings
 
 
@@ -24,7 +24,8 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
     audited = (findings["kind"] == "audited") & (findings["cp_high"] < run["level"])
     named = (findings["kind"] == "found") | audited
     failing, short = findings[named], Observed.of(hits(rows), Clusters.of(rows)).high < run["level"]
-    predict = shell(["task=predict", f"load={model}", "input=new.csv"])
+    asked = [as_typed(w) for w in origin.get("overrides", []) if key_of(w) in ("within", "accept")]
+    predict = shell(["task=predict", f"load={model}", "input=new.csv", *asked])
     if run["model"] == "assessor":
         advice = "Next, add each row's chance of being right to new intervals from the same tool:"
         return Step(advice, predict)
@@ -45,9 +46,10 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
         own = [key_of(w) for w in origin.get("overrides", []) if key_of(w).startswith("model.")]
         return Step(f"{advice}:", run_command(origin, changes, own * ("model=canet" in changes)))
     if forecast := run.get("forecast"):
-        if forecast["known_ahead"]:
+        if forecast["known_ahead"] or run.get("tolerance", {}).get("by_row"):
             return Step("Next, forecast rows that have the columns known ahead:", predict)
-        return Step("Next, forecast the coming periods:", shell(["task=predict", f"load={model}"]))
+        coming = shell(["task=predict", f"load={model}", *asked])
+        return Step("Next, forecast the coming periods:", coming)
     return Step("Next, add intervals to new rows:", predict)
 
 

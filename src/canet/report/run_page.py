@@ -15,11 +15,13 @@ from canet.report.headline import headline, leading_warnings
 from canet.report.names import MEANINGS, NAMES, format_cell
 from canet.report.next_step import next_step
 from canet.report.page import Bar, Section, write_page
-from canet.report.saved import origin_of, read_table
+from canet.report.saved import origin_of, read_examples, read_table
+from canet.report.tolerance_sections import tolerance_sections
 from canet.saving.files import read_json
 
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "
+    "tolerance.csv referrals.csv referred_rows.csv "
     "steps.csv fans.csv history.csv tuning.csv run.log run.json model/model.json"
 )
 _MOST_BARS, _WIDTH_COLUMNS = 40, 6
@@ -34,6 +36,7 @@ def write_run_page(folder: Path, into: Path | None = None) -> dict[str, Drawing]
     groups = read_table(folder / "groups.csv", ["column", "group"])
     findings = _findings(folder, groups)
     sections = [
+        *tolerance_sections(folder, run),
         *forecast_sections(folder, run),
         *_failures(findings, run["level"]),
         *_pictures(folder, rows, run),
@@ -46,7 +49,7 @@ def write_run_page(folder: Path, into: Path | None = None) -> dict[str, Drawing]
         about=_about(run),
         made_by=run_command(origin),
         in_sweep=origin["in_sweep"],
-        headline=headline(rows, run, findings),
+        headline=headline(rows, run, findings) + run.get("tolerance", {}).get("lines", []),
         steps=[next_step(rows, run, findings)],
         warnings=[message for message in run["warnings"] if message not in leading_warnings(run)],
         sections=sections,
@@ -159,13 +162,8 @@ def _misses(folder: Path, rows: pd.DataFrame, axes: dict[str, pd.Series], level:
         f"{share(rows['y'] < rows['lower']):.1%} below it."
     )
     worst = pd.DataFrame()
-    if (folder / "worst_rows.csv").exists() and len(worst := read_table(folder / "worst_rows.csv")):
+    if (path := folder / "worst_rows.csv").exists() and len(worst := read_examples(path)):
         text += " The table has the furthest misses; rows are counted from 0."
-        cells = worst.iloc[:, 4:].map(
-            lambda cell: f"{cell:.10g}" if isinstance(cell, float) else cell, "ignore"
-        )
-        worst = pd.concat([worst.iloc[:, :4], cells], axis=1)
-        worst = worst.rename(columns={"marked": "marked "})  # That name would highlight rows.
     figures = {f"misses by {k}": interval_figures.misses(rows, v, level) for k, v in axes.items()}
     return Section("Misses above and below", text, worst, figures)
 

@@ -20,6 +20,16 @@ def read_table(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     return table.set_axis(table.columns.str.replace(_GUARD, "", regex=True), axis=1)
 
 
+def read_examples(path: Path) -> pd.DataFrame:
+    """Four figures of ours, and then the user's columns, whose numbers a page must not round."""
+    table = read_table(path)
+    cells = table.iloc[:, 4:].map(
+        lambda cell: f"{cell:.10g}" if isinstance(cell, float) else cell, "ignore"
+    )
+    table = pd.concat([table.iloc[:, :4], cells], axis=1)
+    return table.rename(columns={"marked": "marked "})  # That name would highlight rows.
+
+
 def origin_of(folder: Path, run: dict[str, Any]) -> dict[str, Any]:
     """The first release kept no more than the overrides."""
     if "origin" in run:

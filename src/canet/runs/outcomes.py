@@ -13,6 +13,7 @@ from canet.datasets.table import open_table
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.interface import IntervalMethod
 from canet.online.verdict import cluster_column
+from canet.runs.tolerances import tolerance_column
 from canet.tables.cells import CellReader
 from canet.tables.reading import TableFile
 from canet.tables.roles import checked_weights
@@ -64,10 +65,26 @@ def read_outcomes(
     features = read_features(model, table, file, reader)
     y = y[known].set_axis(np.flatnonzero(known))
     data, messages = with_outcomes(model, file.path.name, table, features, y, reader)
+    if column := tolerance_column(within, table, file.path.name):
+        with file.named_in_errors():
+            data = _with_tolerances(model, data, reader.numbers(table[column]))
     skipped = [f"{(~known).sum():,} of {len(known):,} rows have no {target!r} and are skipped"]
     for message in reader.messages() + skipped * (not known.all()) + messages:
         warnings.warn(message, CaNetWarning, stacklevel=2)
     return data
+
+
+def _with_tolerances(model: Any, data: Dataset, distances: pd.Series) -> Dataset:
+    """As a further column, unless the model reads that column itself."""
+    name = match_column(str(distances.name), data.features) or str(distances.name)
+    if name in (*(c.name for c in model.schema_.encoder.columns), *model.unencoded_columns()):
+        return data
+    if not model.schema_.named and name not in data.features:
+        raise CaNetError(
+            "a model that was fitted on an array takes no further column here; give within as a "
+            "number or a share, or score the file with task=predict"
+        )
+    return replace(data, features=data.features.assign(**{name: distances}))
 
 
 def with_outcomes(

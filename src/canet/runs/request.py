@@ -11,6 +11,7 @@ from canet.errors import CaNetError, require_number
 from canet.estimators.assessor import CoverageAssessor
 from canet.metrics.calibration import Binning
 from canet.model.adaptation import Intervals
+from canet.runs.tolerances import tolerance_column
 from canet.tables.cells import CellReader
 from canet.tables.inputs import as_quantiles, plain_number
 from canet.tables.novelty import Novelty
@@ -33,7 +34,10 @@ class Request:
 
     def checked(self, model: Any) -> Self:
         """Refuses what the model cannot give, before any row is read."""
+        chooses = self.within is not None or self.accept is not None
         if isinstance(model, CoverageAssessor):
+            if chooses:
+                raise CaNetError("an assessor gives coverage only; leave out within and accept")
             if self.side != "both" or self.quantiles or self.above:
                 raise CaNetError(
                     "an assessor gives coverage only; leave out side, quantiles and above"
@@ -43,6 +47,10 @@ class Request:
             return self
         model.check_level(self.level_of(model))
         model.check_side(self.side)
+        if chooses:
+            if self.totals is not None:
+                raise CaNetError("a total has one interval; leave out within and accept, or totals")
+            model.check_choice(self.within, self.accept, self.side)
         if self.quantiles or self.above:
             model.require_distribution("quantiles and probabilities")
         if self.totals is not None:
@@ -59,7 +67,13 @@ class Request:
         if isinstance(model, CoverageAssessor):
             return ["coverage"]
         quantiles = [f"q{plain_number(share)}" for share in self.quantiles]
-        return [*Intervals._fields, *quantiles, *map(_probability_column, self.above)]
+        accepted = ["accepted"] * (self.accept is not None)
+        return [*Intervals._fields, *accepted, *quantiles, *map(_probability_column, self.above)]
+
+    def tolerance(self, chunk: pd.DataFrame, reader: CellReader) -> Any:
+        """``within`` as the model takes it, with a column read as the file's other numbers are."""
+        column = tolerance_column(self.within, chunk, "the input")
+        return self.within if column is None else reader.numbers(chunk[column]).to_numpy(float)
 
     def answer(
         self,
@@ -69,7 +83,10 @@ class Request:
         reader: CellReader,
         novelty: Novelty,
     ) -> pd.DataFrame:
-        rows = model.predict_interval(features, self.level, self.side, novelty=novelty)
+        # A user's own method may override predict_interval without these two.
+        choice = {"within": self.tolerance(chunk, reader), "accept": self.accept}
+        choice = {key: value for key, value in choice.items() if value is not None}
+        rows = model.predict_interval(features, self.level, self.side, novelty=novelty, **choice)
         # The unusual rows are counted above, and only there.
         if self.quantiles:
             quantiles = model.predict_quantiles(features, self.quantiles, novelty=Novelty())

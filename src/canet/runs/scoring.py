@@ -104,7 +104,7 @@ class Scoring(NamedTuple):
 
 def numbered(rows: pd.DataFrame, data: Dataset) -> pd.DataFrame:
     """In the table's order, each with its place among the table's rows, counted from 0."""
-    optional = (*CLUSTER_COLUMNS, "weight", "step")
+    optional = (*CLUSTER_COLUMNS, "weight", "step", "accepted")
     columns = PREDICTION_COLUMNS + [name for name in optional if name in rows]
     table = rows[columns].set_axis(data.target.index[rows.index]).sort_index()
     return table.rename_axis("row").reset_index()

@@ -27,9 +27,18 @@ from canet.runs.folder.results import write_summary_csv
 from canet.runs.loggers.dashboard import Dashboard, Results
 from canet.runs.objective import objective_value
 from canet.runs.scoring import Scoring
+from canet.runs.tolerances import Asked
 from canet.saving.files import write_json
 
-_WITH_USERS_TEXT = ("groups", "findings", "widths", "worst_rows", "fans")
+_WITH_USERS_TEXT = (
+    "groups",
+    "findings",
+    "widths",
+    "worst_rows",
+    "fans",
+    "referrals",
+    "referred_rows",
+)
 
 
 @dataclass
@@ -46,6 +55,10 @@ class Workspace:
     warnings: list[str] = field(default_factory=list)
     within: float | str | None = None
     accept: float | None = None
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(self.within, self.accept)
 
     def scoring(self, level: float) -> Scoring:
         return Scoring(level, self.binning, self.audit)

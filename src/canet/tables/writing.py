@@ -37,7 +37,8 @@ def with_columns(rows: Rows, added: pd.DataFrame) -> Rows:
     if isinstance(rows, pd.DataFrame):
         return pd.concat([rows, added], axis=1)
     for name, values in added.items():
-        rows = rows.append_column(name, pa.array(values, pa.float64()))
+        kind = pa.bool_() if values.dtype == bool else pa.float64()
+        rows = rows.append_column(name, pa.array(values, kind))
     return rows
 
 

@@ -21,7 +21,7 @@ _FIT = (
     *("model", "report.html", "run.json", "run.log", "metrics.json", "predictions.csv"),
     *("validation.csv", "groups.csv", "history.csv", "stage_history.csv", "tuning.csv"),
     *("band.csv", "points.csv", "findings.csv", "widths.csv", "worst_rows.csv"),
-    *("steps.csv", "fans.csv"),
+    *("steps.csv", "fans.csv", "tolerance.csv", "referrals.csv", "referred_rows.csv"),
 )
 # What each task may write. ``staged`` guards an unlisted name too, but only after the work is done.
 OUTPUTS = {

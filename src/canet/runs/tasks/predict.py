@@ -17,11 +17,13 @@ from canet.monitor import Monitor
 from canet.online.drift import DriftTest
 from canet.online.updating import fitted_hits
 from canet.online.verdict import Verdict, judge
+from canet.runs.acceptances import Acceptances
 from canet.runs.folder.results import as_inert
 from canet.runs.future import as_written, future_rows
 from canet.runs.outcomes import read_features, target_column, with_outcomes
 from canet.runs.request import Request
 from canet.runs.scoring import Scoring, scored_rows
+from canet.runs.tolerances import accepted_metrics
 from canet.runs.totals import Totals
 from canet.saving.files import write_json
 from canet.tables.cells import CellReader
@@ -62,6 +64,7 @@ def predict_file(
     result, novelty, outcomes = Predicted(), Novelty(), []
     encoder, reader, notes = model.schema_.encoder, None, set[str]()
     totals = None if request.totals is None else Totals(model, request.totals, file.path.name)
+    acceptances = Acceptances(model, request)
 
     def chunks() -> Iterator[Rows]:
         nonlocal reader
@@ -74,6 +77,7 @@ def predict_file(
                     totals.add(chunk, features)
                 with file.named_in_errors():
                     rows = _predict(model, chunk, features, reader, request, settings, novelty)
+                acceptances.add(chunk, features, rows, reader)
                 if not result.warnings and result.scored < _MOST_SCORED_ROWS:
                     try:
                         target = target_column(model, chunk, settings["target"])
@@ -94,14 +98,21 @@ def predict_file(
             yield _as_text(table, output)
 
     write_table(output, chunks())
+    scored = None
     if result.scored and not result.warnings:
         scored = pd.concat(outcomes)
         outcomes.clear()
         result.metrics = Scoring(level, request.binning).metrics(model, scored)
         if request.side != "both":
             result.metrics |= dict.fromkeys(("iw", "iw_std", "interval_score"))
+        if request.within is None:
+            result.verdict = _verdict(model, scored, level, file.path.name)
+        else:  # These bounds were not made for the level, so nothing is measured against it.
+            result.metrics |= dict.fromkeys(("interval_score", "brier_skill_level"))
+        result.metrics |= accepted_metrics(scored)
         write_json(run_folder / "metrics.json", result.metrics)
-        result.verdict = _verdict(model, scored, level, file.path.name)
+    result.lines = acceptances.lines(scored)
+    result.warnings += acceptances.warnings()
     result.warnings += sorted(notes) + novelty.messages() + (reader.messages() if reader else [])
     return result
 
@@ -117,6 +128,9 @@ def predict_future(model: Any, model_folder: Path, output: Path, request: Reques
         reader = model.schema_.encoder.reader(rows.columns)
         added = request.answer(model, rows, rows, reader, novelty)
         table = pd.concat([as_written(model, rows), added], axis=1)
+        acceptances = Acceptances(model, request)
+        acceptances.add(rows, rows, added, reader)
+        result.lines, result.warnings = acceptances.lines(), acceptances.warnings()
     else:
         totals = Totals(model, request.totals, name)
         totals.add(rows, rows)
@@ -188,7 +202,7 @@ def _with_outcomes(
     chunk, features, y = chunk.iloc[known], features.iloc[known], y.iloc[known]
     data, messages = with_outcomes(model, "", chunk, features, y, reader)
     notes.update(messages)
-    rows = rows.iloc[known].filter(Intervals._fields).reset_index(drop=True)
+    rows = rows.iloc[known].filter([*Intervals._fields, "accepted"]).reset_index(drop=True)
     if model.updates_:
         rows["fitted_hit"] = fitted_hits(
             model, features, y.to_numpy(), model.updates_.adaptation.level

@@ -30,6 +30,7 @@ def score_saved_model(
     require_intervals(model)
     level = model.level if level is None else level
     model.check_level(level)
+    workspace.asked.check(model)
     trained = read_json(path) if (path := folder.parent / "run.json").is_file() else {}
     with workspace.watching() as monitor:
         data = load_data()

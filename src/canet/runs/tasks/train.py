@@ -14,6 +14,7 @@ from canet.monitor import Monitor
 from canet.runs.forecasts import forecast_results, history_notes
 from canet.runs.future import history_of
 from canet.runs.scoring import numbered, predicted_rows, scored_rows, with_exact_coverage
+from canet.runs.tolerances import tolerance_results
 from canet.runs.workspace import Workspace
 from canet.schemes import sample_rows
 from canet.tables.novelty import Novelty
@@ -26,8 +27,10 @@ def train_run(
     epsilon: float | None = None,
 ) -> None:
     """Fit on the training rows and score on the test rows. With ``epsilon``, tune first."""
+    workspace.asked.check(method)
     with workspace.watching() as monitor:
         data = load_data()
+        workspace.asked.distances(data)
         check_audit(data.features, data.columns, workspace.audit)
         # The built-in sets keep their published splits, in which copies cross to the test rows.
         method.columns = data.columns or {"copies": False}
@@ -71,7 +74,15 @@ def scored_run(
 ) -> None:
     """Score a fitted method on the test rows, and publish that with what is known already."""
     novelty, scoring = Novelty(), workspace.scoring(level)
-    history = history_of(method)
+    history, at_tolerance = history_of(method), {}
+    if workspace.asked.given:
+        found = tolerance_results(method, data, level, workspace.asked, workspace.binning)
+        facts["tolerance"], at_tolerance = found.facts, found.metrics
+        tables |= found.tables
+        workspace.warnings += found.warnings
+        if not len(data.test):  # metrics.json holds test figures only.
+            facts["validation"] |= at_tolerance
+            at_tolerance = dict.fromkeys(at_tolerance)
     test = predicted_rows(method, data, level, novelty)
     workspace.warnings += [f"of the test rows, {message}" for message in novelty.messages()]
     shown = test if len(test) or validation is None else validation
@@ -89,7 +100,8 @@ def scored_run(
         "test_rows": len(test),
         "scored_on": f"{len(shown):,} {'test' if len(test) else 'training'} rows",
     }
-    workspace.publish(method, data, monitor, facts, scoring.metrics(method, test, data), tables)
+    metrics = scoring.metrics(method, test, data) | at_tolerance
+    workspace.publish(method, data, monitor, facts, metrics, tables)
 
 
 def _band(method: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame | None:
