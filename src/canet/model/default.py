@@ -11,6 +11,7 @@ from canet.model.adaptation import Adaptation
 from canet.model.blend import Blend, Centres, choose_learners, fit_blend
 from canet.model.bounds import Ladder, fit_ladder
 from canet.model.calibration import Calibration, make_pools, outcome_ranks
+from canet.model.correction import Correction, central_bounds, fit_trees, helps
 from canet.model.coverage import CoverageEstimate
 from canet.model.cross_fitting import CrossFitting
 from canet.model.density import Context, Density, fit_density
@@ -23,7 +24,7 @@ from canet.model.learners.given import following_forecast
 from canet.model.learners.learner import Effort, Learner
 from canet.model.mean import MeanRule, fit_mean
 from canet.model.recipe import Recipe
-from canet.model.refiner import Refinement, fit_refiner, predict_corrections
+from canet.model.refiner import Refinement, fit_refiner, head_anchors, predict_corrections
 from canet.model.strata import Strata, fit_stratum_widening
 from canet.model.support import Support
 from canet.model.totals import Copula, fit_copula, label_numbers
@@ -61,6 +62,7 @@ class DefaultModel:
     history: History | None = None
     copula: Copula | None = None  # None in a model that was saved before there were totals
     trial: TrialRows | None = None  # under split calibration, for the guarantee of ``accept``
+    correction: Correction | None = None  # None if held-out hits did not bear it out
 
     @property
     def calibration(self) -> Calibration:
@@ -90,6 +92,10 @@ class DefaultModel:
         centre = level + size * self.scale.restore(centres.centre)
         context = Context(features, centres.signals, centre, widening)
         mixture, intervals = self.density.predict(context), None
+        if rungs or self.correction:
+            inputs = self.density.encode(context)
+            corrections = predict_corrections(self.refiner, inputs)
+        stretch = self.correction.start(inputs, mixture) if self.correction else None
         if self.unfamiliarity:
             added, far = self.unfamiliarity.of(features)
             mixture, factor = mixture.with_added_spread(size * np.hypot(added, untested))
@@ -99,8 +105,9 @@ class DefaultModel:
         if rungs:
             bounds = self.ladder.find(mixture, support, widening, rungs)
             start = self.refinement.start(mixture, bounds, self.ladder.fitted - rungs.start)
-            corrections = predict_corrections(self.refiner, self.density.encode(context))
             intervals = self.refinement.intervals(start, corrections, rungs.start)
+        if self.correction and stretch is not None:
+            mixture = self.correction.apply(mixture, stretch, corrections.odds)
         return Distribution(self.calibration, mean, mixture, strata, intervals, doubt)
 
     def rungs(self, *levels: float) -> range:
@@ -242,25 +249,34 @@ def _fit_errors(
 
     given = plan.lambdas["lambda1"] * scale.sd if "lambda1" in plan.lambdas else None
     ladder = fit_ladder(mixture, context.widening, support, plan.level, plan.shape, given)
-    refinement = Refinement(support, 0.02 * float(np.quantile(density.unit.of(context), 0.05)))
+    least_reach = 0.02 * float(np.quantile(density.unit.of(context), 0.05))
+    refinement = Refinement(support, least_reach, head_adds_odds=False)
     bounds = ladder.find(mixture, support, context.widening, range(len(ladder.lambda1)))
     start, lambda1 = refinement.start(mixture, bounds, ladder.fitted), ladder.lambda1[ladder.fitted]
     with training.monitor.part("CaNet heads", _REFINER_COST):
+        seen, ranks = replace(cases, features=inputs), outcome_ranks(mixture, cases.y, support)
+        correction, stretch = fit_trees(seen, mixture, ranks, inner, recipe, training.seed)
+        others = central_bounds(mixture, support)
         refiner = fit_refiner(
-            replace(cases, features=inputs),
+            seen,
             start,
             mixture,
+            head_anchors(cases.y, start, mixture, support, stretch, others),
             lambda1 * context.widening,
             scale.sd,
             recipe.refiner | {"lambda1": lambda1 / scale.sd} | plan.lambdas,
             inner,
             training,
         )
-    intervals = refinement.intervals(start, predict_corrections(refiner, inputs, inner), 0)
+    corrections = predict_corrections(refiner, inputs, inner)
+    intervals = refinement.intervals(start, corrections, 0)
+    means = mean.of(context.centre, mixture, support)
+    corrected = correction.apply(mixture, stretch, corrections.odds)
+    if corrects := helps(corrected, mixture, others, cases, support):
+        mixture = corrected
 
     pools = make_pools(calibrating, mixture, intervals, support, plan.n_strata, exact=False)
     calibration = Calibration(support, plan.shape, plan.level, pools)
-    means = mean.of(context.centre, mixture, support)
     held_out = Distribution(calibration, means, mixture, strata, intervals)
     # The copula needs the errors as they leaned together, which the pool has evened out.
     as_seen = replace(pools[0], ranks=outcome_ranks(mixture, cases.y, support))
@@ -285,4 +301,5 @@ def _fit_errors(
         folds.cases[kept],
         plan.history.trimmed() if plan.history else None,
         copula,
+        correction=correction if corrects else None,
     )

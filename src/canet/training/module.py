@@ -108,11 +108,16 @@ class RefinerModule(CaNetModule):
     def width_units(self, anchors: Any) -> Tensor | float:
         return anchors[..., 3] if anchors.shape[-1] > 3 else self.width_unit
 
-    def outputs(self, features: Tensor, anchors: Any = None) -> Interval:
-        start, hidden = Interval(*anchors.unbind(-1)[:3]), self.backbone(features)
+    def corrections(self, features: Tensor, anchors: Tensor) -> Interval:
+        """The corrected bounds, and the coverage head's own output."""
+        hidden = self.backbone(features)
         down, up = self.interval_head.linear(hidden).tanh().unbind(-1)
-        lower, upper = corrected_bounds(start.lower, start.upper, down, up)
-        return Interval(lower, upper, start.logit + self.coverage_head.logit(hidden))
+        lower, upper = corrected_bounds(anchors[..., 0], anchors[..., 1], down, up)
+        return Interval(lower, upper, self.coverage_head.logit(hidden))
+
+    def outputs(self, features: Tensor, anchors: Any = None) -> Interval:
+        lower, upper, head = self.corrections(features, anchors)
+        return Interval(lower, upper, anchors[..., 2] + head)
 
 
 OBJECTIVES: dict[str, type[EnsembleModule]] = {
