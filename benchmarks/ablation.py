@@ -20,7 +20,6 @@ from canet.model.blend import choose_learners
 from canet.model.cross_fitting import CrossFitting, Learned
 from canet.model.density import ResidualUnit
 from canet.model.learners.learner import Effort, Learner
-from canet.model.recipe import Recipe
 from canet.nn.network import Network
 from canet.saving.files import read_json, write_json
 
@@ -66,8 +65,8 @@ def without(part: str, memory: dict[str, Learned]) -> Iterator[None]:
             memory[learner.name] = fit(fitting, learner, effort)
         return memory[learner.name]
 
-    def learners(recipe: Recipe, trees: bool) -> list[Learner]:
-        chosen: list[Any] = choose_learners(recipe, trees)
+    def learners(*settings: Any) -> list[Learner]:
+        chosen: list[Any] = choose_learners(*settings)
         chosen[0].unskewed = part != "unskewed inputs"
         return [each for at, each in enumerate(chosen) if at not in LEARNERS.get(part, ())]
 
