@@ -2,6 +2,7 @@ defaults:
   - _self_
   - data: synthetic2
   - model: canet
+  - assessor: null
   - trainer: cpu
   - logger: csv
   - experiment: null
@@ -23,9 +24,10 @@ above: null # task=predict: [100] adds p_above_100; a column's name gives each r
 totals: null # task=predict: [region] writes an interval for each region's sum; [] for one total
 within: null # bounds at this distance from the prediction: a number, a share such as 10%, or a column
 accept: null # 0.9 adds the column accepted, so that 90% of the accepted rows are inside their bounds
+assessor: null # task=assess: default, head, boosted or constant; assessor._target_ names your own class
 
 callbacks: {} # Lightning's: +callbacks.NAME._target_=...
-objective: null # the validation figure that a job returns to a sweeper: interval_score
+objective: null # the validation figure that a job returns to a sweeper: interval_score, or brier_skill for task=assess
 on_change: null # if a finished job's code or data have changed: stop, rerun or keep
 ece_bins: null # the paper's min(rows // 50 + 1, 20)
 ece_binning: null # equal_width, or equal_mass

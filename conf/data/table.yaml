@@ -22,6 +22,7 @@ forecast: null # the column that holds another model's out-of-sample prediction
 # The bounds' columns, for task=assess.
 lower: null # by default, lower
 upper: null # by default, upper
+coverage: null # a column of another tool's estimates, to score in place of an assessor's
 
 # How to read the file. Null: as the file shows, or else as the training file did.
 encoding: utf-8

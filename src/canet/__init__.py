@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from canet.estimators.base import load as load
     from canet.estimators.regressor import CaNetRegressor as CaNetRegressor
     from canet.estimators.scoring import interval_scorer as interval_scorer
+    from canet.estimators.scoring import score as score
     from canet.metrics.streaming import AverageCoverage as AverageCoverage
     from canet.metrics.streaming import CoverageECE as CoverageECE
     from canet.metrics.streaming import CoverageProbability as CoverageProbability
@@ -41,6 +42,7 @@ _HOMES = {
     "IntervalWidth": "metrics.streaming",
     "interval_scorer": "estimators.scoring",
     "load": "estimators.base",
+    "score": "estimators.scoring",
 }
 __all__ = sorted(["CaNetError", "CaNetWarning", *_HOMES])
 

@@ -27,6 +27,9 @@ template: |
     canet task=update load=RUN/model input=last_week.csv
   Find where another tool's intervals fail (columns y, lower, upper and features)
     canet task=assess input=forecasts.csv
+  Score another tool's coverage estimate, or compare estimators against a known truth
+    canet task=assess input=forecasts.csv data.coverage=confidence
+    canet -m task=assess assessor=default,head,boosted,constant data=simulated data.dimension=10
   Find the paper's lambdas for a level, then train with them
     canet task=tune data=plant level=0.9
   Sweep, or repeat one of the paper's experiments
@@ -36,9 +39,10 @@ template: |
     canet task=report load=RUN_OR_SWEEP
 
   Choices
-    data        synthetic1 synthetic2 synthetic3 diabetes table
+    data        synthetic1 synthetic2 synthetic3 simulated diabetes table
                 boston concrete energy kin8nm plant protein wine yacht (downloaded once)
     model       canet canet_paper nnkcde qrf split_conformal cqr qd_ens two_stage
+    assessor    default head boosted constant
     trainer     cpu gpu
     logger      csv wandb tensorboard mlflow
     experiment  table1 table2 table4 figure2 figure3

@@ -15,7 +15,7 @@ _PATHS = {"load", "input", "output", "data.path"}
 _NAMES = {"data.target", "data.lower", "data.upper", "data.sheet", "data.separator", "data.decimal"}
 # These may also be null.
 _FORMATS = {"data.time_format"}
-_ROLES = {"data.group", "data.time", "data.weight", "data.forecast"}
+_ROLES = {"data.group", "data.time", "data.weight", "data.forecast", "data.coverage"}
 _SWEPT = {"load", "input", "data.path", "data.target", "data.sheet", *_ROLES}
 _LISTS_OR_NULL = {"audit", "model.by", "totals", "data.series", "data.past"}
 _LISTS = {
@@ -90,6 +90,8 @@ def _implied(given: dict[str, str]) -> dict[str, str]:
         implied["level"] = "null"
     if task == "test" and not (reads_table or {"data", "experiment"} & given.keys()):
         raise CaNetError("task=test needs data=NAME, data.path=FILE or input=FILE")
+    if "assessor._target_" in given:
+        implied["assessor"] = "default"  # It has no other key.
     if task == "tune" and "experiment" not in given:
         implied["model"] = "canet_paper"
     return implied

@@ -21,6 +21,8 @@ _LABELS = {
     "brier_skill": "Brier skill over any constant",
     "auroc": "AUROC, hits against misses",
     "coverage_mae": "error against the exact coverage",
+    "coverage_mae_constant": "the same, for a constant",
+    "brier_skill_exact": "Brier skill of the exact coverage",
 }
 _MOST_COLUMNS = 15
 
@@ -77,6 +79,7 @@ def show_run(folder: Path, skipped: bool) -> None:
             warn(message)
     model, report = folder / "model", folder / "report.html"
     no_model = "missing; repeat the run in a new folder to get one"
+    no_model = "none" if "unsaved" in run else no_model
     no_report = f"missing; canet task=report load={shown(folder)} draws it again"
     tested = run.get("tested_model")
     print(f"\nModel:  {tested or (shown(model) if model.exists() else no_model)}")
@@ -106,9 +109,10 @@ def show_metrics(metrics: dict[str, float | None]) -> None:
             print(f"  {label:<34}{text:>11}")
 
 
-def show_job(folder: Path, name: str, skipped: bool) -> None:
+def show_job(folder: Path, name: str, task: str, skipped: bool) -> None:
     metrics = read_json(path) if (path := folder / "metrics.json").exists() else {}
-    keys = ("cp", "iw_std", "accepted_share", "accepted_cp")
+    keys = ["cp", "iw_std", "accepted_share", "accepted_cp"]
+    keys = ["brier_skill", "ece1", "coverage_mae"] if task == "assess" else keys
     figures = [f"{k}={metrics[k]:.3f}" for k in keys if metrics.get(k) is not None]
     print(f"{'skipped' if skipped else 'done':<8} {name}  {' '.join(figures)}", flush=True)
 

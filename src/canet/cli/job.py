@@ -34,9 +34,9 @@ def run_job(config: DictConfig) -> float:
         with naming_keys():  # This may be a launcher's process.
             _run(config)
         run = Path(HydraConfig.get().runtime.output_dir, "run.json")
-        fitted = config.task in ("train", "tune") and run.is_file()
+        fitted = config.task in ("train", "tune", "assess") and run.is_file()
         validation = read_json(run)["validation"] if fitted else {}
-        return objective_value(objective_name(config.get("objective")), validation)
+        return objective_value(objective_name(config.get("objective"), config.task), validation)
     except USERS_ERRORS as error:
         if HydraConfig.get().mode == RunMode.MULTIRUN:
             raise  # Hydra passes it on once the other jobs have run.
@@ -96,7 +96,7 @@ def _run(config: DictConfig) -> None:
         print(f"failed   {name}: {record.reason}", file=sys.stderr, flush=True)
         return
     if swept:
-        console.show_job(folder, name, skipped=finished)
+        console.show_job(folder, name, record.task, skipped=finished)
     elif config.task == "update":
         console.show_update(folder, skipped=finished)
     elif config.task != "predict":

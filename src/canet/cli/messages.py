@@ -47,7 +47,7 @@ def _known_keys() -> set[str]:
     keys = {"hydra/launcher"}
     for path in CONFIGS.rglob("*.yaml"):
         group = path.relative_to(CONFIGS).parts[0]
-        prefix = f"{group}." if group in ("data", "model", "trainer", "logger") else ""
+        prefix = f"{group}." if group in ("data", "model", "assessor", "trainer", "logger") else ""
         names = re.findall(r"^([a-z]\w*):", path.read_text(encoding="utf-8"), re.MULTILINE)
         keys |= {prefix + name for name in names} | {group.removesuffix(".yaml")}
     return keys

@@ -115,7 +115,7 @@ def _job_folder(*, _root_: DictConfig) -> str:
     overrides = typed_overrides(list(_root_.hydra.overrides.task))
     identity, _ = identities(_root_, overrides)
     words = [
-        value if key in ("data", "model") else f"{key.rpartition('.')[2]}={value[-24:]}"
+        value if key in ("data", "model", "assessor") else f"{key.rpartition('.')[2]}={value[-24:]}"
         for key, value in sorted(overrides.items())
         if key != "experiment"
     ]

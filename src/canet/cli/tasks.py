@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from canet import plugins
 from canet.cli import console
 from canet.cli.building import MOVED, build, import_from, load_data, target_of, trainer_settings
 from canet.errors import CaNetError, naming_keys, require_choice, require_number
@@ -45,6 +46,11 @@ def perform(job: Job) -> None:
         _refuse(job.settings, "side", "quantiles", "above", "totals")
     if task in ("update", "assess"):
         _refuse(job.settings, "within", "accept")
+    assessing = job.settings.get("assessor") or job.settings["data"].get("coverage")
+    if assessing and task in ("train", "tune"):
+        raise CaNetError(
+            f"task={task} takes no assessor or data.coverage; did you mean task=assess?"
+        )
     import_from(job.import_paths)
     tasks = {"predict": _predict, "update": _update, "assess": _assess, "test": _test}
     tasks.get(task, _train)(job)
@@ -80,7 +86,7 @@ def _workspace(job: Job) -> "Workspace":
         settings["checkpoint_seconds"],
         _binning(settings),
         job.origin,
-        objective_name(settings.get("objective")),
+        objective_name(settings.get("objective"), settings["task"]),
         figure_formats(settings.get("figures")),
         _names(settings, "audit"),
         within=settings.get("within"),
@@ -160,16 +166,34 @@ def _table_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _assess(job: Job) -> None:
-    settings = job.settings
-    data = _table_settings(settings)
-    path = _path(settings | {"input": settings["input"] or data["path"]}, "input", "FILE")
-    require_number("level", settings["level"], 0, 1, strict=True)
+    settings, level = job.settings, job.settings["level"]
+    require_number("level", level, 0, 1, strict=True)
+    spec = settings.get("assessor")
+    if spec is not None:
+        plugins.require_spec("assessor", spec)
+        if settings["data"].get("coverage") is not None:
+            raise CaNetError(
+                "data.coverage is scored in place of an assessor; leave out one of them"
+            )
+    from canet.datasets.table import load_intervals
     from canet.estimators.assessor import CoverageAssessor
-    from canet.runs.tasks.assess import assess_run
+    from canet.runs.tasks.assess import assess_run, with_one_width
 
-    assessor = CoverageAssessor(random_state=settings["seed"], trainer=settings["trainer"])
+    def load() -> Any:
+        if not settings["input"] and "path" not in settings["data"]:
+            return with_one_width(load_data(settings), level)
+        data = _table_settings(settings)
+        path = _path(settings | {"input": settings["input"] or data["path"]}, "input", "FILE")
+        data["path"] = path
+        return load_intervals(**data)
+
+    seed = settings["seed"]
+    assessor = CoverageAssessor(random_state=seed, trainer=settings["trainer"])
+    if spec:
+        given = {key: value for key, value in spec.items() if value is not None}
+        assessor.estimator = plugins.build(given, random_state=seed, seed=seed)
     assessor.check_settings()
-    assess_run(assessor, data | {"path": path}, settings["level"], _workspace(job))
+    assess_run(assessor, load, level, _workspace(job))
 
 
 def _predict(job: Job) -> None:

@@ -38,6 +38,8 @@ class Dataset:
     exact_coverage: Callable[[pd.DataFrame, np.ndarray, np.ndarray], np.ndarray] | None = None
     # Whether the split is a published one, which no advice on dependent rows could change.
     published: bool = False
+    # Each row's true mean, where it is known. task=assess puts intervals of one width around it.
+    centre: np.ndarray | None = None
 
     def with_roles(self) -> Self:
         """With ``group``, ``time`` and ``weight`` as columns that have those roles.
@@ -71,6 +73,16 @@ class Dataset:
             own = list(self.features)
             read["exact_coverage"] = lambda rows, lower, upper: exact(rows[own], lower, upper)
         return replace(self, features=features, columns=columns, **read)
+
+    def one_width(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds around each row's centre that hold ``level`` of the training rows."""
+        if self.centre is None:
+            raise CaNetError(
+                f"task=assess needs intervals, and {self.name} has none; give input=FILE with "
+                "data=table, or choose a generator such as data=simulated"
+            )
+        reach = np.quantile(np.abs(self.target.to_numpy(float) - self.centre)[self.train], level)
+        return self.centre - reach, self.centre + reach
 
     @cached_property
     def scheme(self) -> Scheme:

@@ -41,6 +41,7 @@ def generate(name: str, split: int) -> Dataset:
     def exact(features: pd.DataFrame, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         return exact_coverage(name, features["x"].to_numpy(), lower, upper)
 
+    features, centre = pd.DataFrame({"x": x}), np.sin(x) / 3
     return Dataset(
-        name, pd.DataFrame({"x": x}), target, train, test, split, name, exact_coverage=exact
+        name, features, target, train, test, split, name, exact_coverage=exact, centre=centre
     )

@@ -84,12 +84,17 @@ def _earlier_origin(scheme: Scheme, train: np.ndarray, split: int, share: float)
 
 
 def load_intervals(
-    path: Path, target: str | None, lower: str | None, upper: str | None, **settings: Any
-) -> tuple[Dataset, pd.Series, pd.Series]:
-    """Features and outcomes, with the bounds that another tool gave them."""
+    path: Path,
+    target: str | None,
+    lower: str | None,
+    upper: str | None,
+    coverage: str | None = None,
+    **settings: Any,
+) -> tuple[Dataset, list[pd.Series]]:
+    """Features and outcomes, with the bounds that another tool gave them, and any estimates."""
     file, rules = open_table(path, settings)
-    data, bounds = _load(file, rules, target or "y", [lower or "lower", upper or "upper"])
-    return data, bounds[0], bounds[1]
+    names = [lower or "lower", upper or "upper", *([] if coverage is None else [coverage])]
+    return _load(file, rules, target or "y", names)
 
 
 def _load(
@@ -101,7 +106,8 @@ def _load(
         raise CaNetError(f"set data.target to the column to predict; {name} has {listed}")
     outcomes = [find_column(str(column), table, name) for column in (target, *bounds)]
     if len(set(outcomes)) < len(outcomes):
-        raise CaNetError("data.target, data.lower and data.upper must be different columns")
+        keys = ["data.target", "data.lower", "data.upper", "data.coverage"][: len(outcomes)]
+        raise CaNetError(f"{', '.join(keys[:-1])} and {keys[-1]} must be different columns")
     forced = rules.forced_kinds(table, name)
     if clash := [column for column in outcomes if forced.get(column, "number") != "number"]:
         raise CaNetError(f"{clash[0]!r} must be read as numbers; take it out of the column lists")
@@ -132,7 +138,7 @@ def _load(
     # A dropped column keeps its cells, since it may still name units or groups.
     typed = typed.join(table.drop(columns=typed.columns))[table.columns].reset_index(drop=True)
     usable = typed[outcomes].notna().all(axis=1)
-    lacking = "no target or no bounds" if bounds else "no target"
+    lacking = "no target" + " or no bounds" * bool(bounds) + " or no estimate" * (len(bounds) > 2)
     notes = [f"Read {len(typed):,} rows from {name}; {(~usable).sum():,} had {lacking}."]
     if unit := notations[outcomes[0]].get("unit"):
         notes.append(f"The target is in {unit}.")

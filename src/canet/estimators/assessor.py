@@ -1,69 +1,126 @@
-"""The default model's coverage estimate, for intervals made by any tool."""
+"""Each row's chance of being covered, for intervals made by any tool."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
-from canet.errors import CaNetError, require_number
-from canet.estimators.base import TableEstimator, chunks
-from canet.model.assessment import Assessment, fit_assessment, midpoints
+from canet.errors import CaNetError, require_choice, require_number
+from canet.estimators.base import TableEstimator, TrainingRows, chunks
+from canet.model.assessment import Assessment, Default
+from canet.model.assessors.boosted import Boosted
+from canet.model.assessors.constant import Constant
+from canet.model.assessors.given import GivenAssessment
+from canet.model.assessors.head import Head
+from canet.model.assessors.inputs import midpoints
+from canet.model.assessors.interface import BoundedRows, CoverageEstimator, FittedEstimator
+from canet.model.assessors.own import Own
 from canet.model.recipe import Recipe
 from canet.model.support import Support
 from canet.monitor import Monitor
 from canet.schemes import sample_rows
+from canet.tables.encoding import Schema
 from canet.tables.inputs import as_numbers, as_table
 from canet.tables.novelty import Novelty
 from canet.tables.rules import ColumnRules
 
+BUILT_IN: dict[str, type[CoverageEstimator]] = {
+    each.name: each for each in (Default, Head, Boosted, Constant)
+}
+
+
+def require_ordered(lower: np.ndarray, upper: np.ndarray) -> None:
+    if (lower > upper).mean() > 0.5:
+        raise CaNetError("lower is above upper in most rows; the two may be swapped")
+
+
+def require_probabilities(values: np.ndarray, name: str) -> None:
+    if len(wrong := values[(values < 0) | (values > 1)]):
+        raise CaNetError(
+            f"{name} must hold probabilities from 0 to 1, but has {wrong[0]:g}; "
+            "divide percentages by 100"
+        )
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CoverageAssessor(TableEstimator[Assessment]):
+class CoverageAssessor(TableEstimator[FittedEstimator]):
     """Estimates the probability that each row's interval holds its outcome.
 
     The intervals must come from a model that was not trained on these rows.
 
     Args:
+        estimator: ``"default"``, ``"head"``, ``"boosted"``, ``"constant"``, or any object with
+            ``fit(X, y, lower, upper)`` and ``predict(X, lower, upper)``, which gets numeric arrays.
         random_state, trainer, columns: As for ``CaNetRegressor``.
     """
 
+    estimator: Any = "default"
+
     kind = "assessor"
     state_type = Assessment
+
+    def _estimator(self) -> CoverageEstimator:
+        if isinstance(self.estimator, CoverageEstimator):
+            return self.estimator
+        if not isinstance(self.estimator, str):
+            return Own(self.estimator)
+        require_choice("estimator", self.estimator, BUILT_IN)
+        return BUILT_IN[self.estimator]()
+
+    def check_settings(self) -> None:
+        self._estimator()
+        super().check_settings()
 
     def _bounds(self, lower: Any, upper: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         rules = ColumnRules.parse(self.columns)
         lower = as_numbers(lower, "lower", n_rows, rules, bounds=True)
         return lower, as_numbers(upper, "upper", n_rows, rules, bounds=True)
 
+    def _read(
+        self, X: Any, y: Any, lower: Any, upper: Any
+    ) -> tuple[Schema, TrainingRows, BoundedRows]:
+        schema, rows = self._prepare(X, y)
+        require_number("the number of rows", len(rows.y), 20)
+        bounds = self._bounds(lower, upper, len(as_table(X)))
+        lower, upper = (values[rows.position] for values in bounds)
+        require_ordered(lower, upper)
+        return schema, rows, BoundedRows(rows, lower, upper, schema.scale, Support.infer(rows.y))
+
     def fit(
         self, X: Any, y: Any, lower: Any, upper: Any, *, monitor: Monitor | None = None
     ) -> Self:
         """``validation_`` then holds an out-of-fold estimate for each row, by position."""
-        schema, rows = self._prepare(X, y)
-        require_number("the number of rows", len(rows.y), 20)
         names = [
             str(getattr(v, "name", None) or k) for k, v in (("lower", lower), ("upper", upper))
         ]
-        bounds = self._bounds(lower, upper, len(as_table(X)))
-        lower, upper = (values[rows.position] for values in bounds)
-        if (lower > upper).mean() > 0.5:
-            raise CaNetError("lower is above upper in most rows; the two may be swapped")
+        schema, rows, bounded = self._read(X, y, lower, upper)
+        lower, upper = bounded.lower, bounded.upper
         used = sample_rows(len(rows), Recipe.most_calibration_rows)
         coverage, rest = np.empty(len(rows)), np.setdiff1d(np.arange(len(rows)), used)
         with self._fitting():
-            target = schema.scale, Support.infer(rows.y)
-            state, coverage[used] = fit_assessment(
-                rows.take(used), lower[used], upper[used], names, *target, self._training(monitor)
-            )
-        self._keep(schema, state)
+            training, own = self._training(monitor), bounded.take(used)
+            # Every estimator gets the same folds, so that their figures can be paired.
+            folds = own.rows.scheme.inner_folds(seed=training.seed)
+            state, coverage[used] = self._estimator().cross_fit(own, folds, training)
+        self._keep(schema, replace(state, bound_names=names))
         coverage[rest] = self._coverage(rows.features[rest], lower[rest], upper[rest])
-        middle = midpoints(lower, upper, schema.scale)
-        columns = {"y": rows.y, "lower": lower, "upper": upper, "prediction": middle}
-        self.validation_ = pd.DataFrame(
-            columns | {"coverage": np.where(lower > upper, 0, coverage)}, index=rows.position
-        )
+        self._keep_rows(bounded, np.where(lower > upper, 0, coverage), rows.position)
         return self
+
+    def _adopt(self, X: Any, y: Any, lower: Any, upper: Any, coverage: pd.Series) -> None:
+        """In place of a fit, ``validation_`` takes another tool's estimates."""
+        require_probabilities(coverage.to_numpy(float), f"column {coverage.name!r}")
+        schema, rows, bounded = self._read(X, y, lower, upper)
+        self._keep(schema, GivenAssessment(str(coverage.name)))
+        self._keep_rows(bounded, coverage.to_numpy(float)[rows.position], rows.position)
+
+    def _keep_rows(self, bounded: BoundedRows, coverage: np.ndarray, position: np.ndarray) -> None:
+        columns = {"y": bounded.rows.y, "lower": bounded.lower, "upper": bounded.upper}
+        columns["prediction"] = midpoints(bounded.lower, bounded.upper, bounded.scale)
+        self.validation_ = pd.DataFrame(columns | {"coverage": coverage}, index=position)
 
     @property
     def level(self) -> float:
@@ -77,7 +134,7 @@ class CoverageAssessor(TableEstimator[Assessment]):
         scale, coverage = self.schema_.scale, np.empty(len(features))
         for rows in chunks(len(features)):
             coverage[rows] = self.state_.coverage(features[rows], lower[rows], upper[rows], scale)
-        return coverage
+        return np.where(lower > upper, 0.0, coverage)
 
     def predict(
         self, X: Any, lower: Any, upper: Any, *, novelty: Novelty | None = None
@@ -87,7 +144,18 @@ class CoverageAssessor(TableEstimator[Assessment]):
         return self._coverage(features, *self._bounds(lower, upper, len(features)))
 
     def describe(self) -> list[str]:
-        notes = [self.state_.density.describe("the width of the interval")]
-        if not self.state_.recalibration.trust:
-            notes.append("No estimate beat a constant out of fold, so all rows get one coverage.")
-        return notes
+        return self.state_.describe()
+
+    def resolved_settings(self, n_rows: int) -> dict[str, Any]:
+        """A run has the estimator's own under ``assessor``."""
+        return {k: v for k, v in super().resolved_settings(n_rows).items() if k != "estimator"}
+
+    def _saved_settings(self) -> dict[str, Any]:
+        return super()._saved_settings() | {"estimator": self._estimator().name}
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the assessor as JSON and safetensors, for ``canet.load``."""
+        check_is_fitted(self)
+        if why := self.state_.why_unsaved():
+            raise CaNetError(f"this assessor cannot be saved: {why}; choose a built-in estimator")
+        super().save(folder)

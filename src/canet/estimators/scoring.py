@@ -1,12 +1,63 @@
-"""The interval score, as scikit-learn's model selection takes it."""
+"""Scores from Python: a run's figures from arrays, and a scorer for scikit-learn."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from canet.metrics.intervals import interval_score
+from canet.errors import CaNetError, require_number
+from canet.estimators.assessor import require_ordered, require_probabilities
+from canet.metrics import intervals
+from canet.metrics.conditional import CONDITIONAL_METRICS, MOST_GROUPED_ROWS, conditional_scores
+from canet.metrics.intervals import hits, interval_score
+from canet.model.assessors.inputs import midpoints
+from canet.schemes import sample_rows
+from canet.tables.encoding import Encoder
+from canet.tables.inputs import as_numbers, as_table, has_names
+from canet.tables.rules import ColumnRules
+from canet.tables.scaling import Scale
+
+
+def score(
+    y: Any, lower: Any, upper: Any, coverage: Any = None, level: float = 0.95, X: Any = None
+) -> dict[str, float | None]:
+    """The figures of a run's ``metrics.json``, with ``None`` for those that are undefined.
+
+    ``coverage`` is each row's estimated chance of a hit, and ``level`` is what the intervals
+    claim. With the features ``X``, it also measures how the hits vary with them.
+
+    >>> score([1, 2, 3, 9], lower=[0, 1, 2, 3], upper=[2, 3, 4, 5])["cp"]
+    0.75
+    """
+    require_number("level", level, 0, 1, strict=True)
+    given = {"y": y, "lower": lower, "upper": upper}
+    given |= {} if coverage is None else {"coverage": coverage}
+    table, rules = None if X is None else as_table(X), ColumnRules.parse(None)
+    for name, values in given.items():
+        if np.ndim(values) == 0 or np.shape(values)[1:] not in ((), (1,)) or not len(values):
+            raise CaNetError(f"{name} has shape {np.shape(values)}; give one number for each row")
+    for name, values in (given | ({} if table is None else {"X": table})).items():
+        if len(values) != len(y):
+            raise CaNetError(f"y has {len(y):,} rows but {name} has {len(values):,}")
+    read = {k: as_numbers(v, k, len(y), rules, k in ("lower", "upper")) for k, v in given.items()}
+    require_ordered(read["lower"], read["upper"])
+    require_probabilities(read.setdefault("coverage", np.full(len(y), np.nan)), "coverage")
+    middle = midpoints(read["lower"], read["upper"], Scale.fit(read["y"]))
+    rows = pd.DataFrame(read).assign(prediction=middle)
+    metrics = without_open_midpoints(intervals.score(rows, level, float(read["y"].std())))
+    if table is None:
+        return metrics | dict.fromkeys(CONDITIONAL_METRICS)
+    encoder, some = Encoder.fit(table, rules), sample_rows(len(rows), MOST_GROUPED_ROWS)
+    inputs = (encoder.by_name() if has_names(X) else encoder).transform(table.iloc[some])[0]
+    widths = (read["upper"] - read["lower"])[some]
+    return metrics | conditional_scores(inputs, widths, hits(rows)[some], level)
+
+
+def without_open_midpoints(metrics: dict[str, float | None]) -> dict[str, float | None]:
+    """One-sided intervals have no midpoint to score."""
+    return metrics | dict.fromkeys(("mae", "rmse", "bias") if metrics["iw"] is None else ())
 
 
 class IntervalScorer:

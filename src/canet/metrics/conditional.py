@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold
 from canet.schemes import sample_rows, scheme_of
 
 CONDITIONAL_METRICS = ("ssc", "wsc", "wsc_searched", "ert")
+MOST_GROUPED_ROWS = 100_000
 _LEAST_ROWS, _MOST_ROWS = 50, 5_000
 _DIRECTIONS, _SLAB_SHARE = 200, 0.1
 

@@ -98,4 +98,5 @@ def score(
         exact = rows["exact_coverage"].to_numpy()
         scores["coverage_mae"] = mean(np.abs(estimate - exact))
         scores["coverage_mae_constant"] = mean(np.abs(level - exact))
+        scores["brier_skill_exact"] = skill_over_constants(exact, hit, clusters)[0]
     return {name: value if math.isfinite(value) else None for name, value in scores.items()}

@@ -1,81 +1,79 @@
-"""The coverage estimate for another tool's intervals."""
+"""The default coverage estimate for another tool's intervals: a density of their errors."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from canet.model.assessors.inputs import LEAST_WIDTH, interval_context
+from canet.model.assessors.interface import BoundedRows, CoverageEstimator, FittedEstimator
+from canet.model.assessors.spread import Spread, fit_spread
 from canet.model.coverage import Recalibration
-from canet.model.density import Context, Density, fit_density
+from canet.model.density import Context, Density, DensityInputs, fit_density
 from canet.model.recipe import Recipe
 from canet.model.support import Support
 from canet.monitor import Training
 from canet.saving.format import record
-from canet.schemes import Rows
+from canet.schemes import Folds
 from canet.tables.scaling import Scale
-
-LEAST_WIDTH = 3e-3  # in standard deviations of the target
-_OPEN_WIDTH = 20  # likewise; it stands for the width of a one-sided interval
 
 
 @record("assessment")
 @dataclass(frozen=True)
-class Assessment:
+class Assessment(FittedEstimator):
     density: Density
     support: Support
     recalibration: Recalibration
-    bound_names: list[str]  # by which task=predict finds the bounds in a file
     least_width: float = LEAST_WIDTH
-    level: float = 0.95  # that the intervals claim
+    spread: Spread | None = None
 
     def coverage(
         self, features: np.ndarray, lower: np.ndarray, upper: np.ndarray, scale: Scale
     ) -> np.ndarray:
         context = interval_context(features, lower, upper, scale, self.least_width)
+        if self.spread:
+            scales = self.density.inputs.signal_scales[::2]
+            context = _widened(context, self.spread.log_size(_inputs(context, scales)))
         mass = self.density.predict(context).mass(lower, upper, self.support)
-        return np.where(lower > upper, 0.0, self.recalibration.apply(mass))
+        return self.recalibration.apply(mass)
+
+    def describe(self) -> list[str]:
+        varies = "The spread of the outcome was found to vary from row to row."
+        notes = [varies if self.spread else self.density.describe("the width of the interval")]
+        if not self.recalibration.trust:
+            notes.append("No estimate beat a constant out of fold, so all rows get one coverage.")
+        return notes
 
 
-def midpoints(lower: np.ndarray, upper: np.ndarray, scale: Scale) -> np.ndarray:
-    """For a one-sided interval, its finite bound."""
-    low = np.where(np.isfinite(lower), lower, np.where(np.isfinite(upper), upper, scale.mean))
-    middle: np.ndarray = (low + np.where(np.isfinite(upper), upper, low)) / 2
-    return middle
+def _inputs(context: Context, signal_scales: list[Scale]) -> np.ndarray:
+    return DensityInputs("features and signals", signal_scales).encode(context)
 
 
-def interval_context(
-    features: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    scale: Scale,
-    least_width: float = LEAST_WIDTH,
-) -> Context:
-    centre = scale.standardize(midpoints(lower, upper, scale))
-    width = np.nan_to_num(np.abs(upper - lower) / scale.sd, nan=_OPEN_WIDTH, posinf=_OPEN_WIDTH)
-    # Single precision, so that rounding in upper - lower does not make one width look like many.
-    log_width = np.log(width + least_width).astype(np.float32).round(4)
-    signals = np.column_stack([centre, log_width])
-    return Context(features, signals, scale.restore(centre), np.ones(len(centre)))
+def _widened(context: Context, log_size: np.ndarray) -> Context:
+    """The size is also the middle signal, so that the density can correct it."""
+    signals = np.insert(context.signals, 1, log_size, axis=1)
+    return context._replace(signals=signals, widening=np.exp(log_size))
 
 
-def fit_assessment(
-    rows: Rows,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    names: list[str],
-    scale: Scale,
-    support: Support,
-    training: Training,
-) -> tuple[Assessment, np.ndarray]:
-    """Also each row's out-of-fold coverage."""
-    folds = rows.scheme.inner_folds(seed=training.seed)
-    context = interval_context(rows.features, lower, upper, scale)
-    density = fit_density(rows, context, scale, support, folds, Recipe(len(rows)), training)
-    mass = density.predict(context, folds).mass(lower, upper, support)
-    hit, coverage = (lower <= rows.y) & (rows.y <= upper), np.empty(len(rows))
-    # Fitted to the other folds' hits, so that no row's outcome shapes its own estimate.
-    for train, held_out in folds.pairs:
-        coverage[held_out] = _recalibration(mass[train], hit[train]).apply(mass[held_out])
-    return Assessment(density, support, _recalibration(mass, hit), names), coverage
+class Default(CoverageEstimator):
+    name = "default"
+
+    def cross_fit(
+        self, bounded: BoundedRows, folds: Folds, training: Training
+    ) -> tuple[Assessment, np.ndarray]:
+        rows, lower, upper = bounded.rows, bounded.lower, bounded.upper
+        scale, support = bounded.scale, bounded.support
+        context = interval_context(rows.features, lower, upper, scale)
+        inputs = _inputs(context, [*map(Scale.fit, context.signals.T)])
+        spread = None
+        if found := fit_spread(rows, inputs, rows.y - context.centre, folds):
+            spread, context = found[0], _widened(context, found[1])
+        density = fit_density(rows, context, scale, support, folds, Recipe(len(rows)), training)
+        mass = density.predict(context, folds).mass(lower, upper, support)
+        hit, coverage = bounded.hit, np.empty(len(rows))
+        # Fitted to the other folds' hits, so that no row's outcome shapes its own estimate.
+        for train, held_out in folds.pairs:
+            coverage[held_out] = _recalibration(mass[train], hit[train]).apply(mass[held_out])
+        return Assessment(density, support, _recalibration(mass, hit), spread=spread), coverage
 
 
 def _recalibration(mass: np.ndarray, hit: np.ndarray) -> Recalibration:

@@ -6,7 +6,14 @@ import pandas as pd
 
 REPEATS = ("seed", "data.split")
 # These change what a model sees, but not the rows on which it is judged.
-_FEATURE_KEYS = ("data.drop", "data.numbers", "data.categories", "data.dates", "data.forecast")
+_FEATURE_KEYS = (
+    "data.drop",
+    "data.numbers",
+    "data.categories",
+    "data.dates",
+    "data.forecast",
+    "data.coverage",
+)
 TASK = ["run.data", "run.target", "run.level"]
 
 
@@ -20,6 +27,11 @@ def split_keys(jobs: pd.DataFrame, keys: list[str]) -> tuple[list[str], list[str
         and key not in _FEATURE_KEYS
     ]
     return task, [key for key in varied if key not in task]
+
+
+def assesses(jobs: pd.DataFrame) -> bool:
+    """Whether the jobs estimate the coverage of given intervals, and so differ in nothing else."""
+    return bool(len(jobs)) and bool((jobs["run.model"] == "assessor").all())
 
 
 def label(row: pd.Series, keys: list[str], short: bool = False) -> str:

@@ -26,6 +26,20 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
     failing, short = findings[named], Observed.of(hits(rows), Clusters.of(rows)).high < run["level"]
     asked = [as_typed(w) for w in origin.get("overrides", []) if key_of(w) in ("within", "accept")]
     predict = shell(["task=predict", f"load={model}", "input=new.csv", *asked])
+    if "unsaved" in run:
+        others = [
+            "data.coverage",
+            *(
+                key
+                for key in map(key_of, origin.get("overrides", []))
+                if key.startswith("assessor")
+            ),
+        ]
+        advice = "Next, see what the default assessor makes of the same intervals:"
+        column = settings.get("data.coverage")
+        # Their column would be one of its features.
+        dropped = ",".join(map(typed, map(str, [*settings.get("data.drop", []), column])))
+        return Step(advice, run_command(origin, [f"data.drop=[{dropped}]"] * bool(column), others))
     if run["model"] == "assessor":
         advice = "Next, add each row's chance of being right to new intervals from the same tool:"
         return Step(advice, predict)

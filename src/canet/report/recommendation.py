@@ -24,6 +24,40 @@ def compared(means: pd.DataFrame, task_keys: list[str]) -> pd.DataFrame:
     return means.assign(marked=means["closest"] & reaches)
 
 
+def compared_assessors(means: pd.DataFrame, task_keys: list[str]) -> pd.DataFrame:
+    """As ``compared``, with the best Brier skill out of fold as the closest."""
+    means = means.set_axis(range(1, len(means) + 1))
+    tasks = means.dropna(subset="val_brier_skill").groupby([*TASK, *task_keys])
+    best = means.index.isin(tasks["val_brier_skill"].idxmax())
+    return means.assign(unbeaten=best, closest=best, marked=best)
+
+
+def recommend_assessor(
+    best: pd.Series,
+    jobs: pd.DataFrame,
+    task_keys: list[str],
+    choices: list[str],
+    origin: Mapping[str, Any],
+) -> Step:
+    task, setting = task_name(best, task_keys), label(best, choices, short=True) or "the default"
+    # A table's rows are all scored out of fold, and so there is no second figure.
+    tested = f", and {best['brier_skill']:.3f} on the test rows"
+    return Step(
+        f"For {task}, the best estimate is that of {setting}. Its Brier skill is "
+        f"{best['val_brier_skill']:.3f} out of fold"
+        f"{tested * bool(jobs['run.validation_rows'].any())}:",
+        _command(best, choices, origin),
+    )
+
+
+def _command(best: pd.Series, choices: list[str], origin: Mapping[str, Any]) -> str:
+    typed = {*map(key_of, origin["overrides"]), "code"}
+    untyped = [
+        f"++{key}={best[key]}" for key in choices if key not in typed and best[key] and "." in key
+    ]
+    return run_command(origin, untyped, REPEATS)
+
+
 def recommend(
     best: pd.Series,
     jobs: pd.DataFrame,
@@ -44,12 +78,8 @@ def recommend(
             f"which held {basis}."
         )
     tested = f", and {best['cp']:.1%} of the test rows" * pd.notna(best["cp"])
-    typed = {*map(key_of, origin["overrides"]), "code"}
-    untyped = [
-        f"++{key}={best[key]}" for key in choices if key not in typed and best[key] and "." in key
-    ]
     return Step(
         f"For {task}, the narrowest setting that reaches the level is {setting}. "
         f"It held {basis}{tested}:",
-        run_command(origin, untyped, REPEATS),
+        _command(best, choices, origin),
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from canet.report.contests import assesses
 from canet.report.names import NAMES
 
 _MOST_EPOCHS = 40
@@ -47,7 +48,12 @@ def chart_data(
     for line, (_, job) in zip(lines, jobs.iterrows(), strict=True):
         line["settings"] = {key: job[key] for key in varied}
         line["history"] = _history(folder / job["folder"])
+    # The explorer's two axes, and the figure that ranks the settings.
+    leading = {"across": "iw_std", "up": "cp", "score": "interval_score"}
+    if assesses(jobs.dropna(subset="run.model")):
+        leading = {"across": "ece1", "up": "brier_skill", "score": "brier_skill"}
     return {
+        "leading": leading,
         "jobs": lines,
         "keys": varied,
         "names": {name: NAMES[name] for name in figures},

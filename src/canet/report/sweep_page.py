@@ -11,16 +11,24 @@ import pandas as pd
 from canet.report import sweep_figures
 from canet.report.canvas import Drawing
 from canet.report.commands import as_typed, shell
-from canet.report.contests import TASK, label, over_splits, split_keys, with_error
+from canet.report.contests import TASK, assesses, label, over_splits, split_keys, with_error
 from canet.report.names import NAMES
 from canet.report.next_step import Step
 from canet.report.page import Section, write_page
-from canet.report.recommendation import compared, recommend
+from canet.report.recommendation import compared, compared_assessors, recommend, recommend_assessor
 from canet.report.sweep_data import chart_data
 
 _LAMBDAS = ["model.lambda1", "model.lambda3"]
 _MOST_MAPS, _MOST_JOBS, _MOST_LOGS, _LOG_LENGTH = 4, 2_000, 100, 4_000
 _SHOWN = ["cp", "iw_std", "interval_score", "ece1", "brier_skill", "val_cp", "val_iw_std"]
+_SHOWN_OF_ASSESSORS = [
+    "brier_skill",
+    "brier_skill_exact",
+    "coverage_mae",
+    "ece1",
+    "auroc",
+    "val_brier_skill",
+]
 _FILES = ["summary.csv", "ensembles.csv", "comparison.csv", "comparison.tex"]
 
 
@@ -41,6 +49,12 @@ class Sweep:
         return self.jobs[self.jobs["folder"].isin(list(self.origins))]
 
     @property
+    def shown(self) -> list[str]:
+        """The figures of its tables."""
+        names = _SHOWN_OF_ASSESSORS if assesses(self.done) else _SHOWN
+        return [name for name in names if name in self.jobs]
+
+    @property
     def varied(self) -> list[str]:
         return [key for key in self.keys if self.jobs[key].nunique() > 1]
 
@@ -53,16 +67,19 @@ def write_sweep_page(path: Path, sweep: Sweep) -> tuple[list[Step], dict[str, Dr
     if len(done):
         task_keys, choices = split_keys(done, varied)
         setting = [*task_keys, *choices, *TASK]
-        means = compared(over_splits(done, setting), task_keys)
+        rank, advise = (
+            (compared_assessors, recommend_assessor) if assesses(done) else (compared, recommend)
+        )
+        means = rank(over_splits(done, setting), task_keys)
         for _, best in means[means["closest"]].iterrows() if choices else ():
             own = done[(done[setting] == best[setting]).all(axis=1)]
             origin = sweep.origins[own["folder"].iloc[0]]
-            steps.append(recommend(best, own, task_keys, choices, origin))
+            steps.append(advise(best, own, task_keys, choices, origin))
             jobs.loc[own.index, "recommended"] = best["marked"]
         for number, members in enumerate(sweep.ensembles["members"]):
             jobs.loc[jobs["folder"].isin(members), "ensemble"] = number
         sections += _charts(sweep, means, [*task_keys, *choices])
-        if len(tested := means.dropna(subset="cp")):
+        if len(tested := means.dropna(subset="cp")) and not assesses(done):
             figures["coverage against width"] = sweep_figures.trade_offs(tested)
     sections.append(_jobs(sweep))
     finished = int((jobs["status"] == "done").sum())
@@ -109,7 +126,12 @@ def _labels(table: pd.DataFrame, keys: list[str]) -> list[str]:
 
 
 def _charts(sweep: Sweep, means: pd.DataFrame, settings: list[str]) -> list[Section]:
-    figures = {NAMES[name]: with_error(means, name) for name in _SHOWN if means[name].notna().any()}
+    figures = {
+        NAMES[name]: with_error(means, name)
+        for name in sweep.shown
+        if name in means and means[name].notna().any()
+    }
+    of_assessors = assesses(sweep.done)
     table = pd.DataFrame(
         {
             "Setting": _labels(means, settings),
@@ -125,7 +147,7 @@ def _charts(sweep: Sweep, means: pd.DataFrame, settings: list[str]) -> list[Sect
             chart="filters",
         ),
         Section(
-            "Coverage against width",
+            "Skill against calibration" if of_assessors else "Coverage against width",
             "A point is a job: hover for its settings, and click for its report. A star marks a "
             "recommended setting. Drag to zoom, and click twice to zoom out.",
             chart="explorer",
@@ -144,9 +166,10 @@ def _charts(sweep: Sweep, means: pd.DataFrame, settings: list[str]) -> list[Sect
         *_lambda_maps(means.dropna(subset="cp"), settings),
     ]
     if sweep.pairs["setting"].nunique() > 1:
+        figure, side = ("Brier skill", "above") if of_assessors else ("interval score", "below")
         text = (
-            "Each setting's interval score minus that of the best on validation rows, split by "
-            "split; below 0 is better. The 95% limits need two splits, and allow for their overlap."
+            f"Each setting's {figure} minus that of the best on validation rows, split by split; "
+            f"{side} 0 is better. The 95% limits need two splits, and allow for their overlap."
         )
         sections.append(
             Section(
@@ -154,7 +177,7 @@ def _charts(sweep: Sweep, means: pd.DataFrame, settings: list[str]) -> list[Sect
             )
         )
     if len(ensembles := sweep.ensembles):
-        shown = ensembles[["seeds", *_SHOWN]].dropna(axis=1, how="all")
+        shown = ensembles.filter(["seeds", *sweep.shown]).dropna(axis=1, how="all")
         shown = shown.rename(columns=NAMES | {"seeds": "Seeds"})
         names = _labels(ensembles, [key for key in sweep.varied if key != "seed"])
         shown.insert(0, "Ensemble", [f"{number}. {name}" for number, name in enumerate(names, 1)])
@@ -163,7 +186,7 @@ def _charts(sweep: Sweep, means: pd.DataFrame, settings: list[str]) -> list[Sect
             Section("Seeds and ensembles", text, shown, file="ensembles.csv", chart="seeds")
         )
     if sweep.done["run.fit_cpu_seconds"].notna().any():
-        if not sweep.done["run.model"].isin(["nnkcde", "qrf"]).all():
+        if not sweep.done["run.model"].isin(["nnkcde", "qrf", "assessor"]).all():
             sections.append(Section("Training curves", chart="curves"))
         sections.append(Section("Run times", chart="times"))
     return sections
@@ -201,7 +224,7 @@ def _jobs(sweep: Sweep) -> Section:
             "Job": _labels(jobs, sweep.varied),
             "report": jobs["folder"].where(jobs["folder"].isin(list(sweep.origins)), ""),
             "Status": jobs["status"],
-            **{NAMES[name]: jobs[name] for name in [*_SHOWN, "run.fit_cpu_seconds"]},
+            **{NAMES[name]: jobs[name] for name in [*sweep.shown, "run.fit_cpu_seconds"]},
             "Reason": jobs["reason"].replace("", None),
             "marked": jobs["status"] != "done",
         }

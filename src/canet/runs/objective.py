@@ -16,9 +16,11 @@ LAMBDAS_DO_LITTLE = (
 )
 
 
-def objective_name(given: str | None) -> str:
-    require_choice("objective", given or "interval_score", _SIGNS)
-    return given or "interval_score"
+def objective_name(given: str | None, task: str = "train") -> str:
+    """An assessor cannot change the intervals, and so not their score."""
+    name = given or ("brier_skill" if task == "assess" else "interval_score")
+    require_choice("objective", name, _SIGNS)
+    return name
 
 
 def objective_value(name: str, validation: dict[str, Any]) -> float:

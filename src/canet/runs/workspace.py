@@ -124,7 +124,7 @@ class Workspace:
                     write_summary_csv(table, scratch / f"{name}.csv")
                 else:
                     table.to_csv(scratch / f"{name}.csv", index=False)
-            if "tested_model" not in facts:
+            if not {"tested_model", "unsaved"} & facts.keys():
                 model.save(scratch / "model")
             (scratch / "run.log").write_text("\n".join(log) + "\n", encoding="utf-8")
             write_json(scratch / "run.json", facts)

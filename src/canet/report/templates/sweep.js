@@ -1,7 +1,8 @@
-const { jobs, keys, names, ensembles, pairs } = JSON.parse(document.getElementById("data").textContent);
+const { jobs, keys, names, ensembles, pairs, leading } = JSON.parse(document.getElementById("data").textContent);
 const COLOURS = ["#1f6fb2", "#c8571b", "#2e8b57", "#8e5bb5", "#b8860b", "#d0487e", "#17899c", "#6b7280"];
 const MOST_CURVES = 60, MOST_PAIRS = 30;
 const figures = Object.keys(names).filter(name => jobs.some(job => job[name] != null));
+const chief = [...new Set([leading.up, leading.across, leading.score])], bySkill = leading.score === "brier_skill";
 const filters = new Map(), charts = [];
 
 // Plotly reads tags and templates in a text, and a user's text must stay text.
@@ -23,7 +24,7 @@ const shown = () => jobs.filter(job => [...filters.values()].every(keeps => keep
 const finished = () => shown().filter(job => job.status === "done");
 const describe = remembered(job => [
   ...keys.map(key => wrapped(`${key}=${short(job.settings[key])}`, 36)),
-  ...["cp", "iw_std", "interval_score"].filter(name => job[name] != null).map(name => `${title(name)}: ${short(job[name])}`),
+  ...chief.filter(name => job[name] != null).map(name => `${title(name)}: ${short(job[name])}`),
 ].join("<br>"));
 
 function element(tag, properties, ...children) {
@@ -79,7 +80,7 @@ const colourKeys = keys.filter(key => distinct(key).length <= COLOURS.length && 
 const colourChoice = section => colourKeys.length ? choice(section, "Colour", colourKeys) : {};
 
 chart("explorer", section => {
-  const all = [...figures, ...keys], x = choice(section, "Across", all, "iw_std"), y = choice(section, "Up", all, "cp");
+  const all = [...figures, ...keys], x = choice(section, "Across", all, leading.across), y = choice(section, "Up", all, leading.up);
   const colour = colourChoice(section);
   return () => {
     const [across, up, some] = [position(x.value), position(y.value), finished()];
@@ -96,7 +97,7 @@ chart("explorer", section => {
 chart("parallel", (section, box) => {
   const colour = colourChoice(section);
   // The axes lie across, one under another, so that their names have room on a phone.
-  const axes = [...keys, ...["cp", "iw_std", "interval_score"].filter(name => figures.includes(name))].map(name => {
+  const axes = [...keys, ...chief.filter(name => figures.includes(name))].map(name => {
     const values = distinct(name), bend = spansDecades(values) ? Math.log : Number;
     const [low, high] = [values[0], values.at(-1)].map(bend), graded = name in names || isGraded(name);
     const place = each => each == null ? null : values.length < 2 ? 0.5 : graded ? (bend(each) - low) / (high - low) : values.indexOf(each) / (values.length - 1);
@@ -136,7 +137,7 @@ chart("curves", section => {
 });
 
 chart("seeds", section => {
-  const figure = choice(section, "Figure", figures.filter(name => ensembles.some(each => each[name] != null)), "interval_score");
+  const figure = choice(section, "Figure", figures.filter(name => ensembles.some(each => each[name] != null)), leading.score);
   return () => {
     const some = finished().filter(job => job.ensemble != null), numbers = [...new Set(some.map(job => job.ensemble))];
     return [[
@@ -162,7 +163,7 @@ chart("paired", (section, box) => {
   const note = element("p", { className: "cut" });
   box.after(note);
   return () => {
-    const all = pairs.filter(pair => pair.task === task.value).sort((a, b) => a.difference - b.difference), some = all.slice(0, MOST_PAIRS);
+    const all = pairs.filter(pair => pair.task === task.value).sort((a, b) => (bySkill ? -1 : 1) * (a.difference - b.difference)), some = all.slice(0, MOST_PAIRS);
     note.textContent = some.length < all.length ? `The best ${some.length} of ${all.length} settings are drawn.` : "";
     const ticktext = some.map(pair => wrapped(pair.setting.replace(/\d*\.\d{5,}/g, short), innerWidth < 640 ? 22 : 60));
     const height = 90 + some.length * (10 + 15 * Math.max(...ticktext.map(text => text.split("<br>").length)));
@@ -170,13 +171,13 @@ chart("paired", (section, box) => {
     return [[{
       x: some.map(pair => pair.difference), y: [...some.keys()], mode: "markers", hoverinfo: "x", marker: { color: COLOURS[0], size: 8 },
       error_x: { array: some.map(pair => pair.high == null ? 0 : pair.high - pair.difference), color: COLOURS[0], width: 0 },
-    }], { height, xaxis: { title: { text: "Difference, in sd" }, zeroline: true }, yaxis: { tickvals: [...some.keys()], ticktext, range: [some.length - 0.5, -0.5] } }];
+    }], { height, xaxis: { title: { text: bySkill ? "Difference in Brier skill" : "Difference, in sd" }, zeroline: true }, yaxis: { tickvals: [...some.keys()], ticktext, range: [some.length - 0.5, -0.5] } }];
   };
 });
 
 function addFilters(section) {
   const count = element("p", { className: "cut", id: "count" });
-  for (const name of [...keys, ...["cp", "iw_std"].filter(each => figures.includes(each))]) {
+  for (const name of [...keys, ...[leading.up, leading.across].filter(each => figures.includes(each))]) {
     if (name in names || isGraded(name)) {
       const [low, high] = ["from", "to"].map(end => element("input", { type: "number", step: "any", placeholder: end, ariaLabel: `${title(name)} ${end}` }));
       section.querySelector(".controls").append(element("label", {}, `${title(name)} `, low, " ", high));

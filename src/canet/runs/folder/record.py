@@ -56,7 +56,12 @@ class Record:
         results = {"update": UPDATE_RESULTS, "test": (*FIGURES, "report.html")}.get(
             self.task, _RESULTS
         )
-        return [name for name in results if not (folder / name).exists()]
+        lost = [name for name in results if not (folder / name).exists()]
+        if self.task == "assess" and "model" in lost and "run.json" not in lost:
+            with suppress(ValueError):
+                if "unsaved" in read_json(folder / "run.json"):  # It never had one.
+                    lost.remove("model")
+        return lost
 
 
 def job_records(sweep: Path) -> dict[Path, Record]:

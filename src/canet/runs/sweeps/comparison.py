@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from canet.report.contests import TASK, label, shortened, split_keys, task_name
+from canet.report.contests import TASK, assesses, label, shortened, split_keys, task_name
 from canet.runs.folder.results import write_summary_csv
 
 # Scores and widths are in standard deviations of the target.
-SCORE = "interval_score_std"
-_FIGURES = (SCORE, "iw_std", "cp", "ece1")
+_INTERVAL_FIGURES = ("interval_score_std", "iw_std", "cp", "ece1")
+_ESTIMATE_FIGURES = ("brier_skill", "coverage_mae", "ece1", "auroc")
+_GREATER_IS_BETTER = ("brier_skill", "auroc")
 ALL_TASKS = "all tasks"
 
 
@@ -40,7 +41,11 @@ def paired_difference(differences: np.ndarray, overlap: float) -> Difference:
 
 
 def compare(done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Within each task, against the setting with the best validation interval score."""
+    """Within each task, against the setting with the best validation interval score.
+
+    Among assessors it is the one with the best validation Brier skill.
+    """
+    figures = [n for n in _ESTIMATE_FIGURES if n in done] if assesses(done) else _INTERVAL_FIGURES
     task_keys, choices = split_keys(done, keys)
     tested, lines = done.dropna(subset="cp"), []
     for _, jobs in tested.groupby([*TASK, *task_keys], sort=False):
@@ -48,25 +53,26 @@ def compare(done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
             setting=[label(row, choices) or "default" for _, row in jobs.iterrows()],
             split=jobs["run.split"].fillna(0),
             interval_score_std=jobs["interval_score"] / jobs["run.target_sd"],
+            loss=-jobs["val_brier_skill"] if assesses(done) else jobs["val_interval_score"],
         )
         first = jobs.iloc[0]
         fresh_samples = pd.notna(first["run.generator"])
         overlap = 0 if fresh_samples else first["run.test_rows"] / max(first["run.train_rows"], 1)
         # Seeds share a split's test rows, so they are averaged first.
         by_split = jobs.groupby(["split", "setting"], sort=False)
-        splits = by_split[[*_FIGURES, "val_interval_score"]].mean()
-        validation = splits["val_interval_score"].groupby("setting", sort=False).mean()
+        splits = by_split[[*figures, "loss"]].mean()
+        validation = splits["loss"].groupby("setting", sort=False).mean()
         reference = validation.fillna(float("inf")).idxmin()
-        for metric in _FIGURES:
+        for metric in figures:
             wide = splits[metric].unstack().reindex(columns=validation.index)
             wide = wide.dropna(axis=1, how="all")
             badness = (wide - first["run.level"]).abs() if metric == "cp" else wide
-            ranks = badness.dropna().rank(axis=1).mean()
+            ranks = badness.dropna().rank(axis=1, ascending=metric not in _GREATER_IS_BETTER).mean()
             for setting, values in wide.items():
                 gaps = (values - wide.get(reference, float("nan"))).dropna().to_numpy()
                 named = task_name(first, task_keys), setting, metric
-                figures = values.count(), values.mean(), reference
-                lines.append((*named, *figures, *paired_difference(gaps, overlap), ranks[setting]))
+                found = values.count(), values.mean(), reference
+                lines.append((*named, *found, *paired_difference(gaps, overlap), ranks[setting]))
     columns = ["task", "setting", "metric", "splits", "mean", "reference"]
     table = pd.DataFrame(lines, columns=[*columns, *Difference._fields, "mean_rank"])
     if table["task"].nunique() > 1:
@@ -84,8 +90,18 @@ def _over_tasks(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["task", "setting", "metric", "mean_rank"])
 
 
+def deciding(table: pd.DataFrame) -> pd.DataFrame:
+    """The lines of the figure that ranks the settings: the interval score, or the Brier skill."""
+    return table[table["metric"].isin([_INTERVAL_FIGURES[0], _ESTIMATE_FIGURES[0]])]
+
+
 def readable(table: pd.DataFrame) -> pd.DataFrame:
-    """A line for each setting, with the paired difference in the interval score."""
+    """A line for each setting, with the paired difference in the deciding figure."""
+    shown = {"Coverage": "cp", "Width": "iw_std", "Interval score": "interval_score_std"}
+    if (table["metric"] == "brier_skill").any():
+        exact = (table["metric"] == "coverage_mae").any()
+        shown = {"Error of the estimate": "coverage_mae"} if exact else {"AUROC": "auroc"}
+        shown |= {"ECE": "ece1", "Brier skill": "brier_skill"}
     means = table.set_index(["task", "setting", "metric"])["mean"]
 
     def number(value: float, style: str = ".3f") -> str:
@@ -102,13 +118,11 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
             "Setting": shortened(row.setting),
             "Task": row.task,
             "Splits": number(row.splits, ".0f"),
-            "Coverage": number(means.get((row.task, row.setting, "cp"))),
-            "Width": number(means.get((row.task, row.setting, "iw_std"))),
-            "Interval score": number(row["mean"]),
+            **{title: number(means.get((row.task, row.setting, n))) for title, n in shown.items()},
             "Difference [95% limits]": difference(row),
             "Mean rank": number(row.mean_rank, ".2f"),
         }
-        for _, row in table[table["metric"] == SCORE].iterrows()
+        for _, row in deciding(table).iterrows()
     )
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from canet.datasets import synthetic
+from canet.datasets import simulated, synthetic
+from canet.datasets.dataset import Dataset
 from canet.estimators.base import load
 from canet.metrics.calibration import Binning
 from canet.metrics.intervals import METRICS, score
@@ -14,7 +15,7 @@ from canet.nn.network import Network
 from canet.saving.files import read_json
 from canet.saving.format import ARRAYS, MANIFEST
 
-VALIDATION_FIGURES = ("cp", "iw_std", "ece1", "interval_score")
+VALIDATION_FIGURES = ("cp", "iw_std", "ece1", "interval_score", "brier_skill")
 
 
 def ensemble_rows(folder: Path, into: Path, done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -57,12 +58,22 @@ def _score(members: list[Path], run: dict[str, Any], file: str) -> dict[str, flo
     means = sum(own[averaged] for own in each) / len(each)
     rows = each[0].drop(columns=averaged).join(means).dropna(subset="lower")
     rows = rows.astype(dict.fromkeys(["y", *averaged], float))
-    built_in = run.get("settings", {}).get("data._target_", "canet.").startswith("canet.")
-    if built_in and (name := run["generator"]) in synthetic.GENERATORS and len(rows):
-        x = synthetic.generate(name, run["split"]).features["x"][rows.index]
-        arrays = (values.to_numpy() for values in (x, rows["lower"], rows["upper"]))
-        rows["exact_coverage"] = synthetic.exact_coverage(name, *arrays)
+    if len(rows) and (data := _generated(run)) and data.exact_coverage:
+        bounds = rows["lower"].to_numpy(), rows["upper"].to_numpy()
+        rows["exact_coverage"] = data.exact_coverage(data.features.loc[rows.index], *bounds)
     return score(rows, run["level"], run["target_sd"], Binning(**run.get("binning", {})))
+
+
+def _generated(run: dict[str, Any]) -> Dataset | None:
+    """The rows of a built-in generator, drawn again."""
+    settings = run.get("settings", {})
+    data = {k.removeprefix("data."): v for k, v in settings.items() if k.startswith("data.")}
+    if not data.pop("_target_", "canet.").startswith("canet."):
+        return None
+    if run["generator"] == simulated.NAME:
+        return simulated.simulate(**data)
+    name = run["generator"]
+    return synthetic.generate(name, run["split"]) if name in synthetic.GENERATORS else None
 
 
 def _save_merged(members: list[Path], folder: Path) -> None:

@@ -16,7 +16,7 @@ from canet.runs.folder.ownership import Ledger
 from canet.runs.folder.record import FIGURES, Record, job_records
 from canet.runs.folder.results import write_summary_csv
 from canet.runs.objective import LAMBDAS_DO_LITTLE
-from canet.runs.sweeps.comparison import SCORE, compare, readable, write_comparison
+from canet.runs.sweeps.comparison import compare, deciding, readable, write_comparison
 from canet.runs.sweeps.ensembles import VALIDATION_FIGURES, ensemble_rows
 from canet.runs.sweeps.paper_results import paper_sections
 from canet.runs.sweeps.settings import job_settings
@@ -38,7 +38,9 @@ def summarise(folder: Path, figure_formats: Sequence[str] = ()) -> list[str]:
     ordered = sorted(records, key=order)
     results = pd.DataFrame([_row(job, records[job], runs[job]) for job in ordered], index=ordered)
     jobs = settings.loc[ordered, keys].join(results).reset_index(drop=True)
-    figures = [name for name in jobs if name.startswith(("coverage_mae", "val_"))]
+    figures = [
+        name for name in jobs if name.startswith(("coverage_mae", "brier_skill_exact", "val_"))
+    ]
     summary = jobs[[*keys, *METRICS, *figures, *CONDITIONAL_METRICS, "status", "reason", "folder"]]
     done = jobs[(jobs["status"] == "done") & jobs["run.data"].notna()]
     with Ledger(folder, "sweep").staged() as scratch:
@@ -50,7 +52,7 @@ def summarise(folder: Path, figure_formats: Sequence[str] = ()) -> list[str]:
         write_comparison(comparison := compare(done, keys), scratch)
         sections, cautions = paper_sections(folder, scratch, done), _cautions(done, keys, records)
         origins = {job.name: origin_of(job, run) for job, run in runs.items() if run}
-        pairs = comparison[comparison["metric"] == SCORE].dropna(subset="difference")
+        pairs = deciding(comparison).dropna(subset="difference")
         shown = ensembles, pairs, readable(comparison), sections, cautions
         steps, drawn = write_sweep_page(
             scratch / "report.html", Sweep(folder, jobs, keys, origins, *shown)
