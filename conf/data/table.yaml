@@ -39,4 +39,5 @@ drop: []
 numbers: []
 categories: []
 dates: []
+texts: null # free text, where that was not seen
 missing: [] # markers beyond blank, NA, N/A, NaN, null, ? and -

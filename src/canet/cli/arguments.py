@@ -17,7 +17,7 @@ _NAMES = {"data.target", "data.lower", "data.upper", "data.sheet", "data.separat
 _FORMATS = {"data.time_format"}
 _ROLES = {"data.group", "data.time", "data.weight", "data.forecast", "data.coverage"}
 _SWEPT = {"load", "input", "data.path", "data.target", "data.sheet", *_ROLES}
-_LISTS_OR_NULL = {"audit", "model.by", "totals", "data.series", "data.past"}
+_LISTS_OR_NULL = {"audit", "model.by", "totals", "data.series", "data.past", "data.texts"}
 _LISTS = {
     *_LISTS_OR_NULL,
     "data.drop",

@@ -12,9 +12,9 @@ import pandas as pd
 from canet.diagnostics.failures import Condition, Variable
 from canet.errors import CaNetError
 from canet.tables.encoding import Encoder
-from canet.tables.kinds import KINDS, Boolean, Category, Date, Number, Quantity
+from canet.tables.kinds import KINDS, Boolean, Category, Date, Number, Quantity, Text
 from canet.tables.kinds.category import spelled
-from canet.tables.rules import find_column, fold
+from canet.tables.rules import find_column, fold, match_column
 
 MOST_AUDITED = 1_000
 
@@ -29,6 +29,8 @@ def table_variables(table: pd.DataFrame, encoder: Encoder) -> list[TableVariable
     """The columns that the model reads, and those that it was told to drop."""
     reader, variables = encoder.reader(table.columns), []
     found = dict(zip(encoder.locate(table.columns).items(), encoder.parse(table), strict=True))
+    for text in (c for c in encoder.columns if isinstance(c, Text) and not c.indicators):
+        del found[match_column(text.name, table) or text.name, text.kind]  # No two rows share one.
     for name, why in encoder.left_out.items():
         if why.startswith("dropped") and name in table and table[name].notna().any():
             with suppress(CaNetError):  # Perhaps the very reason why it was dropped.

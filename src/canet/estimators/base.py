@@ -65,6 +65,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     kind: ClassVar[str]
     state_type: ClassVar[type]
     forecasts: ClassVar[bool] = False  # whether it can learn from each series' history
+    reads_text: ClassVar[bool] = False
     # A run sets this for a built-in set, whose published figures came from its own column order.
     on_published_set = False
 
@@ -134,6 +135,8 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         if seen.min() == seen.max():
             raise CaNetError(f"the target is {seen[0]:g} in every training row; nothing to predict")
         encoder = Encoder.fit(table[~held_out] if held_out.any() else table, rules)
+        if not self.reads_text:
+            encoder = encoder.reading_texts((), "which only model=canet reads")
         if has_names(X) and not self._needs_table_order():
             encoder = encoder.by_name()
         name = "y" if getattr(y, "name", None) is None else str(y.name)
@@ -176,7 +179,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             check_is_fitted(self)
         table = as_table(X)
         if self.schema_.named and has_names(X):
-            return table
+            return self.schema_.encoder.with_texts(table)
         if table.shape[1] != self.n_features_in_:
             raise CaNetError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "

@@ -158,7 +158,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             with holding_numbered_series() as numbered:
                 self.schema_, rows = self._prepare(X, y, sample_weight, groups)
             training = replace(self._training(monitor), target_unit=self.schema_.scale.sd)
-            self._keep(self.schema_, self._fit(rows, training))
+            state = self._fit(rows, training)  # It may leave columns out of the schema.
+            self._keep(self.schema_, state)
         self.validation_ = self._validate(rows)
         self._advise(rows, numbered, training.monitor.checks_dependence)
         return self

@@ -26,7 +26,8 @@ from canet.model.distribution import Distribution
 from canet.model.features.category_means import CategoryMeans
 from canet.model.features.history import History
 from canet.model.features.origins import as_forecasts
-from canet.model.features.step import FeatureStep
+from canet.model.features.step import FeatureStep, choose_steps
+from canet.model.features.text import TextReading
 from canet.model.learners.given import given_learners
 from canet.model.learners.learner import Learner
 from canet.model.learners.pretrained import INPUTS, Pretrained, PretrainedLearner, check_pretrained
@@ -88,8 +89,8 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
 
     kind = "canet"
     state_type = DefaultModel
-    distributional = forecasts = True
-    feature_steps: ClassVar[Sequence[type[FeatureStep]]] = (CategoryMeans,)
+    distributional = forecasts = reads_text = True
+    feature_steps: ClassVar[Sequence[type[FeatureStep]]] = (CategoryMeans, TextReading)
 
     def _lambdas(self) -> dict[str, float]:
         given = {"lambda1": self.lambda1, "lambda2": self.lambda2, "lambda3": self.lambda3}
@@ -142,13 +143,13 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         encoder, scale = self.schema_.encoder, self.schema_.scale
         table = rows.table if len(rows) == len(rows.table) else rows.table.iloc[rows.position]
         history = self._history(table, rows.y)
-        steps = [step for kind in self.feature_steps for step in kind.for_table(encoder)]
+        steps, step_values = choose_steps(self.feature_steps, table, encoder, rows, seen)
+        read = [step.column for step in steps if isinstance(step, TextReading)]
+        encoder = encoder.reading_texts(read, "that did not help on held-out rows")
+        self.schema_ = replace(self.schema_, encoder=encoder)
         strata = Strata.learn(table, self._by(), encoder) if self._by() else None
-        rows = replace(
-            rows,
-            stratum=strata.numbers(table, encoder) if strata else None,
-            step_values=tuple(step.read(table, encoder) for step in steps),
-        )
+        stratum = strata.numbers(table, encoder) if strata else None
+        rows = replace(rows, stratum=stratum, step_values=step_values)
         own: Rows = rows.take(seen)
         recipe = Recipe(len(seen), self.members, self.effort == "quick")
         learners = given_learners(encoder, self.learners or [])

@@ -182,7 +182,11 @@ class Plan:
     def indicators(self) -> list[range]:
         """The inputs of each column of categories."""
         categories = (each for each in self.encoder.columns if isinstance(each, Category))
-        return [self.encoder.inputs_of(column.name) for column in categories]
+        return [
+            self.encoder.inputs_of(each.name)[: each.indicators]
+            for each in categories
+            if each.indicators
+        ]
 
     @property
     def time_input(self) -> int | None:

@@ -274,7 +274,8 @@ def _chance_of_inputs(schema: Schema, table: pd.DataFrame) -> float:
     chance = 1.0
     for column in schema.encoder.columns:
         if isinstance(column, Category):
-            chance /= math.sqrt(len(column.categories))  # A few categories hold most rows.
+            # A few categories hold most rows.
+            chance /= math.sqrt(max(len(column.categories), 1))
         elif isinstance(column, Quantity) and (scale := column.scales[0]):
             chance *= chance_equal(
                 column.numbers(schema.encoder.values(table, column.name))[0], scale.sd

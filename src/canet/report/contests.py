@@ -11,6 +11,7 @@ _FEATURE_KEYS = (
     "data.numbers",
     "data.categories",
     "data.dates",
+    "data.texts",
     "data.forecast",
     "data.coverage",
 )

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -14,7 +14,7 @@ from canet import limits
 from canet.errors import CaNetError, CaNetWarning, suggestion
 from canet.saving.format import record
 from canet.tables.cells import CellReader
-from canet.tables.kinds import KINDS, Column, Date, Number, Quantity
+from canet.tables.kinds import KINDS, Category, Column, Date, Number, Quantity, Text
 from canet.tables.novelty import WAYS, Novelty
 from canet.tables.rules import ColumnRules, find_column, match_column
 from canet.tables.scaling import Scale
@@ -60,6 +60,10 @@ class Encoder:
                 left_out[name] = "empty"
             elif name in unbounded and issubclass(kind, Quantity):
                 columns.append(_unbounded(kind.learn(values, notation)))
+            elif rules.names_a_text(name) or (
+                kind is Category and name not in forced and Text.is_free(values)
+            ):
+                columns.append(Text.learn(values, notation))
             elif (
                 name not in forced and "unit" not in notation and kind.is_identifier(values, leads)
             ):
@@ -75,6 +79,10 @@ class Encoder:
         if not columns:
             reasons = "; ".join(f"{name!r}: {why}" for name, why in list(left_out.items())[:5])
             raise CaNetError(f"no column is left to predict from ({reasons or 'there is none'})")
+        if isinstance(first := columns[0], Text) and not any(each.n_inputs for each in columns):
+            columns[0] = replace(
+                first, length=Scale.fit(Text.lengths(parsed[first.name]).to_numpy())
+            )
         if "time" in roles and not rules.horizon:
             skipped = {*unbounded, *(name for name in forced if forced[name] == "number")}
             free = {c.name: parsed[c.name] for c in columns if c.name not in skipped}
@@ -94,6 +102,28 @@ class Encoder:
             return re.sub(r"\d+", lambda digits: digits[0].zfill(20), column.name), column.name
 
         return replace(self, columns=sorted(self.columns, key=key))
+
+    def reading_texts(self, names: Collection[str], why_not: str) -> Self:
+        """With the words of all other texts unread. The inputs stay as they are."""
+        unread = [c.name for c in self.columns if isinstance(c, Text) and c.name not in names]
+        columns = [
+            replace(c, read=False) if isinstance(c, Text) and c.name in unread else c
+            for c in self.columns
+        ]
+        idle = {c.name: f"text {why_not}" for c in columns if c.name in unread and not c.n_inputs}
+        kept = [column for column in columns if column.name not in idle]
+        return replace(self, columns=kept, left_out=self.left_out | idle)
+
+    def with_texts(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Programs for earlier releases pass no text, so one that was not named may be absent."""
+        optional = (c.name for c in self.columns if isinstance(c, Text))
+        absent = [n for n in optional if not (match_column(n, table) or self.rules.names_a_text(n))]
+        if not absent:
+            return table
+        listed = ", ".join(map(repr, absent))
+        message = f"the rows lack the text {listed}, which counts as empty; intervals may miss more"
+        warnings.warn(message, CaNetWarning, stacklevel=4)
+        return table.assign(**dict.fromkeys(absent))
 
     @cached_property
     def _places(self) -> list[int]:

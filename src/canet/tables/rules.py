@@ -70,6 +70,7 @@ class ColumnRules:
     season: int | None = None  # periods in a cycle, if not as the clock suggests
     weight: str | None = None  # the column of row weights
     forecast: str | None = None  # the column that holds another model's prediction
+    texts: list[str] = field(default_factory=list)
 
     @classmethod
     def parse(cls, given: Mapping[str, Any] | None) -> Self:
@@ -135,13 +136,19 @@ class ColumnRules:
     def names_a_number(self, column: str) -> bool:
         return fold(column) in map(fold, self.numbers)
 
+    def names_a_text(self, column: str) -> bool:
+        return fold(column) in map(fold, self.texts)
+
     def forced_kinds(self, columns: Iterable[str], where: str = "the table") -> dict[str, str]:
         names = list(columns)
+        if both := set(map(fold, self.texts)) & set(map(fold, self.categories)):
+            raise CaNetError(f"column {min(both)!r} is named in two rules; keep one")
         forced: dict[str, str] = {}
         for kind, chosen in (
             ("number", self.numbers),
             ("number", self.past),
             ("category", [*self.categories, *self.series]),
+            ("category", self.texts),  # Texts are parsed as labels are.
             ("date", self.dates),
             ("dropped", self.drop),
         ):

@@ -28,6 +28,10 @@ class FeatureStep:
         """An array with an entry for each row: the ``values`` of the methods below."""
         return encoder.values(table, self.column).to_numpy()
 
+    def chosen(self, values: Any, rows: Rows) -> Self | None:
+        """With the settings that all folds will share; or None if the step would not help."""
+        return self
+
     def fit(self, values: Any, rows: Rows) -> Self:
         """``rows.y`` is standardised."""
         raise NotImplementedError
@@ -44,6 +48,23 @@ class FeatureStep:
             for train, held_out in folds.pairs
         ]
         return self.fit(values, rows), folds.pool(inputs)[0].T
+
+
+def choose_steps(
+    kinds: Sequence[type[FeatureStep]],
+    table: pd.DataFrame,
+    encoder: Encoder,
+    rows: Rows,
+    seen: np.ndarray,
+) -> tuple[list[FeatureStep], tuple[Any, ...]]:
+    """The steps that help on the rows ``seen``, and what each has read from the whole table."""
+    steps, kept = [], []
+    for step in (each for kind in kinds for each in kind.for_table(encoder)):
+        values = step.read(table, encoder)
+        if chosen := step.chosen(values[seen], rows.take(seen).for_learning()):
+            steps.append(chosen)
+            kept.append(values)
+    return steps, tuple(kept)
 
 
 def joined(features: np.ndarray, more: Sequence[np.ndarray]) -> np.ndarray:
