@@ -15,7 +15,7 @@ from canet.nn.network import Network
 from canet.saving.files import read_json
 from canet.saving.format import ARRAYS, MANIFEST
 
-VALIDATION_FIGURES = ("cp", "iw_std", "ece1", "interval_score", "brier_skill")
+VALIDATION_FIGURES = ("cp", "iw_std", "ece1", "interval_score")
 
 
 def ensemble_rows(folder: Path, into: Path, done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -102,7 +102,8 @@ def _row(job: Path, record: Record, run: dict[str, Any]) -> dict[str, Any]:
     missing, status = record.missing(job), _status(job, record)
     scored = run or (status == "done" and record.task == "update")
     metrics = read_json(job / "metrics.json") if scored else {}
-    metrics |= {f"val_{k}": run.get("validation", {}).get(k) for k in VALIDATION_FIGURES}
+    figures = [*VALIDATION_FIGURES, *["brier_skill"] * (run.get("model") == "assessor")]
+    metrics |= {f"val_{k}": run.get("validation", {}).get(k) for k in figures}
     return {
         **dict.fromkeys((*METRICS, *CONDITIONAL_METRICS), float("nan")),
         **{name: float("nan") if value is None else value for name, value in metrics.items()},
