@@ -51,6 +51,7 @@ def test_commands(canet_command, blank_figures, page):
     features.assign(patient=features.index // 4, dose=y).to_csv("visits.csv", index=False)
     forecasts = features.assign(lower=3 * features["a"] - 1, upper=3 * features["a"] + 1)
     forecasts.assign(y=y).to_csv("forecasts.csv", index=False)
+    forecasts.assign(y=y, confidence=0.9).to_csv("theirs.csv", index=False)
     forecasts.to_csv("new_forecasts.csv", index=False)
     for command in commands(page):
         words = first_job(command) if "-m" in command else command
