@@ -74,6 +74,27 @@ def forecast(n_series: int, periods: int = 200, horizon: int = 13) -> str:
     )
 
 
+def with_text(rows: int, words: int) -> str:
+    """Words are drawn by Zipf's law from 50,000, and each moves the outcome a little."""
+    from canet import CaNetRegressor
+
+    (features, y), rng = table(rows, 0), np.random.default_rng(0)
+    letters = rng.choice(list("abcdefghijklmnopqrstuvwxyz"), (50_000, 7))
+    known, odds = np.array(list(map("".join, letters)), dtype=object), 1 / np.arange(1, 50_001)
+    drawn = rng.choice(len(known), (rows, 100), p=odds / odds.sum())
+    y = y + rng.normal(0, 0.2, len(known))[drawn].sum(1)
+    if words:
+        features["text"] = list(map(" ".join, known[drawn[:, :words]]))
+    started = time.process_time()
+    model = CaNetRegressor().fit(features, y)
+    seconds, held_out = time.process_time() - started, model.validation_
+    return (
+        f"{rows:,} rows with {words} words each: {seconds:.0f} s to fit, "
+        f"{peak_megabytes(resource.RUSAGE_SELF):,} MB at the peak, "
+        f"width {(held_out['upper'] - held_out['lower']).mean():.2f}"
+    )
+
+
 def predict_file(rows: int, model: Path) -> str:
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "new.csv").open("wb") as file:
@@ -98,6 +119,7 @@ def main() -> None:
     parser.add_argument("--csv-rows", type=int, default=5_000_000, help="for the last model")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--series", type=int, default=5_000, help="to forecast; 0 for none")
+    parser.add_argument("--text-rows", type=int, default=100_000, help="0 for none")
     options = parser.parse_args()
     model, results = Path("outputs/scale/model"), []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
@@ -109,6 +131,8 @@ def main() -> None:
             print(pool.submit(predict_file, options.csv_rows, model).result())
         if options.series:
             print(pool.submit(forecast, options.series).result())
+        for words in (0, 100) if options.text_rows else ():
+            print(pool.submit(with_text, options.text_rows, words).result())
 
 
 if __name__ == "__main__":

@@ -39,7 +39,9 @@ def summarise(folder: Path, figure_formats: Sequence[str] = ()) -> list[str]:
     results = pd.DataFrame([_row(job, records[job], runs[job]) for job in ordered], index=ordered)
     jobs = settings.loc[ordered, keys].join(results).reset_index(drop=True)
     figures = [
-        name for name in jobs if name.startswith(("coverage_mae", "brier_skill_exact", "val_"))
+        name
+        for name in jobs
+        if name.startswith(("coverage_mae", "brier_skill_exact", "within_", "accepted_", "val_"))
     ]
     summary = jobs[[*keys, *METRICS, *figures, *CONDITIONAL_METRICS, "status", "reason", "folder"]]
     done = jobs[(jobs["status"] == "done") & jobs["run.data"].notna()]
