@@ -18,6 +18,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from canet import limits, plugins
+from canet.diagnostics.background import Background
 from canet.errors import CaNetError, CaNetWarning, key_or_argument, require_number
 from canet.legacy import migrate
 from canet.model.learners import pretrained
@@ -226,6 +227,10 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             settings["columns"] = {key: rules[key] for key in self.columns}
         return settings
 
+    def _background(self) -> Background | None:
+        """An assessor has none, and nor has a model of an earlier release."""
+        return getattr(self, "background_", None)
+
     def _saved_validation(self) -> pd.DataFrame | None:
         return getattr(self, "validation_", None)
 
@@ -234,6 +239,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         check_is_fitted(self)
         content = {"kind": self.kind, "settings": self._saved_settings(), "schema": self.schema_}
         content |= {"updates": self.updates_} if self.updates_ else {}
+        content |= {"background": self._background()} if self._background() else {}
         if (table := self._saved_validation()) is not None:
             columns = table.reset_index(names="row").items()
             content["validation"] = {name: values.to_numpy() for name, values in columns}
@@ -264,6 +270,8 @@ def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
     if isinstance(state, dict):
         state = _structure(state, kind.state_type)
     estimator._keep(content["schema"], state, content.get("updates"))
+    if "background" in content:
+        estimator.background_ = content["background"]
     if "validation" in content:
         table = pd.DataFrame(content["validation"])
         estimator.validation_ = table.set_index("row").rename_axis(None)

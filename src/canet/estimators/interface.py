@@ -9,10 +9,12 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
 
+from canet.diagnostics.background import Background, draw
 from canet.diagnostics.dependence import warn_of_dependence
+from canet.diagnostics.explanations import EXPLAINED, Ownership, share_table
 from canet.diagnostics.series_advice import series_advice
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
-from canet.estimators.base import State, TableEstimator, TrainingRows
+from canet.estimators.base import MIN_ROWS, State, TableEstimator, TrainingRows
 from canet.estimators.tuning import Tuning
 from canet.metrics.intervals import crps
 from canet.model.acceptance import Acceptance
@@ -158,8 +160,11 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             with holding_numbered_series() as numbered:
                 self.schema_, rows = self._prepare(X, y, sample_weight, groups)
             training = replace(self._training(monitor), target_unit=self.schema_.scale.sd)
-            state = self._fit(rows, training)  # It may leave columns out of the schema.
+            self.background_ = Background(rows.features[draw(rows.weights)])
+            # It may leave columns out of the schema, and add inputs to the background.
+            state = self._fit(rows, training)
             self._keep(self.schema_, state)
+            self.background_ = self._narrowed(self.background_)
         self.validation_ = self._validate(rows)
         self._advise(rows, numbered, training.monitor.checks_dependence)
         return self
@@ -321,6 +326,70 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         for rows in chunks(len(features)):
             chances[rows] = self._distribution(features[rows]).exceedance(thresholds[rows])
         return chances
+
+    def explain(self, X: Any, what: str = "width", level: float | None = None) -> pd.DataFrame:
+        """``typical``, and each column's share in a row's distance from it (a Shapley value).
+
+        Each row sums to what ``predict_interval`` gives. Shares describe the model, not causes.
+
+        Args:
+            X: The rows.
+            what: ``"width"`` or ``"prediction"``.
+            level: That of the intervals; by default the model's.
+        """
+        return self._explained(X, what, level, monitor=Monitor(progress=None), warns=True)
+
+    def _explained(
+        self,
+        X: Any,
+        what: str,
+        level: float | None,
+        permutations: int | None = None,
+        monitor: Monitor | None = None,
+        *,
+        warns: bool = False,
+    ) -> pd.DataFrame:
+        """Each background row gives two ``permutations``. By default all are used."""
+        require_choice("what", what, EXPLAINED)
+        level = self.level if level is None else level
+        self.check_level(level)
+        table = self._new_table(X)
+        features, index = self._encode(table, None if warns else Novelty())
+        background = self._background() or self._background_of(features)
+        used = None if permutations is None else max(permutations // 2, 1)
+
+        def explained(inputs: np.ndarray) -> np.ndarray:
+            found = self._predict_adapted(inputs, level)
+            values = found.upper - found.lower if what == "width" else found.prediction
+            if not np.isfinite(values).all():
+                raise CaNetError(
+                    f"the {what} is not finite at level {level:g}, so it has no shares; "
+                    "lower the level, or fit on more rows"
+                )
+            return values
+
+        ownership = self._ownership(table, background.features.shape[1])
+        compared, monitor = background.features[:used], monitor or Monitor()
+        return share_table(explained, features, compared, ownership, monitor).set_axis(index)
+
+    def _ownership(self, table: pd.DataFrame, n_inputs: int) -> Ownership:
+        encoder = self.schema_.encoder
+        return Ownership(
+            encoder.names, [c.name for c in encoder.columns for _ in range(c.n_inputs)]
+        )
+
+    def _narrowed(self, drawn: Background) -> Background:
+        found = self._predict_adapted(drawn.features, self.level)
+        return drawn.narrowed(np.column_stack([found.upper - found.lower, found.prediction]))
+
+    def _background_of(self, features: np.ndarray) -> Background:
+        """For a model of an earlier release."""
+        old = "this model was saved before CaNet gave explanations, and holds no typical rows"
+        if len(features) < MIN_ROWS:
+            raise CaNetError(f"{old}; give at least {MIN_ROWS} rows to compare, or fit it again")
+        message = f"{old}, so the rows given stand in for them; fit it again for lasting shares"
+        warnings.warn(message, CaNetWarning, stacklevel=4)
+        return self._narrowed(Background(features[draw(np.ones(len(features)))]))
 
     def check_totals(self) -> None:
         raise CaNetError(f"{self.kind} gives intervals only; totals need model=canet")

@@ -14,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from canet import limits
 from canet.conformal import calibration_split, require_calibration_rows
+from canet.diagnostics.background import Background, draw
+from canet.diagnostics.explanations import HISTORY, Ownership, unused_name
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
@@ -37,7 +39,7 @@ from canet.model.support import Support
 from canet.model.tolerance import Tolerance
 from canet.model.totals import Ties, label_numbers
 from canet.monitor import Training
-from canet.schemes import FOLDS, Rows, chunks
+from canet.schemes import FOLDS, FromOrigins, Rows, chunks
 from canet.tables.novelty import Novelty
 from canet.tables.roles import group_cells, moments, units
 from canet.tables.rules import match_column
@@ -165,6 +167,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         model = fit_default(own, plan, recipe, training)
         model = replace(model, rows=rows.position[seen[model.rows]])
         model = model.calibrated_on(rows.take(aside)) if len(aside) else model
+        self.background_ = _drawn_background(model, own)
         if message := model.small_strata():
             warnings.warn(message, CaNetWarning, stacklevel=3)
         return model
@@ -218,6 +221,22 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         found = model.history.read(table, encoder, novelty)
         features = found.after(features, encoder.inputs_of(model.history.time).start)
         return np.hstack([model.inputs(features, step_values, stratum), found.frame]), novelty
+
+    def _ownership(self, table: pd.DataFrame, n_inputs: int) -> Ownership:
+        model, encoder, plain = (
+            self.state_,
+            self.schema_.encoder,
+            super()._ownership(table, n_inputs),
+        )
+        stepped = []
+        with warnings.catch_warnings(action="ignore", category=CaNetWarning):  # given already
+            for step in model.steps:  # Only a step's answer shows how many inputs it adds.
+                stepped += [step.column] * step.transform(step.read(table[:1], encoder)).shape[1]
+        history = [unused_name(HISTORY, plain.names)] if model.history else []
+        frame = history * 3
+        lags = history * (n_inputs - len(plain.owners + stepped + frame) - bool(model.strata))
+        before = plain.owners + lags + stepped
+        return Ownership(plain.names + history, before + frame, model.strata, len(before))
 
     def future_rows(self) -> pd.DataFrame:
         """Each series' next ``horizon`` periods. Add any columns that are known ahead."""
@@ -384,3 +403,12 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         if not model.coverage.recalibration_at(self.level).trust:
             notes.append("No estimate beat a constant out of fold, so all rows get one coverage.")
         return notes
+
+
+def _drawn_background(model: DefaultModel, rows: Rows) -> Background:
+    """With all the inputs that a new row has. A forecaster's are of its backtests, the latest."""
+    tested = rows.scheme.backtest >= 0 if isinstance(rows.scheme, FromOrigins) else 1
+    at = draw(rows.weights * tested)
+    stratum = None if rows.stratum is None else rows.stratum[at]
+    features = model.inputs(rows.features[at], [values[at] for values in rows.step_values], stratum)
+    return Background(features if rows.frame is None else np.hstack([features, rows.frame[at]]))
