@@ -24,6 +24,7 @@ above: null # task=predict: [100] adds p_above_100; a column's name gives each r
 totals: null # task=predict: [region] writes an interval for each region's sum; [] for one total
 within: null # bounds at this distance from the prediction: a number, a share such as 10%, or a column
 accept: null # 0.9 adds the column accepted, so that 90% of the accepted rows are inside their bounds
+explain: null # task=predict: width or prediction adds the column why, with each row's largest shares
 assessor: null # task=assess: default, head, boosted or constant; assessor._target_ names your own class
 
 callbacks: {} # Lightning's: +callbacks.NAME._target_=...

@@ -13,6 +13,8 @@ template: |
   Add intervals to new rows
     canet task=predict load=RUN/model input=new.csv output=intervals.csv
     canet task=predict load=RUN/model input=new.csv side=upper 'quantiles=[0.1,0.5]' 'above=[100]'
+  Say why each interval is as wide as it is (or: explain=prediction)
+    canet task=predict load=RUN/model input=new.csv explain=width
   Accept the rows that are surely within a tolerance (a number, a share or a column), and refer the rest
     canet data=table data.path=houses.csv data.target=price within=10% accept=0.9
     canet task=predict load=RUN/model input=new.csv within=10% accept=0.9

@@ -43,7 +43,7 @@ def perform(job: Job) -> None:
     require_number("checkpoint_seconds", job.settings["checkpoint_seconds"], 0)
     task = job.settings["task"]
     if task != "predict":
-        _refuse(job.settings, "side", "quantiles", "above", "totals")
+        _refuse(job.settings, "side", "quantiles", "above", "totals", "explain")
     if task in ("update", "assess"):
         _refuse(job.settings, "within", "accept")
     assessing = job.settings.get("assessor") or job.settings["data"].get("coverage")
@@ -209,7 +209,7 @@ def _predict(job: Job) -> None:
     quantiles, above = (_as_list(settings.get(key)) for key in ("quantiles", "above"))
     totals = None if settings.get("totals") is None else _names(settings, "totals")
     side = settings.get("side") or "both"
-    choice = {key: settings.get(key) for key in ("within", "accept")}
+    choice = {key: settings.get(key) for key in ("within", "accept", "explain")}
     binning = _binning(settings)
     request = Request(settings["level"], side, quantiles, above, binning, totals, **choice)
     # By default each prediction has a new folder, so a killed one's files lie in another.
@@ -222,7 +222,7 @@ def _predict(job: Job) -> None:
         if source:
             result = predict_file(model, folder, source, output, request, data, scratch, progress)
         else:
-            result = predict_future(model, folder, output, request)
+            result = predict_future(model, folder, output, request, progress)
     if not result.metrics:
         ledger.remove("metrics.json")  # An earlier prediction's would pass for this one's.
     for message in result.warnings:

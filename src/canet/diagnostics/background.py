@@ -1,4 +1,4 @@
-"""The few training rows with which an explained row is compared."""
+"""The few typical rows with which an explained row is compared."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,6 +9,7 @@ from canet.saving.format import record
 
 BACKGROUND_ROWS = 16
 _DRAWN_ROWS = 400
+_HALVINGS = 4  # into groups of 25 similar rows
 
 
 def draw(weights: np.ndarray) -> np.ndarray:
@@ -23,22 +24,55 @@ def draw(weights: np.ndarray) -> np.ndarray:
 class Background:
     features: np.ndarray  # as the model reads them, so no cell is kept as it was written
 
+    def recombined(self, blocks: np.ndarray) -> Self:
+        """With each block of inputs shuffled among similar rows.
+
+        A model is surer of its own training rows than of new ones. Every column, used or not,
+        would get a share of that difference.
+        """
+        marks, groups = _marks(self.features), [np.arange(len(self.features))]
+        for _ in range(_HALVINGS):
+            groups = [half for rows in groups for half in _halves(rows, marks[rows])]
+        rng, features = np.random.default_rng(0), self.features.copy()
+        for rows in groups:
+            donors = rng.permuted(np.tile(rows, (blocks.max() + 1, 1)), axis=1)[blocks].T
+            features[rows] = np.take_along_axis(self.features, donors, 0)
+        return type(self)(features)
+
     def narrowed(self, answers: np.ndarray) -> Self:
         """The rows that are together most like all, in their inputs and the model's ``answers``.
 
-        So few rows drawn at random would shift every share. They are chosen one by one (herding),
-        so the first ones serve a smaller effort.
+        So few rows drawn at random would shift every share. The first ones serve a smaller effort.
         """
         inputs, answers = _marks(self.features), np.nan_to_num(answers, posinf=0, neginf=0)
         sizes = (answers - answers.mean(0)) / (answers.std(0) + 1e-300)
-        # The answers weigh as much as all inputs, which makes the typical value the mean one.
-        outputs = np.hstack([_marks(answers), sizes / 2]) * np.sqrt(inputs.shape[1] / 8)
-        marks = np.hstack([inputs, outputs])
-        lengths, total, chosen = (marks**2).sum(1), np.zeros(marks.shape[1]), []
-        for _ in range(BACKGROUND_ROWS):
-            chosen.append(int((lengths + 2 * marks @ total).argmin()))
-            total += marks[chosen[-1]]
-        return type(self)(self.features[chosen])
+        # An input counts as far as the answers follow it.
+        inputs *= np.abs(inputs.T @ sizes).max(1) / len(sizes)
+        inputs /= np.sqrt(inputs.var(0).sum()) + 1e-300
+        marks = np.hstack([inputs, _marks(answers) / 2, sizes])
+        chosen = _balanced(marks, passes=4)
+        return type(self)(self.features[chosen[_balanced(marks[chosen], passes=1)]])
+
+
+def _halves(rows: np.ndarray, marks: np.ndarray) -> list[np.ndarray]:
+    """Cut across the direction in which they differ most, found by power iteration."""
+    marks = marks - marks.mean(0)
+    scores = marks @ marks[0]
+    for _ in range(8):
+        scores = marks @ (scores @ marks) / (np.abs(scores).max() + 1e-300)
+    return np.array_split(rows[np.argsort(scores, kind="stable")], 2)
+
+
+def _balanced(marks: np.ndarray, passes: int) -> np.ndarray:
+    """Rows whose marks sum to nearly nothing: chosen one by one, then each chosen again."""
+    lengths, total = (marks**2).sum(1), np.zeros(marks.shape[1])
+    chosen, free = np.full(BACKGROUND_ROWS, -1), np.ones(len(marks), bool)
+    for place in np.tile(np.arange(BACKGROUND_ROWS), passes):
+        if (old := chosen[place]) >= 0:
+            total, free[old] = total - marks[old], True
+        new = chosen[place] = np.where(free, lengths + 2 * marks @ total, np.inf).argmin()
+        total, free[new] = total + marks[new], False
+    return chosen
 
 
 def _marks(values: np.ndarray) -> np.ndarray:

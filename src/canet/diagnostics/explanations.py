@@ -35,6 +35,15 @@ class Ownership:
     strata: Strata | None = None
     stratum_at: int = 0
 
+    def blocks(self) -> np.ndarray:
+        """A number for each input, shared by those that must stay together in a real row."""
+        owners = self.owners
+        if self.strata:
+            first, *others = self.strata.names
+            owners = [first if name in others else name for name in owners]
+            owners.insert(self.stratum_at, first)
+        return pd.factorize(np.array(owners, dtype=object))[0]
+
     def _combinations(self) -> np.ndarray:
         assert self.strata
         return np.array([[-2] * len(self.strata.names), *self.strata.combinations])
@@ -65,8 +74,7 @@ def share_table(
 ) -> pd.DataFrame:
     """``typical`` and each column's share, which add up to ``function`` of the row."""
     owners = ownership.owners + (ownership.strata.names if ownership.strata else [])
-    # By name, so that the order of the table's columns changes nothing.
-    players, numbers = np.unique(owners, return_inverse=True)
+    numbers, players = pd.factorize(np.array(owners, dtype=object))
     with monitor.bar("explaining", len(features), "row", delay=2) as bar:
         typical, shares = shapley_values(
             lambda inputs: function(ownership.together(inputs)),

@@ -164,7 +164,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             # It may leave columns out of the schema, and add inputs to the background.
             state = self._fit(rows, training)
             self._keep(self.schema_, state)
-            self.background_ = self._narrowed(self.background_)
+            blocks = self._ownership(rows.table, self.background_.features.shape[1]).blocks()
+            self.background_ = self._narrowed(self.background_.recombined(blocks))
         self.validation_ = self._validate(rows)
         self._advise(rows, numbered, training.monitor.checks_dependence)
         return self
@@ -347,6 +348,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         permutations: int | None = None,
         monitor: Monitor | None = None,
         *,
+        side: str = "both",
         warns: bool = False,
     ) -> pd.DataFrame:
         """Each background row gives two ``permutations``. By default all are used."""
@@ -359,7 +361,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         used = None if permutations is None else max(permutations // 2, 1)
 
         def explained(inputs: np.ndarray) -> np.ndarray:
-            found = self._predict_adapted(inputs, level)
+            found = self._predict_adapted(inputs, level, side)
             values = found.upper - found.lower if what == "width" else found.prediction
             if not np.isfinite(values).all():
                 raise CaNetError(

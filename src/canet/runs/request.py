@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import pandas as pd
 
-from canet.errors import CaNetError, require_number
+from canet.diagnostics.explanations import EXPLAINED
+from canet.errors import CaNetError, require_choice, require_number
 from canet.estimators.assessor import CoverageAssessor
 from canet.metrics.calibration import Binning
 from canet.model.adaptation import Intervals
@@ -28,6 +29,7 @@ class Request:
     totals: Sequence[str] | None = None  # the columns to sum by
     within: float | str | None = None  # a distance, a share such as "10%", or a column's name
     accept: float | None = None
+    explain: str | None = None  # what the column ``why`` is about
 
     def level_of(self, model: Any) -> float:
         return model.level if self.level is None else self.level
@@ -35,6 +37,7 @@ class Request:
     def checked(self, model: Any) -> Self:
         """Refuses what the model cannot give, before any row is read."""
         chooses = self.within is not None or self.accept is not None
+        self._check_explain(model)
         if isinstance(model, CoverageAssessor):
             if chooses:
                 raise CaNetError("an assessor gives coverage only; leave out within and accept")
@@ -63,12 +66,26 @@ class Request:
         quantiles = as_quantiles(self.quantiles).tolist() if self.quantiles else []
         return replace(self, quantiles=quantiles, above=list(dict.fromkeys(self.above)))
 
+    def _check_explain(self, model: Any) -> None:
+        if self.explain is None:
+            return
+        require_choice("explain", self.explain, EXPLAINED)
+        if isinstance(model, CoverageAssessor):
+            raise CaNetError("an assessor gives coverage only; leave out explain")
+        if self.totals is not None:
+            raise CaNetError("explain is for rows and not for totals; leave out one of them")
+        if self.explain == "width" and self.side != "both":
+            raise CaNetError(
+                "a one-sided bound has no width; leave out side, or use explain=prediction"
+            )
+
     def columns(self, model: Any) -> list[str]:
         if isinstance(model, CoverageAssessor):
             return ["coverage"]
         quantiles = [f"q{plain_number(share)}" for share in self.quantiles]
         accepted = ["accepted"] * (self.accept is not None)
-        return [*Intervals._fields, *accepted, *quantiles, *map(_probability_column, self.above)]
+        above, why = map(_probability_column, self.above), ["why"] * (self.explain is not None)
+        return [*Intervals._fields, *accepted, *quantiles, *above, *why]
 
     def tolerance(self, chunk: pd.DataFrame, reader: CellReader) -> Any:
         """``within`` as the model takes it, with a column read as the file's other numbers are."""

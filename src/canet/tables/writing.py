@@ -37,9 +37,14 @@ def with_columns(rows: Rows, added: pd.DataFrame) -> Rows:
     if isinstance(rows, pd.DataFrame):
         return pd.concat([rows, added], axis=1)
     for name, values in added.items():
-        kind = pa.bool_() if values.dtype == bool else pa.float64()
+        kind = {"b": pa.bool_(), "O": pa.string()}.get(values.dtype.kind, pa.float64())
         rows = rows.append_column(name, pa.array(values, kind))
     return rows
+
+
+def holds_plain_text(path: Path) -> bool:
+    """A workbook and Parquet mark text as text themselves."""
+    return path.suffix.lower() in (".csv", ".tsv")
 
 
 def write_table(path: Path, chunks: Iterator[Rows]) -> None:

@@ -21,6 +21,7 @@ from canet.runs.acceptances import Acceptances
 from canet.runs.folder.results import as_inert
 from canet.runs.future import as_written, future_rows
 from canet.runs.outcomes import read_features, target_column, with_outcomes
+from canet.runs.reasons import why_column, why_lines
 from canet.runs.request import Request
 from canet.runs.scoring import Scoring, scored_rows
 from canet.runs.tolerances import accepted_metrics
@@ -30,7 +31,7 @@ from canet.tables.cells import CellReader
 from canet.tables.inputs import read_bounds
 from canet.tables.novelty import Novelty
 from canet.tables.rules import find_column, fold
-from canet.tables.writing import Rows, with_columns, write_table
+from canet.tables.writing import Rows, holds_plain_text, with_columns, write_table
 
 _MOST_SCORED_ROWS = 5_000_000
 
@@ -88,6 +89,9 @@ def predict_file(
                         outcomes.append(known.set_axis(result.rows + known.index))
                         result.scored += len(known)
                 result.rows += len(chunk)
+                if request.explain:
+                    why = why_column(model, request, chunk, features, output, progress)
+                    rows = rows.assign(why=why)
                 if not totals:
                     yield with_columns(original, rows[added])
                 bar.update(round(100 * file.progress) - bar.n)
@@ -111,13 +115,15 @@ def predict_file(
             result.metrics |= dict.fromkeys(("interval_score", "brier_skill_level"))
         result.metrics |= accepted_metrics(scored)
         write_json(run_folder / "metrics.json", result.metrics)
-    result.lines = acceptances.lines(scored)
+    result.lines = acceptances.lines(scored) + why_lines(model, request)
     result.warnings += acceptances.warnings()
     result.warnings += sorted(notes) + novelty.messages() + (reader.messages() if reader else [])
     return result
 
 
-def predict_future(model: Any, model_folder: Path, output: Path, request: Request) -> Predicted:
+def predict_future(
+    model: Any, model_folder: Path, output: Path, request: Request, progress: bool | None = False
+) -> Predicted:
     """Every series' coming periods, for a forecaster that needs no file."""
     rows, name = future_rows(model), "the table of coming periods"
     _refuse_overwriting(output, None, model_folder)
@@ -128,9 +134,12 @@ def predict_future(model: Any, model_folder: Path, output: Path, request: Reques
         reader = model.schema_.encoder.reader(rows.columns)
         added = request.answer(model, rows, rows, reader, novelty)
         table = pd.concat([as_written(model, rows), added], axis=1)
+        if request.explain:
+            table["why"] = why_column(model, request, table, rows, output, progress)
         acceptances = Acceptances(model, request)
         acceptances.add(rows, rows, added, reader)
         result.lines, result.warnings = acceptances.lines(), acceptances.warnings()
+        result.lines += why_lines(model, request)
     else:
         totals = Totals(model, request.totals, name)
         totals.add(rows, rows)
@@ -142,8 +151,7 @@ def predict_future(model: Any, model_folder: Path, output: Path, request: Reques
 
 
 def _as_text(table: pd.DataFrame, output: Path) -> pd.DataFrame:
-    """A workbook and Parquet mark text as text themselves."""
-    return as_inert(table) if output.suffix.lower() in (".csv", ".tsv") else table
+    return as_inert(table) if holds_plain_text(output) else table
 
 
 def _refuse_overwriting(output: Path, source: Path | None, model_folder: Path) -> None:
