@@ -1,9 +1,7 @@
 """Both pages in a real browser, at a laptop's width and a phone's."""
 
-import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,28 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from browser import CUT_OFF, needs_browser
 from samples import ROOT, SHORT_PAPER
 
-CHROMIUM = shutil.which("chromium")
 MARKUP = "<b>店铺</b><img src=x onerror=alert(1)>"
 TARGET = "销售额 </text><i>$x$"
-needs_browser = pytest.mark.skipif(
-    not (CHROMIUM or os.environ.get("CANET_REQUIRE_BROWSER")), reason="no chromium"
-)
-# Whatever sticks out of the page, or any text that sticks out of its figure.
-CUT_OFF = """() => {
-  const outside = (inner, outer) => inner.width > 0 && (inner.left < outer.left - 2
-    || inner.right > outer.right + 2 || inner.top < outer.top - 2
-    || inner.bottom > outer.bottom + 2);
-  const box = each => each.getBoundingClientRect(), root = document.documentElement;
-  const figures = [...document.querySelectorAll("figure > svg, .chart .main-svg")];
-  return [
-    ...root.scrollWidth > root.clientWidth ? ["the page"] : [],
-    ...figures.filter(svg => box(svg).right > root.clientWidth).map(() => "a figure"),
-    ...figures.flatMap(svg => [...svg.querySelectorAll("text")]
-      .filter(text => outside(box(text), box(svg))).map(text => text.textContent)),
-  ];
-}"""
 
 
 def shops(rows):
@@ -54,26 +35,6 @@ def folder(tmp_path_factory):
         b"4 of the jobs failed" in subprocess.run(command, cwd=folder, capture_output=True).stderr
     )
     return folder
-
-
-@pytest.fixture(params=[1280, 390])
-def page(request):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
-        page, troubles = browser.new_page(viewport={"width": request.param, "height": 800}), []
-        page.on(
-            "console", lambda message: message.type == "error" and troubles.append(message.text)
-        )
-        page.on("pageerror", lambda error: troubles.append(str(error)))
-        page.on(
-            "request", lambda sent: sent.url.endswith("report.html") or troubles.append(sent.url)
-        )
-        yield page
-        browser.close()
-    assert troubles == []
 
 
 @needs_browser

@@ -2,6 +2,7 @@
 
 import html
 import json
+import shlex
 import warnings
 from pathlib import Path
 
@@ -11,7 +12,11 @@ import pytest
 from samples import noisy_line
 
 import canet
+from canet.diagnostics.findings import diagnose
 from canet.estimators.baselines.nnkcde import NNKCDE
+from canet.report.headline import failures_in_words
+from canet.report.next_step import next_step
+from canet.tables.encoding import Encoder
 
 TRAIN = "model=nnkcde", "data.path=old.csv", "data.target=y", "level=0.9", "hydra.run.dir=run"
 NEW = "load=run/model", "input=new.csv"
@@ -98,3 +103,54 @@ def test_a_warning_of_dependence_leads_the_verdict(canet_command, monkeypatch):
     for text in (canet_command(*TRAIN).out, page()):
         assert text.count(message) == 1
         assert text.index(message) < text.index("says nothing of new") < text.index("held ")
+
+
+@pytest.fixture(scope="module")
+def failures():
+    """Rows and their findings, where a shop, a range, the latest days or nothing fails."""
+    rng, days = np.random.default_rng(0), pd.date_range("2020-01-01", periods=1000)
+    table = pd.DataFrame({"shop": rng.choice(list("abcdefgh"), 1000), "km": rng.random(1000)})
+    table = table.assign(day=days, rain=rng.random(1000) < 0.4)
+    masks = {"shop": table["shop"] == "c", "km": table["km"] > 0.9, "day": days > days[550]}
+    found, encoder = {}, Encoder.fit(table)
+    for name, fails in (masks | {"nothing": False}).items():
+        y = 2.0 * (rng.random(1000) < np.where(fails, 0.7, 0.07))
+        rows = pd.DataFrame({"y": y, "lower": -1.0, "upper": 1.0, "prediction": 0.0})
+        found[name] = rows, diagnose(encoder, table, rows, 0.9, ())["findings"]
+    return found
+
+
+IN_TIME = {"time": {"name": "day", "kind": "date"}}
+TESTED = {"tested_model": "run/model", "trained_by": {"overrides": ["data.path=old.csv"]}}
+
+
+@pytest.mark.parametrize(
+    ("fails", "run", "settings", "ending"),
+    [
+        ("shop", {}, {"model.shape": "narrowest"}, "model.by=[shop]"),
+        ("shop", {}, {"model.by": ["rain"]}, "model.by=[rain,shop]"),
+        ("shop", IN_TIME, {}, "model.by=[shop]"),
+        ("shop", {"model": "qrf"}, {}, "model=canet model.by=[shop]"),
+        ("shop", TESTED, {}, "data.path=old.csv model.by=[shop]"),
+        ("shop", {}, {"data.group": "shop"}, "model.shape=even"),
+        ("km", {}, {"model.shape": "balanced"}, "model.shape=even"),
+        ("km", {}, {"model.shape": "even", "model.calibration": "split"}, "input=new.csv"),
+        ("day", {}, {}, "data.time=day"),
+        ("day", IN_TIME, {"data.test_share": 0.2, "data.path": "t.csv"}, "data.test_share=0"),
+        ("day", TESTED, {"input": "may.csv"}, "task=update load=run/model input=may.csv"),
+    ],
+)
+def test_the_next_step_addresses_the_rows_that_fail(failures, fails, run, settings, ending):
+    rows, findings = failures[fails]
+    run = {"level": 0.9, "model": "canet", "warnings": [], "settings": settings} | run
+    step, group = next_step(rows, run, findings), findings["group"][0]
+    assert group.startswith(fails) and "mostly" not in group
+    assert group in step.advice
+    assert " ".join(shlex.split(step.command)).endswith(ending)
+    assert "% coverage" in failures_in_words(rows, findings, 0.9)[0]
+
+
+def test_sound_intervals_are_sent_on_to_new_rows(failures):
+    rows, findings = failures["nothing"]
+    step = next_step(rows, {"level": 0.9, "model": "canet", "warnings": []}, findings)
+    assert step.advice == "Next, add intervals to new rows:"

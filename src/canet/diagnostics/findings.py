@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from canet.diagnostics.failures import find_failures, rows_of
+from canet.diagnostics.failures import Condition, find_failures, rows_of
 from canet.diagnostics.variables import (
     TableVariable,
     in_words,
@@ -21,11 +21,13 @@ from canet.metrics.intervals import hits
 from canet.metrics.verdict import Observed
 from canet.schemes import sample_rows
 from canet.tables.encoding import Encoder
+from canet.tables.kinds import Date
 from canet.tables.rules import ColumnRules
 
 _MOST_ROWS = 100_000
 _WORST_ROWS, _WORST_COLUMNS = 10, 12
-_COLUMNS = ["kind", "group", "rows", "cp", "cp_low", "cp_high", "p_value", "by"]
+_COLUMNS = ["kind", "group", "rows", "cp", "cp_low", "cp_high", "p_value", "by", "time"]
+_MOST_CATEGORIES = 200  # With more, model.by would have too few rows in each.
 
 
 def diagnose(
@@ -39,8 +41,9 @@ def diagnose(
     """The model may plan some rows to miss ``most_miss`` times as often as the level allows."""
     some = sample_rows(len(rows), _MOST_ROWS)
     variables, rows = table_variables(features.iloc[some], encoder), rows.iloc[some]
+    plan, time = _plan(rows, level, most_miss), encoder.rules.roles(encoder.names).get("time")
     return {
-        "findings": _findings(variables, rows, level, audit, _plan(rows, level, most_miss)),
+        "findings": _findings(variables, rows, level, audit, plan, time),
         "widths": _widths(variables, rows),
     }
 
@@ -71,11 +74,12 @@ def _findings(
     level: float,
     audit: Sequence[str],
     plan: np.ndarray | None,
+    time: str | None,
 ) -> pd.DataFrame:
     hit, clusters = hits(rows), Clusters.of(rows)
     lines: list[tuple[Any, ...]] = []
 
-    def line(kind: str, words: str, own: np.ndarray, p_value: float, by: str) -> None:
+    def line(kind: str, words: str, own: np.ndarray, p_value: float, *keys: str) -> None:
         lines.append(
             (
                 kind,
@@ -83,7 +87,7 @@ def _findings(
                 int(own.sum()),
                 *Observed.of(hit[own], clusters.take(own))[:3],
                 p_value,
-                by,
+                *keys,
             )
         )
 
@@ -91,17 +95,33 @@ def _findings(
         [*variables, *output_variables(rows)], hit, level, clusters, plan
     ):
         words = " and ".join(map(in_words, conditions))
-        named = [c.variable.name for c in conditions if c.variable.labels is not None]
-        if not named and (mostly := _mostly(own, variables)):
-            named, words = [mostly[0]], f"{words} (mostly where {mostly[0]} is {mostly[1]})"
-        line("planned" if planned else "found", words, own, p_value, named[0] if named else "")
+        by, late = _category(conditions), _latest(conditions, time)
+        if not by and (mostly := _mostly(own, variables)):
+            by, words = mostly[0], f"{words} (mostly where {mostly[0]} is {mostly[1]})"
+        line("planned" if planned else "found", words, own, p_value, by, late)
     for conditions in (group for text in audit for group in named_groups(text, variables)):
         words = " and ".join(map(in_words, conditions))
         if (own := rows_of(conditions)).any():
-            line("audited", words, own, np.nan, conditions[0].variable.name)
+            line("audited", words, own, np.nan, _category(conditions), _latest(conditions, time))
         else:
-            lines.append(("audited", words, 0, *[np.nan] * 4, ""))
+            lines.append(("audited", words, 0, *[np.nan] * 4, "", ""))
     return pd.DataFrame(lines, columns=_COLUMNS)
+
+
+def _category(conditions: Sequence[Condition]) -> str:
+    """The column by which calibrating would reach these rows."""
+    labelled = (c.variable for c in conditions if c.variable.labels is not None)
+    return next((v.name for v in labelled if len(v.labels or ()) <= _MOST_CATEGORIES), "")
+
+
+def _latest(conditions: Sequence[Condition], time: str | None) -> str:
+    """The column by which these are the latest rows, which is how drift shows."""
+    for condition in conditions:
+        variable = condition.variable
+        is_time = variable.name == time or getattr(variable, "kind", None) is Date
+        if is_time and condition.high == np.inf:
+            return variable.name
+    return ""
 
 
 def _mostly(rows: np.ndarray, variables: list[TableVariable]) -> tuple[str, str] | None:
@@ -118,7 +138,10 @@ def _mostly(rows: np.ndarray, variables: list[TableVariable]) -> tuple[str, str]
                 for code in np.argsort(-inside, kind="stable")[:4]
                 if inside[code] >= 0.1 * rows.sum()
             ]
-            if inside[top].sum() >= max(0.7 * rows.sum(), 0.4 * overall[top].sum()):
+            own, theirs = inside[top].sum(), overall[top].sum()
+            # Categories that are as common among all rows say nothing of these.
+            telling = own * len(rows) >= 1.25 * theirs * rows.sum()
+            if telling and own >= max(0.7 * rows.sum(), 0.4 * theirs):
                 return variable.name, " or ".join(variable.labels[code] for code in top)
     return None
 

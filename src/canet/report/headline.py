@@ -79,7 +79,7 @@ def naive_in_words(run: dict[str, Any]) -> list[str]:
 
 def _listed(groups: pd.DataFrame) -> str:
     named = [
-        f"{g.group}: {g.rows:,} row{'s' * (g.rows != 1)}, {g.cp:.0%}"
+        f"{g.group}: {g.rows:,} row{'s' * (g.rows != 1)}, with {g.cp:.0%} coverage"
         for g in groups[:_MOST_NAMED].itertuples()
     ]
     more = [f"and {len(groups) - _MOST_NAMED:,} more"] * (len(groups) > _MOST_NAMED)
@@ -118,11 +118,11 @@ def _width_in_words(rows: pd.DataFrame, run: dict[str, Any]) -> str:
     clusters, errors = Clusters.of(rows), (rows["y"] - rows["prediction"]).abs()
     width, held = clusters.mean(rows["upper"] - rows["lower"]), clusters.mean(hits(rows))
     if not np.isfinite(width):
-        return "Some or all of them are one-sided, so they have no mean width."
+        return "Some or all intervals are one-sided, so they have no mean width."
     constant = 2 * np.quantile(errors, min(held, 1), weights=clusters.weight, method="inverted_cdf")
     return (
-        f"Their mean width is {format_cell(width)}, in the units of {run['target']}. To hold as "
-        "many outcomes around the same predictions, one width for all rows would be "
+        f"Over all rows, the mean width is {format_cell(width)}, in the units of {run['target']}. "
+        "To hold as many outcomes around the same predictions, one width for all rows would be "
         f"{format_cell(constant)}."
     )
 
@@ -135,6 +135,6 @@ def _estimate_in_words(rows: pd.DataFrame) -> list[str]:
     observed = Observed.of(hits(rows)[least], Clusters.of(rows).take(least))
     return [
         skill_verdict(rows),
-        f"For the {len(least):,} rows that it trusts least it claims {estimate[least].mean():.1%}; "
-        f"their intervals held {observed}.",
+        f"For the {len(least):,} rows that it trusts least it claims {estimate[least].mean():.1%} "
+        f"coverage; of their outcomes, the intervals held {observed}.",
     ]

@@ -38,6 +38,7 @@ class Section:
     file: str = ""  # which holds all of a table that is cut
     most_rows: int = 200
     chart: str = ""  # the name of an interactive one
+    browsed: dict[str, Any] = field(default_factory=dict)  # rows that rows.js shows a few at a time
 
     def as_text(self) -> str:
         return f"{self.title}. {self.text}\n{self.table.to_string(index=False)}\n"
@@ -64,6 +65,12 @@ def write_page(path: Path, template: str, **content: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    # Escapes would make other scripts' text twice as long. tojson still escapes markup.
+    environment.policies["json.dumps_kwargs"] = {
+        "sort_keys": True,
+        "ensure_ascii": False,
+        "separators": (",", ":"),
+    }
     environment.filters |= {"cell": format_cell, "inline": _inline}
     with replacing(path) as scratch:
         scratch.write_text(environment.get_template(template).render(**content), encoding="utf-8")

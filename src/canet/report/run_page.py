@@ -15,13 +15,14 @@ from canet.report.headline import headline, leading_warnings
 from canet.report.names import MEANINGS, NAMES, format_cell
 from canet.report.next_step import next_step
 from canet.report.page import Bar, Section, write_page
+from canet.report.row_sections import row_sections, share_sections
 from canet.report.saved import origin_of, read_examples, read_table
 from canet.report.tolerance_sections import tolerance_sections
 from canet.saving.files import read_json
 
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "
-    "tolerance.csv referrals.csv referred_rows.csv "
+    "shares.csv row_details.csv tolerance.csv referrals.csv referred_rows.csv "
     "steps.csv fans.csv history.csv tuning.csv run.log run.json model/model.json"
 )
 _MOST_BARS, _WIDTH_COLUMNS = 40, 6
@@ -68,7 +69,7 @@ def _about(run: dict[str, Any]) -> str:
 
 def _findings(folder: Path, groups: pd.DataFrame) -> pd.DataFrame:
     if (folder / "findings.csv").exists():
-        return read_table(folder / "findings.csv", ["group", "by"])
+        return read_table(folder / "findings.csv", ["group", "by", "time"])
     found = groups[groups["finding"]]  # The first release searched no further.
     return found.assign(kind="found", group=found["column"] + " is " + found["group"], by="")
 
@@ -100,7 +101,7 @@ def _failures(findings: pd.DataFrame, level: float) -> list[Section]:
             text += f" It shows {_MOST_BARS} of {len(own):,} groups; findings.csv has all."
         bars = []
         for g in own[:_MOST_BARS].itertuples():
-            note, short = f"{g.cp:.0%} of {g.rows:,} rows", g.cp_high < level
+            note, short = f"{g.cp:.0%} coverage in {g.rows:,} rows", g.cp_high < level
             bars.append(Bar(g.group, note, g.cp_low, g.cp, g.cp_high, level, short))
         sections += [Section(title, text, bars=bars)] * bool(bars)
     return sections
@@ -127,6 +128,8 @@ def _pictures(folder: Path, rows: pd.DataFrame, run: dict[str, Any]) -> list[Sec
     some = f"A random {most} of the {len(rows):,} rows are drawn." * (len(rows) > most)
     sections = [
         Section("Outcomes and intervals", some, figures=drawn),
+        *row_sections(folder, run, len(rows)),
+        *share_sections(folder, run),
         *([_widths(folder, rows)] if np.isfinite(values).all() else []),
         _misses(folder, rows, axes, run["level"]),
     ]
@@ -144,15 +147,16 @@ def _widths(folder: Path, rows: pd.DataFrame) -> Section:
     if (folder / "widths.csv").exists():
         columns = read_table(folder / "widths.csv", ["column", "widest", "narrowest"])
         for c in columns[columns["explained"] >= 0.01][:_WIDTH_COLUMNS].itertuples():
-            note = f"{format_cell(c.widest_iw)} where {c.widest}; "
+            note = f"Mean width {format_cell(c.widest_iw)} where {c.widest}; "
             note += f"{format_cell(c.narrowest_iw)} where {c.narrowest}"
-            bars.append(Bar(f"{c.column}: {c.explained:.0%}", note, 0, c.explained, c.explained))
+            label = f"{c.column} explains {c.explained:.0%} of the variation in width"
+            bars.append(Bar(label, note, 0, c.explained, c.explained))
     text = (
         "For the columns that tell most: how much of the variation in width each explains alone, "
         "and the mean width in its widest and its narrowest group."
     )
     figures = {"widths": interval_figures.widths(rows)}
-    return Section("What makes intervals wide", text * bool(bars), figures=figures, bars=bars)
+    return Section("Where intervals are wide", text * bool(bars), figures=figures, bars=bars)
 
 
 def _misses(folder: Path, rows: pd.DataFrame, axes: dict[str, pd.Series], level: float) -> Section:

@@ -40,7 +40,7 @@ def _referred(folder: Path, overall: float) -> Section:
     groups = groups[groups["referred_low"] > overall].groupby("column").head(_BARS_A_COLUMN)
     bars = []
     for g in groups[:_MOST_BARS].itertuples():
-        note = f"{g.referred:.0%} of {g.rows:,} rows"
+        note = f"{g.referred:.0%} of {g.rows:,} rows are referred"
         bars.append(Bar(g.group, note, g.referred_low, g.referred, g.referred_high, overall))
     if bars:
         text = (

@@ -26,6 +26,7 @@ from canet.runs.folder.record import ARTIFACTS, CHECKPOINTS
 from canet.runs.folder.results import write_summary_csv
 from canet.runs.loggers.dashboard import Dashboard, Results
 from canet.runs.objective import objective_value
+from canet.runs.row_details import run_start
 from canet.runs.scoring import Scoring
 from canet.runs.tolerances import Asked
 from canet.saving.files import write_json
@@ -38,6 +39,8 @@ _WITH_USERS_TEXT = (
     "fans",
     "referrals",
     "referred_rows",
+    "row_details",
+    "shares",
 )
 
 
@@ -55,6 +58,7 @@ class Workspace:
     warnings: list[str] = field(default_factory=list)
     within: float | str | None = None
     accept: float | None = None
+    started: float = field(default_factory=run_start)  # in CPU seconds
 
     @property
     def asked(self) -> Asked:
@@ -107,7 +111,7 @@ class Workspace:
             "target_sd": model.schema_.target_sd,
             "columns": model.schema_.encoder.describe(),
             "warnings": self.warnings,
-            "time": (time := time_column(model.schema_)) and {"name": time.name, "kind": time.kind},
+            "time": (when := time_column(model.schema_)) and {"name": when.name, "kind": when.kind},
             "binning": self.binning._asdict(),
             "origin": {key: value for key, value in self.origin.items() if key != "settings"},
             "settings": self._resolved(model, facts),

@@ -1,4 +1,4 @@
-for (const head of document.querySelectorAll("th")) head.onclick = () => {
+for (const head of document.querySelectorAll("table:not(.browsed) th")) head.onclick = () => {
   const body = head.closest("table").tBodies[0];
   const sign = head.ariaSort === "ascending" ? -1 : 1;
   for (const other of head.parentNode.cells) other.ariaSort = null;

@@ -56,4 +56,6 @@ def score_saved_model(
             "tested_model": str(folder),
             "notes": [f"The model was loaded from {folder}.", *data.notes, *model.describe()],
         }
+        if origin := trained.get("origin"):  # for advice that needs another fit
+            facts["trained_by"] = {key: origin.get(key, []) for key in ("overrides", "config_dirs")}
         scored_run(model, data, level, facts, {}, workspace, monitor)

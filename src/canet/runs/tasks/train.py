@@ -1,5 +1,6 @@
 """task=train and task=tune: from a data set and a method to a run folder."""
 
+import copy
 import time
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from canet.estimators.interface import IntervalMethod
 from canet.monitor import Monitor
 from canet.runs.forecasts import forecast_results, history_notes
 from canet.runs.future import history_of
+from canet.runs.row_details import Allowance, row_details
 from canet.runs.scoring import numbered, predicted_rows, scored_rows, with_exact_coverage
 from canet.runs.tolerances import tolerance_results
 from canet.runs.workspace import Workspace
@@ -83,7 +85,9 @@ def scored_run(
         if not len(data.test):  # metrics.json holds test figures only.
             facts["validation"] |= at_tolerance
             at_tolerance = dict.fromkeys(at_tolerance)
+    before, started = copy.copy(method), time.process_time()  # Scoring moves a history on.
     test = predicted_rows(method, data, level, novelty)
+    row_seconds = (time.process_time() - started) / max(len(test), 1)
     workspace.warnings += [f"of the test rows, {message}" for message in novelty.messages()]
     shown = test if len(test) or validation is None else validation
     tables |= {"predictions": numbered(test, data)} | scoring.tables(method, shown, data)
@@ -101,7 +105,9 @@ def scored_run(
         "scored_on": f"{len(shown):,} {'test' if len(test) else 'training'} rows",
     }
     metrics = scoring.metrics(method, test, data) | at_tolerance
-    workspace.publish(method, data, monitor, facts, metrics, tables)
+    allowance = Allowance.after(workspace.started, row_seconds, data.features.shape[1])
+    listed, details = row_details(before, data, test, level, allowance)
+    workspace.publish(method, data, monitor, facts | listed, metrics, tables | details)
 
 
 def _band(method: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame | None:
