@@ -49,12 +49,13 @@ def test_refusals(predict, words, message):
     assert message in predict(*words, succeeds=False).err
 
 
+@pytest.mark.slow
 def test_models_of_an_earlier_release(predict):
     refused = predict("explain=width", load=OLD / "models/assessor", succeeds=False)
     assert "leave out explain" in refused.err
     pd.concat([pd.read_csv(OLD / "rows.csv")] * 10)[:12].to_csv("new.csv", index=False)
-    with pytest.warns(canet.CaNetWarning, match="the rows given stand in"):
-        predict("explain=width", "output=out.csv", load=OLD / "models/qrf_updated")
+    said = predict("explain=width", "output=out.csv", load=OLD / "models/qrf_updated")
+    assert said.err.count("the rows given stand in") == 1
     assert pd.read_csv("out.csv")["why"].notna().all()
 
 

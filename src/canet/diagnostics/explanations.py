@@ -120,7 +120,7 @@ def _written(cell: Any) -> str:
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return "(missing)"
     if isinstance(cell, float | np.floating):
-        return f"{cell:.0f}" if 1e5 <= abs(cell) < 1e15 else f"{cell:.6g}"
+        return f"{cell:.0f}" if 1e5 <= abs(float(cell)) < 1e15 else f"{cell:.6g}"
     if isinstance(cell, pd.Timestamp) and cell == cell.normalize():
         cell = cell.date()
     text = " ".join("".join(c if c >= " " else " " for c in str(cell)[: 10 * _LONGEST]).split())

@@ -1,11 +1,13 @@
 """The column ``why`` of task=predict."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from canet.diagnostics.explanations import reasons
+from canet.errors import CaNetWarning
 from canet.monitor import Monitor
 from canet.runs.folder.results import as_inert
 from canet.runs.request import Request
@@ -21,10 +23,13 @@ def why_column(
     features: pd.DataFrame,
     output: Path,
     progress: bool | None,
+    notes: set[str],
 ) -> pd.Series:
     """``cells`` are the rows as the user wrote them, and ``features`` as the model takes them."""
     if not model._background():  # Kept, so that every chunk is compared with the same rows.
-        model.background_ = model._background_of(model._encode(features, Novelty())[0])
+        with warnings.catch_warnings(record=True, action="always", category=CaNetWarning) as said:
+            model.background_ = model._background_of(model._encode(features, Novelty())[0])
+        notes.update(str(each.message) for each in said)
     shares = model._explained(
         features, request.explain, request.level, monitor=Monitor(progress), side=request.side
     )

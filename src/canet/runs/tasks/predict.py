@@ -90,7 +90,7 @@ def predict_file(
                         result.scored += len(known)
                 result.rows += len(chunk)
                 if request.explain:
-                    why = why_column(model, request, chunk, features, output, progress)
+                    why = why_column(model, request, chunk, features, output, progress, notes)
                     rows = rows.assign(why=why)
                 if not totals:
                     yield with_columns(original, rows[added])
@@ -128,14 +128,14 @@ def predict_future(
     rows, name = future_rows(model), "the table of coming periods"
     _refuse_overwriting(output, None, model_folder)
     request, result = request.checked(model), Predicted(len(rows))
-    novelty = Novelty()
+    novelty, notes = Novelty(), set[str]()
     if request.totals is None:
         _refuse_clashes(request.columns(model), rows, "the training table")
         reader = model.schema_.encoder.reader(rows.columns)
         added = request.answer(model, rows, rows, reader, novelty)
         table = pd.concat([as_written(model, rows), added], axis=1)
         if request.explain:
-            table["why"] = why_column(model, request, table, rows, output, progress)
+            table["why"] = why_column(model, request, table, rows, output, progress, notes)
         acceptances = Acceptances(model, request)
         acceptances.add(rows, rows, added, reader)
         result.lines, result.warnings = acceptances.lines(), acceptances.warnings()
@@ -145,7 +145,7 @@ def predict_future(
         totals.add(rows, rows)
         table, result.warnings = totals.table(request.level_of(model), novelty)
         result.totals = len(table)
-    result.warnings += novelty.messages()
+    result.warnings += sorted(notes) + novelty.messages()
     write_table(output, iter([_as_text(table, output)]))
     return result
 
