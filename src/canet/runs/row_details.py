@@ -20,7 +20,7 @@ _MOST_ROWS, _MOST_COLUMNS, _LONGEST = 2_000, 12, 80
 _EXTREMES = 10  # So many of the widest intervals, and of the furthest misses, are explained early.
 _PERMUTATIONS = 8
 # Of the run's CPU time so far. The limit is a fifth of all, and the table and estimates need some.
-_TIME_SHARE = 0.17
+_TIME_SHARE = 0.15
 _MOST_STARTUP = 3.0
 _runs = itertools.count()
 
