@@ -7,7 +7,7 @@ better through the residuals' density than from hits.
 import itertools
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -114,8 +114,8 @@ class Density:
             )
             outputs = outputs.mean(0)
         else:
-            average: Any = np.median if self.average == "median" else np.mean
-            outputs = self.network.outputs(inputs, lambda each: average(self._mixed(each), 0))
+            outputs = self.network.outputs(inputs, self._mixed)
+            outputs = _median(outputs) if self.average == "median" else outputs.mean(0)
         if self.output_range is not None:
             outputs = outputs.clip(*self.output_range[..., None])
         return Mixture(*self.link.components(outputs)).moved(context.centre, self.unit.of(context))
@@ -130,6 +130,17 @@ class Density:
         }
         listed = "; ".join(name for name, holds in found.items() if holds)
         return f"The spread of the outcome was found to depend on: {listed or 'nothing'}."
+
+
+def _median(members: np.ndarray) -> np.ndarray:
+    """Of a few arrays. Exchanging neighbours is several times as fast as np.median."""
+    ordered = list(members)
+    for turn in range(len(ordered)):
+        for at in range(turn % 2, len(ordered) - 1, 2):
+            first, second = ordered[at : at + 2]
+            ordered[at : at + 2] = np.minimum(first, second), np.maximum(first, second)
+    middle: np.ndarray = (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    return middle
 
 
 def fit_density(

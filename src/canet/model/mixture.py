@@ -56,8 +56,12 @@ class Mixture:
 
     def cdf(self, values: np.ndarray) -> np.ndarray:
         """``values`` is ``(..., rows)``."""
-        below = expit((values[..., None, :] - self.location) / self.scale)
-        total: np.ndarray = (self.weight * below).sum(-2)
+        # In place, and with NumPy's exp: the search for bounds spends most of its time here.
+        odds = self.location - values[..., None, :]
+        odds /= self.scale
+        np.exp(np.minimum(odds, 700, out=odds), out=odds)
+        odds += 1
+        total: np.ndarray = np.divide(self.weight, odds, out=odds).sum(-2)
         return total
 
     def _tails(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

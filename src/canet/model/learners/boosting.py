@@ -55,6 +55,7 @@ class BoostingLearner(Learner):
     longer: float = 1  # times the recipe's rounds
 
     name = "boosting"
+    steady = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> Booster:
         import lightgbm

@@ -19,11 +19,11 @@ _STEPS = 25
 _RATE_SD, _FREE_RATES_ROWS = 1.5, 400
 
 
-def distances(first: np.ndarray, second: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:
-    """Between each pair of rows. ``norms`` are the squared ones of ``second``."""
+def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Between each pair of rows."""
     squares = first @ (-2 * second.T)
     squares += np.einsum("ij,ij->i", first, first)[:, None]
-    squares += np.einsum("ij,ij->i", second, second) if norms is None else norms
+    squares += np.einsum("ij,ij->i", second, second)
     roots: np.ndarray = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
     return roots
 
@@ -45,16 +45,23 @@ class GaussianProcess:
     trend: Linear
 
     @cached_property
-    def _norms(self) -> np.ndarray:
-        norms: np.ndarray = np.square(self.rows).sum(1)
-        return norms
+    def _terms(self) -> np.ndarray:
+        """A row, its squared norm and 1, times this, are its squared distances.
+
+        Single precision would be twice as fast, but would differ by machine in the third digit.
+        """
+        norms = np.square(self.rows).sum(1)
+        return np.vstack([-2 * self.rows.T, np.ones(len(norms)), norms])
 
     def predict(self, features: np.ndarray) -> Estimate:
-        padded = np.zeros((-(-len(features) // _TILE), _TILE, features.shape[1]))
-        padded.reshape(-1, features.shape[1])[: len(features)] = features * self.rates
+        terms, scaled = self._terms, features * self.rates
+        padded = np.ones((-(-len(features) // _TILE), _TILE, len(terms)))
+        with_norms = np.column_stack([scaled, np.square(scaled).sum(1)])
+        padded.reshape(-1, len(terms))[: len(features), :-1] = with_norms
         mean = self.trend.predict(features).mean
         for start, tile in zip(range(0, len(features), _TILE), padded, strict=True):
-            kernel = matern(distances(tile, self.rows, self._norms)[: len(features) - start])
+            squares = (tile @ terms)[: len(features) - start]
+            kernel = matern(np.sqrt(np.abs(squares, out=squares), out=squares))
             mean[start : start + _TILE] += np.einsum("ij,j->i", kernel, self.coefficients)
         return Estimate(mean)
 
