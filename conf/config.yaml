@@ -10,14 +10,14 @@ defaults:
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
-task: train # or tune, test, predict, update, assess, report
+task: train # or tune, test, predict, update, monitor, assess, export, report
 level: 0.95 # the coverage to hold; task=test, predict and update default to the model's own
 seed: 0 # of initialisation and batch order; data.split seeds the split
 
-load: null # a saved model for task=test, predict and update; a run or a sweep for task=report
+load: null # a saved model for task=test, predict, update, monitor and export; a run or a sweep for task=report
 input: null # the table for task=test, predict, update and assess; a forecaster may need none
 allow: null # the modules that a saved model may import for its backbone
-output: null # where task=predict writes; by default, into the run's folder
+output: null # where task=predict or export writes; by default, into the run's folder
 side: null # task=predict: both, or upper or lower for a one-sided bound
 quantiles: null # task=predict: [0.1,0.5] adds the columns q0.1 and q0.5
 above: null # task=predict: [100] adds p_above_100; a column's name gives each row its own threshold

@@ -27,6 +27,10 @@ template: |
     canet task=test load=RUN/model input=later.csv
   Check for drift and adapt a model, as outcomes arrive
     canet task=update load=RUN/model input=last_week.csv
+  Check new rows for a shift before their outcomes are known (fail_on_alarm=true, for a scheduler)
+    canet task=monitor load=RUN/model input=this_week.csv
+  Write an MLflow model, to serve or to score on Spark
+    canet task=export load=RUN/model output=served
   Find where another tool's intervals fail (columns y, lower, upper and features)
     canet task=assess input=forecasts.csv
   Score another tool's coverage estimate, or compare estimators against a known truth

@@ -26,6 +26,9 @@ from canet.runs.folder.record import Record, claimed, table_digest
 from canet.runs.objective import objective_name, objective_value
 from canet.saving.files import read_json
 
+# Their output may lie outside their folder, which so cannot show that it is there.
+_WRITE_ELSEWHERE = ("predict", "export")
+
 
 def run_job(config: DictConfig) -> float:
     """Returns the objective, for a sweeper that searches."""
@@ -81,8 +84,7 @@ def _run(config: DictConfig) -> None:
 
     try:
         with claimed(folder, record, outputs, lambda old: reusable(old, record, job())) as finished:
-            # A prediction's output lies elsewhere, so its folder cannot show that it is there.
-            if not finished or config.task == "predict":
+            if not finished or config.task in _WRITE_ELSEWHERE:
                 with ledger.staged() as scratch:
                     _save_config(config, scratch / ".hydra")
                 require_choice("task", config.task, TASKS)
@@ -99,13 +101,13 @@ def _run(config: DictConfig) -> None:
         console.show_job(folder, name, record.task, skipped=finished)
     elif config.task == "update":
         console.show_update(folder, skipped=finished)
-    elif config.task != "predict":
+    elif config.task not in _WRITE_ELSEWHERE:
         console.show_run(folder, skipped=finished)
 
 
 def _provenance(settings: dict[str, Any]) -> dict[str, Any]:
     settings = essential(settings)
-    if settings["task"] == "predict":
+    if settings["task"] in _WRITE_ELSEWHERE:
         return {}
     for group in ("data", "model"):
         if (target := settings[group].get("_target_")) in MOVED:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from canet.metrics.calibration import Binning
     from canet.runs.workspace import Workspace
 
-TASKS = ("train", "tune", "test", "predict", "update", "assess", "report")
+TASKS = ("train", "tune", "test", "predict", "update", "assess", "export", "report")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def perform(job: Job) -> None:
     task = job.settings["task"]
     if task != "predict":
         _refuse(job.settings, "side", "quantiles", "above", "totals", "explain")
-    if task in ("update", "assess"):
+    if task in ("update", "assess", "export"):
         _refuse(job.settings, "within", "accept")
     assessing = job.settings.get("assessor") or job.settings["data"].get("coverage")
     if assessing and task in ("train", "tune"):
@@ -53,7 +53,7 @@ def perform(job: Job) -> None:
         )
     import_from(job.import_paths)
     tasks = {"predict": _predict, "update": _update, "assess": _assess, "test": _test}
-    tasks.get(task, _train)(job)
+    (tasks | {"export": _export}).get(task, _train)(job)
 
 
 def _binning(settings: dict[str, Any]) -> "Binning":
@@ -249,6 +249,16 @@ def _update(job: Job) -> None:
         raise CaNetError(f"the new model would replace {model}; choose a new folder")
     data, binning, audit = _table_settings(settings), _binning(settings), _names(settings, "audit")
     update_run(_load_model(settings), source, settings["level"], data, job.folder, binning, audit)
+
+
+def _export(job: Job) -> None:
+    settings = job.settings
+    _refuse(settings, "input")
+    model = _path(settings, "load", "RUN/model")
+    output = _path(settings, "output", "") if settings["output"] else job.folder / "served"
+    from canet.runs.tasks.export import export_model
+
+    print(*export_model(model, output, _names(settings, "allow")), sep="\n")
 
 
 def rebuild_report(load: str | None, figures: Any) -> None:

@@ -31,6 +31,7 @@ OUTPUTS = {
     "assess": _FIT,
     "test": _FIT,
     "predict": (*_ANY_JOB, "metrics.json", "intervals.csv"),
+    "export": _ANY_JOB,
     "update": (
         *_ANY_JOB,
         "model",
