@@ -142,6 +142,8 @@ class Workspace:
             self.dashboard.log_results(
                 Results(facts["settings"], numbers, figures, tables.get("tuning"))
             )
+            if (scratch / "model").exists():
+                self.dashboard.log_model(model, scratch / "model")
 
     def _resolved(self, model: TableEstimator[Any], facts: dict[str, Any]) -> dict[str, Any]:
         """The job's settings by dotted key, with what was tuned or chosen for those left open."""

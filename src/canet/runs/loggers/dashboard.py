@@ -47,5 +47,8 @@ class Dashboard:
     def log_epoch(self, stage: str, row: dict[str, float]) -> None:
         pass
 
+    def log_model(self, model: Any, saved: Path) -> None:
+        """``saved`` holds the model, but only during the call."""
+
     def log_results(self, results: Results) -> None:
         pass

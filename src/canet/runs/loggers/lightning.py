@@ -81,7 +81,10 @@ class LightningDashboard(Dashboard):
                 if not self._given_up:
                     call()
             except Exception as error:  # A dashboard is never worth a finished fit.
-                self._failure = self._failure or (str(error).splitlines() or [repr(error)])[0][:200]
+                self._note(error)
+
+    def _note(self, error: Exception) -> None:
+        self._failure = self._failure or (str(error).splitlines() or [repr(error)])[0][:200]
 
     def _log(self, numbers: dict[str, float], step: int) -> None:
         self._calls.put(lambda: self._logger.log_metrics(numbers, step))

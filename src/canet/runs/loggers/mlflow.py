@@ -1,10 +1,15 @@
 """A run on MLflow."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from canet.runs.export.quiet import quieten_mlflow
 from canet.runs.folder.locks import locked
 from canet.runs.loggers.lightning import LightningDashboard
 
@@ -17,9 +22,14 @@ class MlflowDashboard(LightningDashboard):
     experiment_name: str = "canet"
     tags: dict[str, Any] | list[str] | None = None
 
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        # The export must outlast the calls, which end with the dashboard.
+        with TemporaryDirectory(ignore_cleanup_errors=True) as self._scratch, super().opened():
+            yield
+
     def _make(self, run_id: str | None = None) -> Any:
-        os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-        os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+        quieten_mlflow()
         from pytorch_lightning.loggers import MLFlowLogger
 
         label, uri = self.label, self.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
@@ -51,3 +61,26 @@ class MlflowDashboard(LightningDashboard):
 
     def _log_figure(self, name: str, image: Any) -> None:
         self._logger.experiment.log_image(self._logger.run_id, image, f"figures/{name}.png")
+
+    def log_model(self, model: Any, saved: Path) -> None:
+        from canet.runs.export.writing import write_export
+
+        export = Path(self._scratch, "model")
+        try:
+            write_export(model, saved, export)
+        except Exception as error:  # A dashboard is never worth a finished fit.
+            self._note(error)
+        else:
+            self._calls.put(partial(self._upload, export))
+
+    def _upload(self, export: Path) -> None:
+        from mlflow.entities import LoggedModelOutput
+
+        client, run_id, status = self._logger.experiment, self._logger.run_id, "FAILED"
+        logged = client.create_logged_model(self._logger.experiment_id, export.name, run_id)
+        try:
+            client.log_model_artifacts(logged.model_id, str(export))
+            client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
+            status = "READY"
+        finally:
+            client.finalize_logged_model(logged.model_id, status)

@@ -1,0 +1,46 @@
+"""What an exported model answers to a request."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canet.estimators.assessor import CoverageAssessor
+from canet.tables.inputs import read_bounds
+
+# MLflow drops the columns that a signature lacks, so a tolerance for each row needs a known name.
+TOLERANCE = "tolerance"
+
+
+def bound_columns(assessor: CoverageAssessor) -> list[str]:
+    """Bounds that were computed from one column in Python both carry its name."""
+    names = list(assessor.state_.bound_names)
+    return names if len(set(names)) == 2 else ["lower", "upper"]
+
+
+def answer(
+    model: Any,
+    rows: pd.DataFrame,
+    level: float | None = None,
+    side: str | None = None,
+    within: str | None = None,
+    accept: float | None = None,
+) -> pd.DataFrame:
+    """The same columns whatever is asked, since Spark fixes them before it sees a row."""
+    names = model.schema_.encoder.names
+    features = rows.reindex(columns=names)
+    if isinstance(model, CoverageAssessor):
+        return pd.DataFrame({"coverage": _coverage(model, rows, features)}, rows.index)
+    distance = rows[within] if within == TOLERANCE and within in rows else within
+    found = model.predict_interval(features, level, side or "both", within=distance, accept=accept)
+    return found.assign(accepted=None) if model.distributional and accept is None else found
+
+
+def _coverage(assessor: CoverageAssessor, rows: pd.DataFrame, features: pd.DataFrame) -> np.ndarray:
+    """NaN where a bound is blank."""
+    reader = assessor.schema_.encoder.reader(rows.columns)
+    lower, upper = (read_bounds(reader, rows[name]).to_numpy() for name in bound_columns(assessor))
+    whole, coverage = ~(np.isnan(lower) | np.isnan(upper)), np.full(len(rows), np.nan)
+    if whole.any():
+        coverage[whole] = assessor.predict(features[whole], lower[whole], upper[whole])
+    return coverage
