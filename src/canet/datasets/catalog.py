@@ -12,6 +12,7 @@ from canet.datasets.dataset import Dataset
 from canet.datasets.download import fetch
 from canet.errors import CaNetError, require_choice, require_number
 from canet.schemes import scheme_of
+from canet.tables.strings import read_csv
 
 _UCI = "https://archive.ics.uci.edu"
 _TEST_SHARE = 0.2
@@ -128,7 +129,7 @@ def _read(source: Benchmark, path: Path) -> pd.DataFrame:
         if path.suffix in (".xls", ".xlsx"):
             table = pd.read_excel(path, engine="calamine")
         else:
-            table = pd.read_csv(path, sep=source.separator, names=source.names.split() or None)
+            table = read_csv(path, sep=source.separator, names=source.names.split() or None)
         table = table.dropna(how="all").dropna(how="all", axis=1).astype(float)
     except (ValueError, CalamineError, zipfile.BadZipFile) as error:
         raise damaged from error

@@ -13,6 +13,7 @@ from canet.errors import CaNetError
 from canet.schemes import Scheme, scheme_of
 from canet.tables.roles import read_scheme, weights
 from canet.tables.rules import ColumnRules
+from canet.tables.strings import TEXT
 
 
 @dataclass(frozen=True)
@@ -95,5 +96,5 @@ class Dataset:
             digest.update(np.asarray(values).tobytes() + b"|")
         return digest.hexdigest()
 
-    def _hashable(self) -> dict[str, str]:
-        return {name: "str" for name, kind in self.features.dtypes.items() if kind == "object"}
+    def _hashable(self) -> dict[str, pd.StringDtype]:
+        return {name: TEXT for name, kind in self.features.dtypes.items() if kind == "object"}

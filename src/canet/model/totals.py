@@ -14,6 +14,7 @@ from canet.model.distribution import Distribution
 from canet.model.support import Support
 from canet.saving.format import record
 from canet.schemes import FromOrigins, Rows, sample_rows
+from canet.tables.strings import TEXT
 
 _SCORES = np.linspace(-3.9, 3.9, 53)  # the normal scores at which a row's quantiles are read
 _DRAWS = 2_000, 20_000  # for many rows, and for few
@@ -209,7 +210,7 @@ def _equal_tailed(rows: Distribution, level: float) -> Intervals:
 
 def label_numbers(labels: list[list[object]]) -> np.ndarray:
     """``(series, columns)``: equal cells get one number."""
-    cells = pd.DataFrame(labels, dtype=object).astype(str)
+    cells = pd.DataFrame(labels, dtype=object).astype(TEXT)
     return np.array([pd.factorize(cells[name])[0] for name in cells]).reshape(-1, len(labels)).T
 
 

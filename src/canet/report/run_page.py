@@ -19,6 +19,7 @@ from canet.report.row_sections import row_sections, share_sections
 from canet.report.saved import origin_of, read_examples, read_table
 from canet.report.tolerance_sections import tolerance_sections
 from canet.saving.files import read_json
+from canet.tables.strings import read_csv
 
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "
@@ -33,7 +34,7 @@ def write_run_page(folder: Path, into: Path | None = None) -> dict[str, Drawing]
     run = read_json(folder / "run.json")
     run["origin"] = origin = origin_of(folder, run)
     metrics = read_json(folder / "metrics.json") if run["test_rows"] else run["validation"]
-    rows = pd.read_csv(folder / ("predictions.csv" if run["test_rows"] else "validation.csv"))
+    rows = read_csv(folder / ("predictions.csv" if run["test_rows"] else "validation.csv"))
     groups = read_table(folder / "groups.csv", ["column", "group"])
     findings = _findings(folder, groups)
     sections = [

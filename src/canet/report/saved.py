@@ -7,15 +7,16 @@ from typing import Any
 import pandas as pd
 
 from canet.saving.files import read_json
+from canet.tables.strings import read_csv
 
 _GUARD = r"^'(?=\s*[=+\-@])"  # put before text that a spreadsheet would run
 
 
 def read_table(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     text = dict.fromkeys(text_columns, "str")
-    table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+    table = read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
     table = table.fillna(dict.fromkeys(text_columns, ""))
-    for name in table.select_dtypes(["str", "object"]):
+    for name in table.select_dtypes(exclude=["number", "bool"]):
         table[name] = table[name].replace(_GUARD, "", regex=True)
     return table.set_axis(table.columns.str.replace(_GUARD, "", regex=True), axis=1)
 

@@ -15,6 +15,7 @@ from canet.datasets.dataset import Dataset
 from canet.diagnostics.explanations import TYPICAL, reasons
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.interface import IntervalMethod
+from canet.tables.strings import TEXT
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST = 2_000, 12, 80
 _EXTREMES = 10  # So many of the widest intervals, and of the furthest misses, are explained early.
@@ -126,7 +127,7 @@ def _short(cells: pd.Series) -> pd.Series:
     is_flag = pd.api.types.is_bool_dtype(cells)
     if pd.api.types.is_numeric_dtype(cells) and not is_flag:
         return cells
-    texts = cells.astype("str").str.lower() if is_flag else cells.astype("str")
+    texts = cells.astype(TEXT).str.lower() if is_flag else cells.astype(TEXT)
     texts = texts.where(cells.notna(), "")
     texts = texts.where(texts.str.len() <= _LONGEST, texts.str[: _LONGEST - 1] + "…")
     return texts.str.replace(r"[\x00-\x1f]+", " ", regex=True)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from canet.errors import CaNetError
 from canet.tables.rules import ColumnRules, fold
+from canet.tables.strings import TEXT
 
 # "None" is left out: among words it is a category like any other.
 _MISSING: tuple[str, ...] = ("", *"na n/a n.a. #n/a <na> nan nat null ? - -- – — .".split())  # noqa: SIM905
@@ -39,14 +40,15 @@ class Conventions:
 
     def text(self, cells: pd.Series) -> pd.Series:
         """Stripped text, with NaN for each marker of a missing value."""
-        text = cells.astype("str").str.strip()
+        text = cells.astype(TEXT).str.strip()
         return text.mask(text.str.lower().isin(self.markers))
 
     def number_text(self, cells: pd.Series) -> pd.Series:
         typed = cells.dtype == object
         text = self.text(cells.map(_unambiguous, na_action="ignore") if typed else cells)
         # Full-width digits and the like.
-        return text if text.str.isascii().all() else text.str.normalize("NFKC")
+        wide = text.str.contains(r"[^\x00-\x7f]", na=False).any()
+        return text.str.normalize("NFKC") if wide else text
 
     def is_time(self, cells: pd.Series) -> bool:
         """Whether this is the column of ``data.time``."""

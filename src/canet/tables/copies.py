@@ -6,6 +6,7 @@ import pandas as pd
 from canet.tables.cells import CellReader
 from canet.tables.kinds import KINDS, Category, Number
 from canet.tables.rules import ColumnRules
+from canet.tables.strings import TEXT
 
 
 def find_copies(features: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
@@ -38,6 +39,6 @@ def telling_columns(table: pd.DataFrame, rules: ColumnRules) -> pd.DataFrame:
         readable = kind is Category or kind.has_type(cells)
         return not (readable and kind.is_identifier(cells, leads))
 
-    table = table.astype({name: "str" for name in table if table[name].dtype == object})
+    table = table.astype({name: TEXT for name in table if table[name].dtype == object})
     kept = [name for position, name in enumerate(table) if tells(name, position == 0)]
     return table[kept] if kept else table

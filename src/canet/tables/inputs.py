@@ -11,6 +11,7 @@ from sklearn.utils import check_array, column_or_1d
 from canet.errors import CaNetError, require_number
 from canet.tables.cells import CellReader
 from canet.tables.rules import ColumnRules
+from canet.tables.strings import TEXT
 
 
 def has_names(features: Any) -> bool:
@@ -42,9 +43,9 @@ def read_bounds(reader: CellReader, cells: pd.Series) -> pd.Series:
         values = cells.to_numpy(float, na_value=np.nan)
         is_open, negative = np.isinf(values), values < 0
     else:
-        text = cells.astype("str").str.strip().str.lower()
-        is_open = text.str.fullmatch(r"[-+−]?(inf|infinity|∞)").to_numpy(bool)
-        negative = text.str.match("[-−]").to_numpy(bool)
+        text = cells.astype(TEXT).str.strip().str.lower()
+        is_open = text.str.fullmatch(r"[-+−]?(inf|infinity|∞)", na=False).to_numpy(bool)
+        negative = text.str.match("[-−]", na=False).to_numpy(bool)
     if not is_open.any():
         return reader.numbers(cells)
     return reader.numbers(cells.mask(is_open)).mask(is_open, np.where(negative, -np.inf, np.inf))

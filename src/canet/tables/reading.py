@@ -19,6 +19,7 @@ from python_calamine import CalamineError
 from canet import limits
 from canet.errors import CaNetError, require_number
 from canet.tables import layout, parquet, text, workbook
+from canet.tables.strings import TEXT
 
 _CHUNK_CELLS = 1_000_000
 _SAMPLE_LINES = 200
@@ -154,7 +155,7 @@ class TableFile:
             head = ["\n" if place < above else line for place, line in enumerate(head)]
             self.separator = self.separator or layout.find_separator(head)
             rows = text.split_rows(itertools.chain(head, lines), self.separator)
-            for chunk in self._framed(rows, "str", "line"):
+            for chunk in self._framed(rows, TEXT, "line"):
                 self.progress = raw.tell() / self.path.stat().st_size
                 yield chunk
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from canet.errors import CaNetError
+from canet.tables.strings import TEXT
 
 _LABEL = r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|average|mean)\s*:?\s*"
 _MOST_FOOTNOTES = 50
@@ -13,9 +14,9 @@ _MOST_FOOTNOTES = 50
 
 def refuse_labelled(table: pd.DataFrame) -> None:
     """Looks at the last rows, up to the first that is more than a footnote."""
-    for line, row in table[::-1][:_MOST_FOOTNOTES].astype("str").iterrows():
-        for column in table.columns[row.str.fullmatch(_LABEL)]:
-            if (table[column].astype("str") == row[column]).sum() == 1:
+    for line, row in table[::-1][:_MOST_FOOTNOTES].astype(TEXT).iterrows():
+        for column in table.columns[row.str.fullmatch(_LABEL, na=False)]:
+            if (table[column].astype(TEXT) == row[column]).sum() == 1:
                 _refuse(table.index, line)
         if (row.fillna("").str.strip() != "").sum() > max(table.shape[1] // 3, 1):
             return

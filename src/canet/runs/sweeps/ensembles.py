@@ -14,6 +14,7 @@ from canet.metrics.intervals import METRICS, score
 from canet.nn.network import Network
 from canet.saving.files import read_json
 from canet.saving.format import ARRAYS, MANIFEST
+from canet.tables.strings import read_csv
 
 VALIDATION_FIGURES = ("cp", "iw_std", "ece1", "interval_score")
 
@@ -53,7 +54,7 @@ def _score(members: list[Path], run: dict[str, Any], file: str) -> dict[str, flo
     """On the rows that every member has."""
     if not all((job / file).exists() for job in members):
         return {}
-    each = [pd.read_csv(job / file, index_col="row") for job in members]
+    each = [read_csv(job / file, index_col="row") for job in members]
     averaged = ["lower", "upper", "prediction", "coverage"]
     means = sum(own[averaged] for own in each) / len(each)
     rows = each[0].drop(columns=averaged).join(means).dropna(subset="lower")

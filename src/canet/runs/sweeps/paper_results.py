@@ -13,6 +13,7 @@ from canet.report.contests import over_splits, with_error
 from canet.report.page import Section
 from canet.runs.folder.results import write_summary_csv
 from canet.runs.sweeps import published
+from canet.tables.strings import read_csv
 
 _NOTE = "Means over splits ± standard errors, on test rows."
 
@@ -92,7 +93,7 @@ def _figure2(folder: Path, jobs: pd.DataFrame) -> Section:
 
 
 def _figure3(folder: Path, jobs: pd.DataFrame) -> Section:
-    rows = {job: pd.read_csv(folder / job / "predictions.csv") for job in jobs["folder"]}
+    rows = {job: read_csv(folder / job / "predictions.csv") for job in jobs["folder"]}
     rows = {job: own for job, own in rows.items() if len(own) and own["coverage"].notna().all()}
     bins = published.FIGURE3_BINS
     errors = {job: ece(own["coverage"].to_numpy(), hits(own), 1, bins) for job, own in rows.items()}

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from canet.saving.format import record
 from canet.tables.conventions import Conventions, Notation
 from canet.tables.kinds.column import MISSING_GROUP, Column
 from canet.tables.rules import fold
+from canet.tables.strings import TEXT
 
 _KNOWN = 10_000
 _REPORTED = 100
@@ -40,11 +41,19 @@ class Category(Column):
 
     @staticmethod
     def parse(cells: pd.Series, conventions: Conventions) -> pd.Series:
-        typed = cells.dtype == object or pd.api.types.is_float_dtype(cells)
-        text = conventions.text(cells.map(_as_code, na_action="ignore") if typed else cells)
-        labels = text.astype("category")
-        marked = [label for label in labels.cat.categories if _bare(label) in conventions.markers]
-        return labels.cat.remove_categories(marked) if marked else labels
+        typed = cells.dtype == object or cells.dtype.kind == "f"
+        text = (cells.map(_as_code, na_action="ignore") if typed else cells).array
+        # Each spelling is looked at once, and a blank has the code -1.
+        codes, distinct = text.astype(TEXT, copy=False).factorize()
+        spellings, markers = [each.strip() for each in distinct.tolist()], conventions.markers
+        labels = sorted(
+            {s for s in spellings if s.lower() not in markers and _bare(s) not in markers}
+        )
+        places = {label: place for place, label in enumerate(labels)}
+        codes = np.array([*(places.get(each, -1) for each in spellings), -1])[codes]
+        dtype = pd.CategoricalDtype(pd.Index(labels, object))
+        values = pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+        return pd.Series(values, cells.index, name=cells.name, copy=False)
 
     @staticmethod
     def is_identifier(values: pd.Series, leads: bool) -> bool:
@@ -81,11 +90,11 @@ class Category(Column):
             new_code = self.verbatim and "." in bare and label.endswith("0")
             return exact.get(label, -1 if new_code else by_form.get(bare, -1))
 
-        codes, labels = factorize(values)
+        codes, labels = _folded(values)
         return np.array([index(label) for label in labels], dtype=np.intp)[codes]
 
     def encode(self, values: pd.Series, block: np.ndarray) -> dict[str, np.ndarray]:
-        indices, blank = self.indices(values), values.isna().to_numpy()
+        indices, blank = self.indices(values), values.array.isna()
         shown = (indices >= 0) & (indices < self.indicators)
         block[shown, indices[shown]] = 1
         return {"unseen": (indices < 0) & ~blank, "blank": (indices < 0) & blank}
@@ -105,9 +114,15 @@ class Category(Column):
 
 def factorize(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each parsed value's index in a list of labels, of which the last is "" for a blank."""
-    spellings = [*map(fold, values.cat.categories), ""]
+    codes, spellings = _folded(values)
     merged, labels = pd.factorize(np.array(spellings, dtype=object))
-    return merged[values.cat.codes.to_numpy()], list(labels)
+    return merged[codes], list(labels)
+
+
+def _folded(values: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """As ``factorize``, but a label may stand in the list several times."""
+    labels = cast(pd.Categorical, values.array)
+    return labels.codes, [*map(fold, labels.categories.tolist()), ""]
 
 
 def spelled(values: pd.Series) -> tuple[np.ndarray, list[str]]:

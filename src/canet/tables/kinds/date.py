@@ -13,6 +13,7 @@ from canet.tables.kinds import periods
 from canet.tables.kinds.column import Quantity, mostly
 from canet.tables.kinds.number import Number
 from canet.tables.scaling import Scale
+from canet.tables.strings import TEXT
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
@@ -62,7 +63,7 @@ class Date(Quantity):
         if form := _format(text, conventions):
             conventions.note(text, "format", form)
             return True
-        dates = text.str.lower().str.fullmatch(_DATE)
+        dates = text.str.lower().str.fullmatch(_DATE, na=False)
         return bool(dates.any() and (dates | periods.is_count(text, "spreadsheet")).mean() >= 0.5)
 
     @staticmethod
@@ -74,7 +75,9 @@ class Date(Quantity):
         if not Date.has_type(sample):
             text = conventions.text(sample).dropna()
             # Of four-digit years only, since the others may stand first.
-            _note_order(text, _fields(text[text.str.match(r"\d\d?\D\d\d?\D\d{4}")]), conventions)
+            _note_order(
+                text, _fields(text[text.str.match(r"\d\d?\D\d\d?\D\d{4}", na=False)]), conventions
+            )
 
     @staticmethod
     def parse(cells: pd.Series, conventions: Conventions) -> pd.Series:
@@ -217,7 +220,7 @@ def _with_offsets(utc: pd.Series, text: pd.Series) -> pd.Series:
 
 def _starts(text: pd.Series) -> pd.Series:
     """Of two dates that are written as a range, the first."""
-    ranges = text.str.contains(r" - |–| to |-\d\d.*/\d{4}-")
+    ranges = text.str.contains(r" - |–| to |-\d\d.*/\d{4}-", na=False)
     return text.str.replace(_RANGE, r"\1", regex=True) if ranges.any() else text
 
 
@@ -231,7 +234,7 @@ def _format(text: pd.Series, conventions: Conventions) -> str | None:
     trained, text = conventions.remembered(text, "format"), text.dropna()
     if trained and periods.read(text, trained).notna().any():
         return str(trained)
-    if text.str.match(_WHOLE_DAY).all():
+    if text.str.match(_WHOLE_DAY, na=False).all():
         return None
     return periods.find_format(text, trained, bool(conventions.remembered(text, "weekly")))
 
@@ -247,7 +250,7 @@ def _parse_text(text: pd.Series, conventions: Conventions) -> tuple[pd.Series, p
                 rows = np.flatnonzero(short)[moved == shift]
                 values.iloc[rows] = (values.iloc[rows] + pd.DateOffset(years=int(shift))).array
         # Other cells may be ISO dates, which nobody can misread.
-        iso = text.where(values.isna() & text.str.match(_WHOLE_DAY))
+        iso = text.where(values.isna() & text.str.match(_WHOLE_DAY, na=False))
         values = values.fillna(_parse_iso(iso))
     else:
         values = _parse_iso(text)
@@ -257,6 +260,7 @@ def _parse_text(text: pd.Series, conventions: Conventions) -> tuple[pd.Series, p
         values = values.fillna(periods.read(serials, "spreadsheet"))
     rest = (text.notna() & values.isna()).to_numpy()
     if rest.any() and not (conventions.is_time(text) and conventions.rules.time_format):
+        values = values.copy()
         values[rest] = _parse_other_forms(text[rest], conventions).array
     stray = text.notna() & values.isna()
     if stray.any() and conventions.is_time(text):
@@ -268,7 +272,9 @@ def _parse_text(text: pd.Series, conventions: Conventions) -> tuple[pd.Series, p
     refuse_strays(text, stray, "a date")
     if form and "%z" in form.lower():
         return values, values.notna()
-    return values, text.str.lower().str.contains(rf"\d[ t]\d[\d:.]*(?: ?[ap]m)? ?(?:{_ZONE})$")
+    return values, text.str.lower().str.contains(
+        rf"\d[ t]\d[\d:.]*(?: ?[ap]m)? ?(?:{_ZONE})$", na=False
+    )
 
 
 def _parse_iso(text: pd.Series) -> pd.Series:
@@ -277,15 +283,15 @@ def _parse_iso(text: pd.Series) -> pd.Series:
 
 def _parse_other_forms(text: pd.Series, conventions: Conventions) -> pd.Series:
     """Each is rewritten as year-month-day, so that pandas is left nothing to guess."""
-    parts = text.str.lower().str.extract(f"^{_DATE}$")
+    parts = text.str.lower().str.extract(f"^{_DATE}$").astype(TEXT)
     day, clock, zone = (parts[part].rename(text.name) for part in range(3))
-    named = day.str.contains("[a-z]")
+    named = day.str.contains("[a-z]", na=False)
     for number, month in enumerate(_MONTHS, 1):
         day = day.str.replace(rf"^{month}[a-z]*\.? (\d+),? ", rf"\1/{number}/", regex=True)
         day = day.str.replace(rf"[ ./-]+{month}[a-z]*[ ,./-]+", f"/{number}/", regex=True)
     first, second, last = fields = _fields(day)
-    short = day.str.fullmatch(r"\d\d?\D\d\d?\D\d\d")
-    year_leads = day.str.match(r"\d{4}")
+    short = day.str.fullmatch(r"\d\d?\D\d\d?\D\d\d", na=False)
+    year_leads = day.str.match(r"\d{4}", na=False)
     if (in_doubt := short & ~named).any():
         year_leads |= in_doubt & _year_leads(text[in_doubt], day[in_doubt], conventions)
     month_leads = ~year_leads & ~named & day.notna()
@@ -297,7 +303,7 @@ def _parse_other_forms(text: pd.Series, conventions: Conventions) -> pd.Series:
         year[short] = _with_century(text[short], year[short], conventions).array
     numbers = year, second.mask(month_leads, first), first.mask(month_leads, second)
     year, month, of_month = (
-        number.astype("Int64").astype("str").str.zfill(2)
+        number.astype("Int64").astype(TEXT).str.zfill(2)
         for number in (*numbers[:2], numbers[2].mask(year_leads, last))
     )
     stamp = year + "-" + month + "-" + of_month + " " + clock.fillna("00:00") + " "
@@ -324,7 +330,7 @@ def _day_leads(text: pd.Series, fields: tuple[pd.Series, ...], conventions: Conv
     dayfirst = conventions.settle(text, "dayfirst")
     if dayfirst is None:
         # Nearly everyone who writes dates with dots puts the day first.
-        if (both_ways := (first != second) & ~text.str.match(r"\d+\.")).any():
+        if (both_ways := (first != second) & ~text.str.match(r"\d+\.", na=False)).any():
             refuse(
                 text,
                 both_ways,

@@ -14,6 +14,7 @@ from canet.errors import CaNetWarning
 from canet.saving.format import record
 from canet.tables.conventions import Conventions, Notation, refuse, refuse_strays
 from canet.tables.kinds.column import Quantity, mostly
+from canet.tables.strings import TEXT
 
 _DIGITS = {
     mark: rf"((\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
@@ -105,7 +106,7 @@ def _is_numeric(cells: pd.Series) -> bool:
 def _parts(text: pd.Series) -> pd.DataFrame:
     """Each cell's ``digits``, its ``factor``, and its ``unit``: a currency or a ``measure``."""
     found = pyarrow.compute.extract_regex(pa.chunked_array(pa.array(text, pa.string())), _CELL)
-    parts = pa.Table.from_struct_array(found).to_pandas().astype("str").fillna("")
+    parts = pa.Table.from_struct_array(found).to_pandas().astype(TEXT).fillna("")
     whole = (parts["open"] == "") == (parts["close"] == "")
     whole &= (parts["before"] == "") | (parts["after"] == "")
     signs = parts["open"] + parts["sign"] + parts["inner_sign"]

@@ -6,6 +6,7 @@ import pandas as pd
 
 from canet.errors import CaNetError
 from canet.tables.conventions import refuse
+from canet.tables.strings import TEXT
 
 # Beside strftime's codes, %q is the quarter. A space stands for any separator, or for none beside
 # a letter. Of two that fit equally well, the first is taken.
@@ -44,7 +45,7 @@ def check_format(form: str) -> None:
             f"not {form!r}"
         )
     try:
-        read(pd.Series(["1"], dtype="str"), form)
+        read(pd.Series(["1"], dtype=TEXT), form)
     except (ValueError, re.error) as error:
         raise CaNetError(
             f"data.time_format={form} cannot be used ({error}); write it like %Y-%b, with %q for "
@@ -55,7 +56,7 @@ def check_format(form: str) -> None:
 def read(text: pd.Series, form: str) -> pd.Series:
     """The start of each period, as a time in UTC, or NaT where a cell is not written so."""
     codes, spellings = pd.factorize(text)
-    distinct = pd.Series(spellings, dtype="str")
+    distinct = pd.Series(spellings, dtype=TEXT)
     starts = _read(distinct, _tidy(distinct), form)
     return pd.Series(starts.array.take(codes, allow_fill=True), text.index, name=text.name)
 
@@ -145,7 +146,7 @@ def _shape(form: str) -> str:
 
 
 def _as_numbers(text: pd.Series) -> pd.Series:
-    plain = text.where(text.str.fullmatch(r"\d+([.,]\d+)?"))
+    plain = text.where(text.str.fullmatch(r"\d+([.,]\d+)?", na=False))
     return plain.str.replace(",", ".").astype(float)
 
 
@@ -159,12 +160,13 @@ def _read(text: pd.Series, tidy: pd.Series, form: str) -> pd.Series:
     if re.fullmatch(r"(%[YyGmdVUWqjHMS])+", form):
         # As a number, it may have lost a leading zero or gained decimals.
         digits = text.str.replace(r"\.0+$", "", regex=True)
-        whole = digits.str.fullmatch(rf"\d{{{len(shape) - 1},{len(shape)}}}")
+        whole = digits.str.fullmatch(rf"\d{{{len(shape) - 1},{len(shape)}}}", na=False)
         return _strptime(digits.where(whole).str.zfill(len(shape)), form)
     if form in ("%Y.%m", "%m.%Y"):
         # As numbers, 2020.10 and 10.2020 lose their last zero.
         decimals = len(shape.split()[1])
         text = (text.str.replace(",", ".") + "000").str.extract(rf"^(\d+\.\d{{{decimals}}})0*$")[0]
+        text = text.astype(TEXT)
     elif form.replace("-", " ") in (*FORMATS, *_DOUBTFUL):
         text, form = tidy, form.replace("-", " ")
     return _strptime(text, form)

@@ -15,6 +15,7 @@ from canet.tables.conventions import Notation
 from canet.tables.kinds.category import Category
 from canet.tables.kinds.number import Number
 from canet.tables.scaling import Scale
+from canet.tables.strings import TEXT
 
 _LONGEST_LABEL = 100
 # Thai to Myanmar, Khmer, kana and Han are written without spaces, so two signs count as a word.
@@ -34,7 +35,7 @@ class Text(Category):
     @staticmethod
     def is_free(values: pd.Series) -> bool:
         """Whether parsed labels are many, and made of words that several of them share."""
-        labels = pd.Series(values.dropna().unique(), dtype="str")
+        labels = pd.Series(values.dropna().unique(), dtype=TEXT)
         varied = len(labels) >= 20 and len(labels) > values.count() / 2
         if not varied and len(labels) <= limits.MAX_CATEGORIES:
             return False
@@ -64,7 +65,7 @@ class Text(Category):
 
     @staticmethod
     def lengths(values: pd.Series) -> pd.Series:
-        sizes = np.append(values.cat.categories.astype("str").str.len(), 0)
+        sizes = np.array([*map(len, values.cat.categories), 0])
         return pd.Series(sizes[values.cat.codes.to_numpy()], values.index, dtype=float)
 
     @property

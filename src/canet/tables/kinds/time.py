@@ -35,7 +35,7 @@ class Time(Quantity):
     def detect(counts: pd.Series) -> bool:
         values = counts.index.to_series()
         no_date = values.str.contains(r"^\d+\.(?:00|1[3-9]|[2-5]\d)\.").any()
-        clocks = values.str.fullmatch(f"{_CLOCK}|{_DOTTED_CLOCK}" if no_date else _CLOCK)
+        clocks = values.str.fullmatch(f"({_CLOCK}|{_DOTTED_CLOCK})" if no_date else _CLOCK)
         spans = values.str.fullmatch(rf"{_SPAN}(\+?{_CLOCK})?") & values.str.contains(r"\d")
         # In one unit throughout they are plain measures, and 5m may be metres.
         several = (
@@ -52,7 +52,9 @@ class Time(Quantity):
         if Time.has_type(cells):
             return cells
         text = conventions.text(cells).str.lower()
-        text = text.mask(text.str.fullmatch(r"\d\d?(\.\d\d){1,2}"), text.str.replace(".", ":"))
+        text = text.mask(
+            text.str.fullmatch(r"\d\d?(\.\d\d){1,2}", na=False), text.str.replace(".", ":")
+        )
         fields = text.str.extract(_FIELDS)
         half_day = fields.pop(8)
         fields = fields.astype(float)
@@ -81,11 +83,11 @@ class Time(Quantity):
 def _pair_unit(text: pd.Series, pairs: pd.Series, lead: pd.Series, conventions: Conventions) -> str:
     """Whether 12:30 counts hours or minutes."""
     unit = conventions.own(text, "pair") or conventions.remembered(text, "pair")
-    no_clock = (pairs & ((lead > 24) | text.str.contains(r":\d\d\."))).any()
-    triples = text.str.contains(r"\d:\d\d:")
+    no_clock = (pairs & ((lead > 24) | text.str.contains(r":\d\d\.", na=False))).any()
+    triples = text.str.contains(r"\d:\d\d:", na=False)
     if no_clock and (unit is None or triples.any()):
         unit = "minutes"
-    elif unit is None and triples.any() and text[triples].str.match("[0-3]:").all():
+    elif unit is None and triples.any() and text[triples].str.match("[0-3]:", na=False).all():
         refuse(
             text,
             pairs,
