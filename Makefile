@@ -15,7 +15,7 @@ endif
 endif
 endif
 
-.PHONY: demo install test test-all test-oldest lint bench peers
+.PHONY: demo install test test-all test-oldest test-spark lint bench peers
 
 demo: install
 	$(BIN)/python run.py
@@ -32,6 +32,16 @@ test: install
 
 test-all: install
 	$(PYTEST)
+
+# PySpark stays out of the environment, so that the other targets skip its test. It needs Java 17.
+SPARK ?= $(VENV)/spark
+
+$(SPARK)/.installed: $(VENV)/.installed
+	$(INSTALL) --upgrade --target $(SPARK) pyspark
+	touch $@
+
+test-spark: $(SPARK)/.installed
+	CANET_REQUIRE_SPARK=1 PYTHONPATH=$(abspath $(SPARK)) $(BIN)/python -m pytest tests/serving/test_spark.py
 
 # Each `>=` in pyproject.toml becomes `==`, in an environment of its own.
 OLDEST ?= .venv-oldest

@@ -33,10 +33,10 @@ def new_listings():
     return rows.mask(blank)
 
 
-def assert_same(found, expected):
+def assert_same(found, expected, rtol=1e-9):
     """An export has the column ``accepted`` even where it was not asked for."""
     found = pd.DataFrame(found)
     if "accepted" in found and "accepted" not in expected:
         assert found.pop("accepted").isna().all()
     assert list(found) == list(expected)
-    np.testing.assert_allclose(found.astype(float), expected.astype(float), rtol=1e-9)
+    np.testing.assert_allclose(found.astype(float), expected.astype(float), rtol=rtol)

@@ -56,7 +56,7 @@ def test_only_an_export_is_written_over(tmp_path, output):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes/mine.txt").write_text("kept")
     before = sorted(tmp_path.rglob("*"))
-    with pytest.raises(canet.CaNetError, match="overlaps the model|not just an earlier export"):
+    with pytest.raises(canet.CaNetError, match="overlaps the model|not an unchanged export"):
         export_model(tmp_path / "model", tmp_path / output, [])
     assert sorted(tmp_path.rglob("*")) == before
 
@@ -84,9 +84,16 @@ def test_an_export_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         export_model(SMALL, output, [])
     assert sorted(tmp_path.rglob("*")) == before
-    (output / "Dockerfile").touch()
-    with pytest.raises(canet.CaNetError, match="not just an earlier export"):
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file", ["Dockerfile", "requirements.txt", "code/mine.py", "data/notes"])
+def test_an_export_with_the_users_changes_is_kept(listing_export, tmp_path, file):
+    output = shutil.copytree(listing_export, tmp_path / "served")
+    (output / file).write_text("mine")
+    with pytest.raises(canet.CaNetError, match="not an unchanged export"):
         export_model(SMALL, output, [])
+    assert (output / file).read_text() == "mine"
 
 
 @pytest.mark.slow
@@ -161,8 +168,15 @@ def test_arrays_zones_and_groups_by_a_column_that_is_no_input(tmp_path):
     assert_same(found, model.predict_interval(features.to_numpy()))
     table = houses(200)
     table["sold"], y = table["sold"].dt.tz_localize("Europe/Vienna"), table.pop("price")
-    model = quick_regressor(effort="quick", level=0.8, by="town", columns={"drop": ["town"]})
-    assert_same(exported(model.fit(table, y), tmp_path).predict(table), model.predict_interval(table))
+    model = quick_regressor(
+        effort="quick", level=0.8, by="town", columns={"drop": ["town", "gauge"]}
+    )
+    served = exported(model.fit(table.assign(gauge=5), y), tmp_path)
+    table["gauge"] = 5
+    assert_same(served.predict(table), model.predict_interval(table))
+    # MLflow drops a column that is no input, which would else read as blank.
+    with pytest.raises(Exception, match="within='gauge' .* in the column 'tolerance'"):
+        served.predict(table, {"within": "gauge"})
 
 
 @pytest.mark.slow
@@ -218,7 +232,8 @@ def test_a_pretrained_learner_brings_its_packages(tmp_path):
     served = exported(model.fit(table.drop(columns="units"), table["units"]), tmp_path, [name])
     assert "\nchronos-forecasting==" in (tmp_path / "served/requirements.txt").read_text()
     rows = model.future_rows()
-    assert_same(served.predict(rows), model.predict_interval(rows))
+    # Chronos works in single precision, and the fitted model remembers forecasts of other batches.
+    assert_same(served.predict(rows), model.predict_interval(rows), rtol=1e-6)
 
 
 @pytest.mark.slow

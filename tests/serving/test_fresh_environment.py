@@ -78,8 +78,10 @@ def check_requests(port, model, export):
     malformed.append(("town", {name: cell for name, cell in good.items() if name != "town"}))
     for name, record in malformed:
         status, found = post(port, {"dataframe_records": [record]})
-        # MLflow repeats the request before the cause.
-        assert status == 400 and name in found["message"].rpartition("Error: ")[2], found
+        # Some of MLflow's messages repeat the request and the signature before the cause.
+        cause = found["message"].rpartition("]'. Error: ")[2]
+        named = [column for column in rows if re.search(rf"(column |'){column}\b", cause)]
+        assert (status, named) == (400, [name]), found
     assert post(port, (export / "serving_input_example.json").read_text())[0] == 200
     found = post(port, rows.to_csv(index=False), "text/csv")[1]
     assert_same(found["predictions"], model.predict_interval(rows))

@@ -2,18 +2,23 @@
 
 import os
 import sys
+from importlib.util import find_spec
 
 import pandas as pd
 import pytest
 from exports import assert_same, new_listings
 
-pytestmark = pytest.mark.slow
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not (find_spec("pyspark") or os.environ.get("CANET_REQUIRE_SPARK")),
+        reason="`make test-spark` installs PySpark",
+    ),
+]
 
 
 @pytest.fixture
 def spark(tmp_path, monkeypatch):
-    if not os.environ.get("CANET_REQUIRE_SPARK"):
-        pytest.skip("`make test-spark` runs it")
     from pyspark.sql import SparkSession
 
     monkeypatch.chdir(tmp_path)
@@ -44,4 +49,5 @@ def test_spark_gives_the_estimators_numbers(spark, listing_model, listing_export
         predict = mlflow.pyfunc.spark_udf(spark, str(listing_export), params=asked)
         scored = table.withColumn("interval", predict(struct(*table.columns)))
         found = [row.interval.asDict() for row in sorted(scored.collect(), key=lambda r: r.row)]
-        assert_same(found, listing_model.predict_interval(rows, **asked))
+        # The network works in single precision, whose rounding depends on the size of a batch.
+        assert_same(found, listing_model.predict_interval(rows, **asked), rtol=1e-6)

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from canet.errors import CaNetError
 from canet.estimators.assessor import CoverageAssessor
+from canet.model.tolerance import Tolerance
 from canet.tables.inputs import read_bounds
 
 # MLflow drops the columns that a signature lacks, so a tolerance for each row needs a known name.
@@ -27,13 +29,25 @@ def answer(
     accept: float | None = None,
 ) -> pd.DataFrame:
     """The same columns whatever is asked, since Spark fixes them before it sees a row."""
-    names = model.schema_.encoder.names
-    features = rows.reindex(columns=names)
+    _require_single_values(rows)
+    features = rows.reindex(columns=model.schema_.encoder.names)
     if isinstance(model, CoverageAssessor):
         return pd.DataFrame({"coverage": _coverage(model, rows, features)}, rows.index)
-    distance = rows[within] if within == TOLERANCE and within in rows else within
+    distance = rows.get(within, within)
+    if model.distributional and isinstance(distance, str) and not Tolerance.fixed(distance):
+        raise CaNetError(
+            f"within={within!r} is no number, share or input of this request; send each row's "
+            f"distance in the column {TOLERANCE!r}, with within={TOLERANCE!r}"
+        )
     found = model.predict_interval(features, level, side or "both", within=distance, accept=accept)
     return found.assign(accepted=None) if model.distributional and accept is None else found
+
+
+def _require_single_values(rows: pd.DataFrame) -> None:
+    """JSON and Spark can nest, and a category or a text would read a list as its spelling."""
+    for name, cells in rows.items():
+        if cells.dtype == object and {dict, list, np.ndarray} & set(map(type, cells)):
+            raise CaNetError(f"column {name!r} holds a list or an object; send one value per cell")
 
 
 def _coverage(assessor: CoverageAssessor, rows: pd.DataFrame, features: pd.DataFrame) -> np.ndarray:

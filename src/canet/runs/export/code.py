@@ -18,7 +18,9 @@ from canet.errors import CaNetError
 
 _PACKAGE = Path(__file__).parents[2]
 _LEFT_OUT = ("cli", "conf", "report", "runs")
-_IMPORT = re.compile(r"^([ \t]*)import canet(?:(\.[\w.]+)?( as \w+)|\.[\w.]+)?[ \t]*(?:#.*)?$", re.M)
+_IMPORT = re.compile(
+    r"^([ \t]*)import canet(?:(\.[\w.]+)?( as \w+)|\.[\w.]+)?[ \t]*(?:#.*)?$", re.M
+)
 _FROM = re.compile(r"^([ \t]*from )canet\b", re.M)
 _IN_TEXT = re.compile(r'(?<=")canet(?=\.[\w{])')  # what ``import_module`` is given
 
@@ -38,7 +40,7 @@ class Code:
 
 
 def gather_code(called: Iterable[str], defining: Iterable[str]) -> Code:
-    """With the user's modules: those ``called`` by a ``_target_``, and those ``defining`` a class."""
+    """With the user's modules: those ``called`` by a ``_target_`` or ``defining`` a class."""
     files = {
         name: text
         for name, text in _sources(_PACKAGE).items()

@@ -28,9 +28,10 @@ def example_row(model: Any) -> pd.DataFrame:
     encoder, columns = model.schema_.encoder, read_columns(model)
     row = {name: _typical(column) for name, column in columns.items()}
     time = encoder.rules.roles(encoder.names).get("time")
-    if history := history_of(model):
+    if history_of(model):
         coming = model.future_rows()[:1]
-        row |= {name: coming[name].astype(str).item() for name in history.keys}
+        labels = coming.drop(columns=time).dropna(axis=1).astype(str)
+        row |= {k: v.item() for k, v in labels.items() if isinstance(columns.get(k), Category)}
         row[time] = _written(model, coming[time])
     elif time and encoder.rules.time_format and isinstance(columns[time], Date):
         row[time] = _written(model, pd.Series([pd.Timestamp(row[time])]))

@@ -1,6 +1,5 @@
 """Writing the MLflow model's folder."""
 
-import os
 import shutil
 import warnings
 from importlib import metadata
@@ -8,10 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-
 from canet.errors import CaNetError, CaNetWarning
 from canet.runs.export.code import gather_code
+from canet.runs.export.contents import record_contents
 from canet.runs.export.example import example_row
 from canet.runs.export.needs import Needs
 from canet.runs.export.quiet import quieten_mlflow
@@ -19,12 +17,6 @@ from canet.saving.files import replacing, scratch_folder, write_json
 from canet.saving.format import ARRAYS, MANIFEST
 from canet.serving.answers import answer
 from canet.serving.pyfunc import MODEL, SETTINGS
-
-_MARK = "canet_version"
-_WRITTEN = {
-    *("MLmodel", "code", "data", "input_example.json", "serving_input_example.json"),
-    *("conda.yaml", "python_env.yaml", "requirements.txt"),
-}
 
 
 class Exported(NamedTuple):
@@ -36,16 +28,6 @@ class Exported(NamedTuple):
 def require_mlflow() -> None:
     if not find_spec("mlflow"):
         raise CaNetError("task=export needs the extra 'mlflow'; run pip install mlflow-skinny")
-
-
-def is_replaceable(folder: Path) -> bool:
-    """Empty, or one of our exports to which nobody has added a file."""
-    if folder.is_file() or (names := set(os.listdir(folder))) - _WRITTEN:
-        return False
-    try:
-        return not names or _MARK in yaml.safe_load((folder / "MLmodel").read_bytes())["metadata"]
-    except (OSError, yaml.YAMLError, KeyError, TypeError):
-        return False
 
 
 def write_export(model: Any, saved: Path, output: Path) -> Exported:
@@ -75,6 +57,10 @@ def write_export(model: Any, saved: Path, output: Path) -> Exported:
                 signature=signature(model),
                 input_example=example,
                 pip_requirements=requirements,
-                metadata={_MARK: metadata.version("canet"), "target": model.schema_.target},
+                metadata={
+                    "canet_version": metadata.version("canet"),
+                    "target": model.schema_.target,
+                },
             )
+        record_contents(export)
     return Exported(requirements, code.own, needs.pretrained)

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from canet.errors import CaNetError
 from canet.estimators.base import load
-from canet.runs.export.writing import is_replaceable, require_mlflow, write_export
+from canet.runs.export.contents import is_replaceable
+from canet.runs.export.writing import require_mlflow, write_export
+from canet.saving.files import remove_abandoned
 
 
 def export_model(model_folder: Path, output: Path, allow: list[str]) -> list[str]:
@@ -17,8 +19,9 @@ def export_model(model_folder: Path, output: Path, allow: list[str]) -> list[str
         raise CaNetError(f"output overlaps the model's folder, {model_folder}; choose another name")
     if target.exists() and not is_replaceable(target):
         raise CaNetError(
-            f"{output} exists and is not just an earlier export; choose a new folder for output"
+            f"{output} exists and is not an unchanged export; choose a new folder for output"
         )
+    remove_abandoned(target.parent)
     exported = write_export(model, model_folder, target)
     packages = ", ".join(each.partition("==")[0] for each in exported.requirements)
     lines = [f"Wrote the MLflow model {output}. It needs {packages}."]
