@@ -2,9 +2,9 @@
 
 import functools
 import logging
-import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import lightgbm
 import numpy as np
@@ -17,6 +17,7 @@ from samples import configured, houses, noisy_line, quick_regressor
 
 import canet
 from canet import CaNetError, CaNetWarning
+from canet.model.recipe import Recipe
 from canet.monitor import Monitor
 
 FEATURES, Y = noisy_line(100)
@@ -121,17 +122,14 @@ def test_stray_and_damaged_checkpoints_are_not_resumed_from(tmp_path, monkeypatc
 
 
 def test_lightgbm_gets_one_thread_on_macos(monkeypatch):
-    threads, predict = [], lightgbm.Booster.predict
+    threads, update = [], lightgbm.Booster.update
 
-    def watched(booster, *arguments, **keys):
-        threads.append(keys["num_threads"])
-        return predict(booster, *arguments, **keys)
+    def watched(booster):
+        threads.append(booster.params["num_threads"])
+        return update(booster)
 
-    monkeypatch.setattr(lightgbm.Booster, "predict", watched)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    # Steps, so that boosting earns a place in the blend.
-    model = quick_regressor(epochs=1).fit(FEATURES, Y / 9 + (2 * FEATURES["a"]).round())
-    monkeypatch.setattr(sys, "platform", "darwin")
-    threads.clear()
-    model.predict(FEATURES)
+    monkeypatch.setattr(lightgbm.Booster, "update", watched)
+    monkeypatch.setattr(Recipe, "threads", 2)
+    monkeypatch.setattr("canet.model.learners.boosting.sys", SimpleNamespace(platform="darwin"))
+    quick_regressor(epochs=1, effort="quick").fit(FEATURES, Y)
     assert set(threads) == {1}

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from canet.errors import require_number
 from canet.model.assessors.constant import Constant
@@ -43,7 +44,7 @@ class BoostedAssessment(FittedEstimator):
     def coverage(
         self, features: np.ndarray, lower: np.ndarray, upper: np.ndarray, scale: Scale
     ) -> np.ndarray:
-        return self.booster.predict(_inputs(features, lower, upper, scale)).mean
+        return np.asarray(expit(self.booster.predict(_inputs(features, lower, upper, scale)).mean))
 
     def describe(self) -> list[str]:
         return ["The coverage comes from a LightGBM classifier of hits."]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from canet.model.learners.boosted_trees import BoostedTrees
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner
 from canet.saving.format import record
 
@@ -38,16 +39,12 @@ class Booster:
     text: np.ndarray  # compressed
 
     @cached_property
-    def _booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=zlib.decompress(self.text.tobytes()).decode())
+    def _trees(self) -> BoostedTrees:
+        return BoostedTrees.read(zlib.decompress(self.text.tobytes()).decode())
 
     def predict(self, features: np.ndarray) -> Estimate:
-        if not len(features):
-            return Estimate(np.empty(0))
-        threads = lightgbm_threads(int(len(features) < 256))
-        return Estimate(self._booster.predict(features, num_threads=threads))
+        """A classifier's is in log odds."""
+        return Estimate(self._trees.predict(features))
 
 
 @dataclass

@@ -30,10 +30,7 @@ class Trees:
         feature, value, right = [], [], []
         for tree, predictions in zip(trees, leaf_values, strict=True):
             leaf = tree.children_left < 0
-            # Rounded down, a threshold divides single-precision inputs just as before.
-            threshold = tree.threshold.astype(np.float32)
-            too_high = threshold > tree.threshold
-            threshold[too_high] = np.nextafter(threshold[too_high], -np.inf)
+            threshold = rounded_down(tree.threshold)
             feature.append(_compact(np.where(leaf, tree.n_features, tree.feature)))
             value.append(np.where(leaf, predictions, threshold).astype(np.float32))
             right.append(_compact(np.where(leaf, np.arange(len(leaf)), tree.children_right)))
@@ -77,6 +74,15 @@ class Trees:
             walks, node, first_cell = (each.take(inner) for each in (walks, node, first_cell))
             steps = 4
         return reached
+
+
+def rounded_down(thresholds: np.ndarray) -> np.ndarray:
+    """In single precision, where they divide single-precision inputs just as before."""
+    largest = np.finfo(np.float32).max
+    single: np.ndarray = thresholds.clip(-largest, largest).astype(np.float32)
+    too_high = single > thresholds
+    single[too_high] = np.nextafter(single[too_high], -np.inf)
+    return single
 
 
 def _compact(numbers: np.ndarray) -> np.ndarray:
