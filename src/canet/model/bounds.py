@@ -18,6 +18,8 @@ MOST_MISS = 1.5
 _RUNGS = np.array(
     [-9, -7.5, -6, -4.5, -3.3, -2.3, -1.5, -0.85, -0.35, 0, 0.35, 0.9, 1.8, 3, 4.5, 6]
 )
+_SEARCHES = 1_024  # at a time, which keeps their arrays in the cache
+_EITHER_WAY = np.array([-1.0, 1.0])[:, None, None]
 
 
 class Bounds(NamedTuple):
@@ -62,7 +64,10 @@ class Ladder:
         sides = Mixture.join([mixture.mirrored(), mixture])
         limits = np.repeat([-support.low, support.high], len(median))
         prices = lambda1 * np.tile(widening, 2)
-        bounds = self._search(sides, np.concatenate([-median, median]), limits, prices, least_mass)
+        bounds, medians = np.empty(prices.shape), np.concatenate([-median, median])
+        for at in (slice(start, start + _SEARCHES) for start in range(0, len(limits), _SEARCHES)):
+            own = sides.take(at), medians[at], limits[at], prices[:, at]
+            bounds[:, at] = self._search(*own, least_mass)
         if (most_miss < 1).any():
             tails = np.where(bounds >= limits, 0, 1 - sides.cdf(bounds))
             excess = np.tile(np.add(*np.split(tails, 2, 1)) / most_miss, 2)
@@ -81,18 +86,21 @@ class Ladder:
         lambda1: np.ndarray,
         least_mass: np.ndarray,
     ) -> np.ndarray:
-        def cheapest(candidates: np.ndarray) -> np.ndarray:
+        def priced(candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             candidates = np.minimum(np.maximum(candidates, median), limit)
-            below = np.where(candidates >= limit, 1, mixture.cdf(candidates))
-            cost = np.where(below >= least_mass, candidates - median - lambda1 * below, np.inf)
-            every = np.broadcast_to(candidates, cost.shape)
-            return np.take_along_axis(every, cost.argmin(0)[None], 0)[0]
+            below = mixture.cdf(candidates)
+            below[candidates >= limit] = 1
+            cost = candidates - median - lambda1 * below
+            return candidates, np.where(below >= least_mass, cost, np.inf)
 
         starts = mixture.location[:, None] + mixture.scale[:, None] * np.array(self.starts)[:, None]
-        bound = cheapest(starts.reshape(-1, 1, len(median)))
-        step = (bound - median) / 4
+        starts, costs = priced(starts.reshape(-1, 1, len(median)))
+        bound: np.ndarray = np.take_along_axis(starts[:, 0], costs.argmin(0), 0)
+        least, step = costs.min(0), (bound - median) / 4
         for _ in range(self.halvings):
-            bound, step = cheapest(np.stack([bound, bound - step, bound + step])), step / 2
+            for moved, cost in zip(*priced(bound + _EITHER_WAY * step), strict=True):
+                bound, least = np.where(cost < least, moved, bound), np.minimum(cost, least)
+            step = step / 2
         return bound
 
 

@@ -102,8 +102,10 @@ class Density:
         return self.inputs.encode(context)
 
     def _mixed(self, outputs: np.ndarray) -> np.ndarray:
-        runs = zip(self.shares, np.split(outputs, len(self.shares)), strict=True)
-        return np.sum([share * run for share, run in runs], 0)
+        runs = outputs.reshape(
+            len(self.shares), len(outputs) // len(self.shares), *outputs.shape[1:]
+        )
+        return np.asarray(np.einsum("c,c...->...", self.shares, runs))
 
     def predict(self, context: Context, folds: Folds | None = None) -> Mixture:
         """With ``folds``, for the training rows out of fold."""

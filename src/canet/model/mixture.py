@@ -59,7 +59,8 @@ class Mixture:
         # In place, and with NumPy's exp: the search for bounds spends most of its time here.
         odds = self.location - values[..., None, :]
         odds /= self.scale
-        np.exp(np.minimum(odds, 700, out=odds), out=odds)
+        with np.errstate(over="ignore"):
+            np.exp(odds, out=odds)
         odds += 1
         total: np.ndarray = np.divide(self.weight, odds, out=odds).sum(-2)
         return total

@@ -130,6 +130,8 @@ class ColumnRules:
 
     @cached_property
     def missing_numbers(self) -> list[float]:
+        if not self.missing:
+            return []
         markers = pd.to_numeric(pd.Series(self.missing, dtype=object), errors="coerce")
         return list(markers.dropna())
 

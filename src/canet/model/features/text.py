@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any, Self
 
@@ -45,15 +46,24 @@ class Terms:
 
     def weighted(self, features: np.ndarray, idf: np.ndarray) -> Self:
         """TF-IDF on these features, with rows of about unit length."""
-        spelling = self.spelling[:, features] @ sparse.diags(idf)
-        squares = self.counts.power(2) @ np.asarray(spelling.power(2).sum(1)).ravel()
-        return type(self)(sparse.diags(1 / np.sqrt(squares + 1e-6)) @ self.counts, spelling)
+        spelling, counts = self.spelling[:, features], self.counts.copy()
+        spelling.data *= idf[spelling.indices]
+        squares = _row_sums(spelling, spelling.data**2)
+        lengths = np.sqrt(_row_sums(counts, counts.data**2 * squares[counts.indices]) + 1e-6)
+        counts.data /= lengths.repeat(np.diff(counts.indptr))
+        return type(self)(counts, spelling)
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
         return np.asarray(self.counts @ (self.spelling @ coefficients))
 
     def transposed_times(self, by_row: np.ndarray) -> np.ndarray:
         return np.asarray(self.spelling.T @ (self.counts.T @ by_row))
+
+
+def _row_sums(matrix: Any, cells: np.ndarray) -> np.ndarray:
+    """Of ``cells``, which stand where the sparse matrix has its own."""
+    n_rows = matrix.shape[0]
+    return np.bincount(np.arange(n_rows).repeat(np.diff(matrix.indptr)), cells, n_rows)
 
 
 def _words(text: str) -> list[str]:
@@ -64,25 +74,40 @@ def _pairs(text: str) -> Iterator[str]:
     return map(" ".join, pairwise(_WORD.findall(text[:_PAIRED_CHARACTERS])))
 
 
+@cache
+def _hashers() -> list[Any]:
+    """Of words, of their letters, and of pairs."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    shared = {"n_features": _BUCKETS, "alternate_sign": False, "norm": None, "binary": True}
+    letters = {"analyzer": "char_wb", "ngram_range": (2, 4), "lowercase": False}
+    ways: list[dict[str, Any]] = [{"analyzer": lambda word: [word]}, letters, {"analyzer": _pairs}]
+    return [HashingVectorizer(**shared, **way, dtype=np.float32) for way in ways]
+
+
 def read_terms(values: pd.Series) -> Terms:
-    from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+    """The terms are the words, and then the buckets of the pairs."""
+    from sklearn.feature_extraction.text import CountVectorizer
 
-    def hashed(texts: Any, **settings: Any) -> Any:
-        shared = {"n_features": _BUCKETS, "alternate_sign": False, "norm": None, "binary": True}
-        return HashingVectorizer(**shared, **settings, dtype=np.float32).transform(texts)
-
-    codes, labels = pd.factorize(values)
-    texts = [*(fold(str(label)[:_MOST_CHARACTERS]) for label in labels), ""]
+    codes, labels = values.array.factorize()
+    texts = [*(fold(str(label)[:_MOST_CHARACTERS]) for label in labels.tolist()), ""]
     counter = CountVectorizer(analyzer=_words, dtype=np.float32)
     counts, words = counter.fit_transform(texts), counter.get_feature_names_out()
     counts.data = 1 + np.log(counts.data)
-    own = hashed(words, analyzer=lambda word: [word])
-    letters = _LETTERS * hashed(words, analyzer="char_wb", ngram_range=(2, 4), lowercase=False)
-    pairs = hashed(texts, analyzer=_pairs)
-    used = np.unique(pairs.indices)
-    places = _PAIRS * sparse.eye(_BUCKETS, dtype=np.float32, format="csr")[used]
-    spelling = sparse.block_diag([sparse.hstack([own, letters]), places], "csr")
-    return Terms(sparse.hstack([counts, pairs[:, used]], "csr")[codes], spelling)
+    hashed = zip(_hashers(), (words, words, texts), strict=True)
+    own, letters, pairs = (hasher.transform(each) for hasher, each in hashed)
+    letters.data *= _LETTERS
+    spelt = sparse.hstack([own, letters], "csr")
+    # By their arrays: to index or stack matrices this wide takes longer than to predict a row.
+    used, places = np.unique(pairs.indices, return_inverse=True)
+    pairs = sparse.csr_matrix((pairs.data, places, pairs.indptr), (len(texts), len(used)))
+    arrays = (
+        np.append(spelt.data, np.full(len(used), _PAIRS, np.float32)),
+        np.append(spelt.indices, 2 * _BUCKETS + used),
+        np.append(spelt.indptr, spelt.nnz + 1 + np.arange(len(used))),
+    )
+    spelling = sparse.csr_matrix(arrays, (len(words) + len(used), 3 * _BUCKETS))
+    return Terms(sparse.hstack([counts, pairs], "csr")[codes], spelling)
 
 
 @record("text reading")

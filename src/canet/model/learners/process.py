@@ -59,10 +59,14 @@ class GaussianProcess:
         with_norms = np.column_stack([scaled, np.square(scaled).sum(1)])
         padded.reshape(-1, len(terms))[: len(features), :-1] = with_norms
         mean = self.trend.predict(features).mean
+        work = np.empty((2, _TILE, len(self.rows)))
         for start, tile in zip(range(0, len(features), _TILE), padded, strict=True):
-            squares = (tile @ terms)[: len(features) - start]
-            kernel = matern(np.sqrt(np.abs(squares, out=squares), out=squares))
-            mean[start : start + _TILE] += np.einsum("ij,j->i", kernel, self.coefficients)
+            np.matmul(tile, terms, out=work[0])
+            # The kernel's two terms, in place and in the fewest passes.
+            distance, decay = parts = work[:, : len(features) - start]
+            np.sqrt(np.abs(distance, out=distance), out=distance)
+            distance *= np.exp(np.negative(distance, out=decay), out=decay)
+            mean[start : start + _TILE] += np.vecdot(parts, self.coefficients).sum(0)
         return Estimate(mean)
 
 
