@@ -1,7 +1,8 @@
-"""What differs between pandas 2 and 3 must not show."""
+"""Cells as text. What differs between pandas 2 and 3 must not show."""
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from canet.tables.cells import CellReader
 from canet.tables.inputs import read_bounds
@@ -30,3 +31,13 @@ def test_a_blank_stays_one_in_every_kind_of_column():
     parsed = CellReader(ColumnRules()).convert(table, {kind: kind for kind in cells})
     assert parsed.isna().to_numpy().tolist() == [[False] * 4, [True] * 4, [True] * 4]
     assert parsed.iloc[0].tolist()[1:] == [pd.Timedelta("10:30:15"), "red", 1.5]
+
+
+@pytest.mark.parametrize("cells", [["-1.5", "2E-3", None, ".5"], ["1.234,5", "-7", "0,25", None]])
+def test_plain_numbers_read_as_they_do_beside_a_price(cells):
+    plain, priced = (
+        CellReader(ColumnRules()).numbers(pd.Series(own, name="v"))
+        for own in (cells, [*cells, "$1"])
+    )
+    assert plain.count() == 3
+    np.testing.assert_array_equal(plain, priced[:-1])

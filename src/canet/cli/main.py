@@ -10,9 +10,13 @@ import hydra
 
 from canet.cli import console, sweep
 from canet.cli.arguments import prepare
+from canet.cli.deferring import defer_import
 from canet.cli.job import run_job
 from canet.cli.messages import CONFIGS, USERS_ERRORS, explain, stop
 from canet.errors import naming_keys
+
+# scikit-learn and SciPy import these, which would take a third of a short prediction's time.
+_IDLE_IN_PREDICTION = ("numpy.f2py", "numpy.testing", "scipy.stats")
 
 
 def main() -> None:
@@ -24,6 +28,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         sys.argv[1:] = prepare(sys.argv[1:])
+        if "task=predict" in sys.argv:
+            for name in _IDLE_IN_PREDICTION:
+                defer_import(name)
         with naming_keys(), sweep.summarised():
             hydra.main(str(CONFIGS), "config", version_base="1.3")(run_job)()
     except KeyboardInterrupt:

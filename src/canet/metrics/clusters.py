@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.fft import dct
 from scipy.special import ndtri, stdtrit
 
 # The optional columns of scored rows. Copies of one row share a number under "original".
@@ -77,6 +76,8 @@ class Clusters:
         if self.in_time:
             # Runs in time show in the slowest waves: the equal-weighted cosine estimate.
             freedom = max(math.ceil(0.4 * len(self) ** (2 / 3)), LEAST_MOMENTS - 1)
+        from scipy.fft import dct
+
         waves = dct(totals, norm="ortho")[1 : freedom + 1]
         inflation = max(len(self) * np.mean(waves**2) / (weight @ deviations**2), 1)
         rows = len(values) / inflation * (ndtri(tail) / stdtrit(freedom, tail)) ** 2

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import KFold
 
 from canet.schemes import sample_rows, scheme_of
 
@@ -53,6 +52,8 @@ def worst_slab(features: np.ndarray, hit: np.ndarray, directions: np.ndarray, sh
 
 def excess_risk(features: np.ndarray, hit: np.ndarray, level: float, classify: Classifier) -> float:
     """L1-ERT (Braun et al., 2025): estimates a lower bound on the mean of |coverage - level|."""
+    from sklearn.model_selection import KFold
+
     gains = []
     for train, held_out in KFold(5, shuffle=True, random_state=42).split(features):
         chances = classify(features[train], hit[train], features[held_out])

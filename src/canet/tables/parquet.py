@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset
-import pyarrow.parquet
 
 from canet.errors import CaNetError
 
@@ -21,6 +19,8 @@ _FROM_METADATA = {b"origin": b"pandas range index"}
 
 class Parts:
     def __init__(self, path: Path) -> None:
+        import pyarrow.dataset  # Here and below, so that other formats do not wait for it.
+
         dataset = pyarrow.dataset.dataset(
             _part_files(path) if path.is_dir() else str(path),
             format="parquet",
@@ -57,7 +57,10 @@ class Parts:
         if len(waiting):
             yield waiting
 
-    def _read(self, part: pyarrow.dataset.Fragment, rows: int) -> Iterator[pa.Table]:
+    def _read(self, part: Any, rows: int) -> Iterator[pa.Table]:
+        import pyarrow.dataset
+        import pyarrow.parquet
+
         keys = pyarrow.dataset.get_partition_keys(part.partition_expression)
         ranges, done = _range_indexes(part.physical_schema), 0
         with pyarrow.parquet.ParquetFile(part.path) as file:

@@ -12,9 +12,6 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
-import xlsxwriter
-from xlsxwriter.exceptions import FileCreateError
 
 from canet.errors import CaNetError
 from canet.saving.files import replacing
@@ -55,7 +52,7 @@ def write_table(path: Path, chunks: Iterator[Rows]) -> None:
     try:
         with replacing(path.resolve()) as scratch:
             writers[path.suffix.lower()](scratch, chunks)
-    except (OSError, FileCreateError) as error:
+    except OSError as error:
         raise CaNetError(f"cannot write {path}: {error}") from error
 
 
@@ -84,6 +81,8 @@ def _as_json(cell: Any) -> str:
 
 
 def _parquet(path: Path, chunks: Iterator[Rows]) -> None:
+    import pyarrow.parquet  # Here and below, so that other formats do not wait for it.
+
     first = next(chunks)
     if isinstance(first, pd.DataFrame) and any(first.dtypes == "object"):
         first = pd.concat([first, *chunks])  # Only all of a workbook's cells show a column's type.
@@ -112,9 +111,20 @@ def _arrow_column(cells: pd.Series) -> pa.Array:
 
 
 def _workbook(path: Path, chunks: Iterator[Rows]) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        path.write_bytes(_packed_workbook(chunks, path.parent).getbuffer())
+    except FileCreateError as error:
+        raise OSError(str(error)) from error
+
+
+def _packed_workbook(chunks: Iterator[Rows], scratch: Path) -> io.BytesIO:
+    import xlsxwriter
+
     # Zipped in memory: on a full disk, xlsxwriter leaves its archive open to fail again at exit.
     packed = io.BytesIO()
-    with xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": path.parent}) as book:
+    with xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch}) as book:
         sheet, written = book.add_worksheet(), 0
         formats = {kind: book.add_format({"num_format": f}) for kind, f in _TIME_FORMATS.items()}
 
@@ -137,7 +147,7 @@ def _workbook(path: Path, chunks: Iterator[Rows]) -> None:
             for cells in chunk.astype(object).where(chunk.notna(), None).to_numpy().tolist():
                 written += 1
                 write_row(written, cells)
-    path.write_bytes(packed.getbuffer())
+    return packed
 
 
 def _fits_a_sheet(cell: Any) -> bool:

@@ -27,6 +27,7 @@ _CELL = (
     r"(?P<digits>[\d.,](?:[\d.,]|[\pZ'’]\d{3})*(?:e[+-]?\d+)?)"
     rf"\pZ?(?P<after>{_CURRENCY}|{_UNIT}|)(?P<close>\)?)$"
 )
+_PLAIN = r"-?[0-9.,]+([eE][+-]?[0-9]+)?"
 _ORDINALS = ("st", "nd", "rd", "th")
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|pid|uid|uuid|guid|key)$|^id[\W_]|^(index|order|row|no|#)\.?$|^unnamed: )"
@@ -75,6 +76,8 @@ class Number(Quantity):
             if not _counted_as_missing(cells, unmarked, conventions):
                 refuse_strays(cells, unmarked, "a usable number")
             values = np.where(unusable, np.nan, values)
+        elif not markers and cells.dtype == np.float64:
+            return cells
         return pd.Series(values, index=cells.index, name=cells.name, copy=False)
 
     @staticmethod
@@ -105,6 +108,16 @@ def _is_numeric(cells: pd.Series) -> bool:
 
 def _parts(text: pd.Series) -> pd.DataFrame:
     """Each cell's ``digits``, its ``factor``, and its ``unit``: a currency or a ``measure``."""
+    if text.str.fullmatch(_PLAIN, na=True).all():  # Arrow takes 14 ms to compile the full pattern.
+        plain = text.astype(TEXT).fillna("")
+        factor = np.where(plain.str.startswith("-"), -1, 1)
+        own = {
+            "digits": plain.str.lstrip("-").array,
+            "factor": factor,
+            "unit": "",
+            "measure": False,
+        }
+        return pd.DataFrame(own, text.index)
     found = pyarrow.compute.extract_regex(pa.chunked_array(pa.array(text, pa.string())), _CELL)
     parts = pa.Table.from_struct_array(found).to_pandas().astype(TEXT).fillna("")
     whole = (parts["open"] == "") == (parts["close"] == "")
