@@ -9,7 +9,7 @@ import numpy as np
 from canet.model.learners.trees import rounded_down
 
 # At a time, which keeps a level's arrays in the cache.
-_MOST_ROWS, _MOST_CELLS = 256, 2**22
+_MOST_ROWS, _MOST_CELLS = 256, 2**20
 _ZERO = float(np.float32(1e-35))  # LightGBM reads an input no larger than this as zero.
 
 

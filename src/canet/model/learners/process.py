@@ -14,6 +14,7 @@ from canet.saving.format import record
 from canet.schemes import Rows
 
 _TILE = 32  # rows in every matrix product, so that a row's result does not depend on the others
+_SLAB = 1_250  # training rows at a time, which keeps their kernel in the cache
 _STEPS = 25
 # The prior sd of a log rate around the others' mean. Fewer rows than this need a tighter one.
 _RATE_SD, _FREE_RATES_ROWS = 1.5, 400
@@ -59,14 +60,15 @@ class GaussianProcess:
         with_norms = np.column_stack([scaled, np.square(scaled).sum(1)])
         padded.reshape(-1, len(terms))[: len(features), :-1] = with_norms
         mean = self.trend.predict(features).mean
-        work = np.empty((2, _TILE, len(self.rows)))
-        for start, tile in zip(range(0, len(features), _TILE), padded, strict=True):
-            np.matmul(tile, terms, out=work[0])
-            # The kernel's two terms, in place and in the fewest passes.
-            distance, decay = parts = work[:, : len(features) - start]
-            np.sqrt(np.abs(distance, out=distance), out=distance)
-            distance *= np.exp(np.negative(distance, out=decay), out=decay)
-            mean[start : start + _TILE] += np.vecdot(parts, self.coefficients).sum(0)
+        for at in (slice(first, first + _SLAB) for first in range(0, len(self.rows), _SLAB)):
+            work = np.empty((2, _TILE, len(self.rows[at])))
+            for start, tile in zip(range(0, len(features), _TILE), padded, strict=True):
+                np.matmul(tile, terms[:, at], out=work[0])
+                # The kernel's two terms, in place and in the fewest passes.
+                distance, decay = parts = work[:, : len(features) - start]
+                np.sqrt(np.abs(distance, out=distance), out=distance)
+                distance *= np.exp(np.negative(distance, out=decay), out=decay)
+                mean[start : start + _TILE] += np.vecdot(parts, self.coefficients[at]).sum(0)
         return Estimate(mean)
 
 

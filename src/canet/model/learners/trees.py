@@ -65,10 +65,10 @@ class Trees:
         reached, walks, steps = np.empty_like(node), np.arange(len(node)), 10
         while len(walks):
             for _ in range(steps):
-                goes_right = cells.take(first_cell + self.feature.take(node)) > self.value.take(
-                    node
-                )
-                node = self._children.take(2 * node + goes_right)
+                # Every index is valid, and "wrap" is the mode that checks them fastest.
+                cell = cells.take(first_cell + self.feature.take(node, mode="wrap"), mode="wrap")
+                goes_right = cell > self.value.take(node, mode="wrap")
+                node = self._children.take(2 * node + goes_right, mode="wrap").astype(np.intp)
             reached[walks] = node
             inner = np.flatnonzero(self.feature.take(node) < n_features)
             walks, node, first_cell = (each.take(inner) for each in (walks, node, first_cell))
