@@ -11,7 +11,7 @@ from canet.legacy import migrate
 from canet.model.learners.pretrained import Pretrained
 from canet.saving.format import RECORDS, TYPE_KEY, read_model
 
-_ALWAYS = ("lightgbm", "numpy", "pandas", "pyarrow", "safetensors", "scikit-learn", "scipy", "tqdm")
+_ALWAYS = ("numpy", "pandas", "pyarrow", "safetensors", "scikit-learn", "scipy", "tqdm")
 _PRETRAINED = ("chronos-forecasting", "huggingface-hub", "torch", "transformers")
 
 
