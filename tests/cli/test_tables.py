@@ -108,7 +108,7 @@ def test_any_name_works_and_stays_text(canet_command, target):
     assert canet.load("run/model").schema_.target == target
     page = Path("run/report.html").read_text(encoding="utf-8")
     assert str(escape(target)) in page
-    assert (page.count("<script>"), page.count("<img src=x>")) == (1, 0)
+    assert (page.count("<script>"), page.count("<img src=x>")) == (2, 0)  # two of our own
 
 
 @pytest.mark.slow

@@ -36,7 +36,8 @@ def test_a_built_in_one_takes_odd_intervals_and_is_saved(name, tmp_path):
     assessor = canet.CoverageAssessor(estimator=name, trainer={"max_epochs": 2}).fit(*train)
     estimate = assessor.predict(X, lower, upper)
     assert estimate[3] == 0 and ((estimate >= 0) & (estimate <= 1)).all()
-    assert np.array_equal(assessor.predict(X[7:8], lower[7:8], upper[7:8]), estimate[7:8])
+    alone = assessor.predict(X[7:8], lower[7:8], upper[7:8])
+    np.testing.assert_allclose(alone, estimate[7:8], rtol=1e-12)  # BLAS rounds by batch size.
     assessor.save(tmp_path)
     loaded = canet.load(tmp_path)
     assert loaded.estimator == name

@@ -54,11 +54,12 @@ def test_a_run_is_repeated_from_its_config(canet_command, blank_figures):
     canet_command("-cp", RUNS / "run/.hydra", "-cn", "config", "hydra.run.dir=again")
     before, again = RUNS / "run", Path("again")
     assert read(again / "job.json")["identity"] == read(before / "job.json")["identity"]
-    assert read(again / "run.json").keys() == read(before / "run.json").keys()
+    assert read(again / "run.json").keys() >= read(before / "run.json").keys()
     metrics = (pd.Series(read(run / "metrics.json"), dtype=float) for run in (again, before))
     pd.testing.assert_series_equal(*metrics, rtol=1e-3, atol=1e-4)
     for table in before.glob("*.csv"):
-        assert list(pd.read_csv(again / table.name)) == list(pd.read_csv(table)), table.name
+        released = list(pd.read_csv(table))  # New columns may follow these.
+        assert list(pd.read_csv(again / table.name))[: len(released)] == released, table.name
     for name in ("predictions.csv", "validation.csv"):
         tables = (pd.read_csv(run / name) for run in (again, before))
         pd.testing.assert_frame_equal(*tables, rtol=1e-3)
