@@ -11,11 +11,11 @@ defaults:
   - override hydra/job_logging: none
 
 task: train # or tune, test, predict, update, monitor, assess, export, report
-level: 0.95 # the coverage to hold; task=test, predict and update default to the model's own
+level: 0.95 # the coverage to hold; task=test, predict, update and monitor default to the model's own
 seed: 0 # of initialisation and batch order; data.split seeds the split
 
 load: null # a saved model for task=test, predict, update, monitor and export; a run or a sweep for task=report
-input: null # the table for task=test, predict, update and assess; a forecaster may need none
+input: null # the table for task=test, predict, update, monitor and assess; a forecaster may need none
 allow: null # the modules that a saved model may import for its backbone
 output: null # where task=predict or export writes; by default, into the run's folder
 side: null # task=predict: both, or upper or lower for a one-sided bound
@@ -25,6 +25,7 @@ totals: null # task=predict: [region] writes an interval for each region's sum; 
 within: null # bounds at this distance from the prediction: a number, a share such as 10%, or a column
 accept: null # 0.9 adds the column accepted, so that 90% of the accepted rows are inside their bounds
 explain: null # task=predict: width or prediction adds the column why, with each row's largest shares
+fail_on_alarm: null # task=monitor and update: true exits with status 3 on a shift or a drift
 assessor: null # task=assess: default, head, boosted or constant; assessor._target_ names your own class
 
 callbacks: {} # Lightning's: +callbacks.NAME._target_=...

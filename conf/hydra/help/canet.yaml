@@ -27,7 +27,7 @@ template: |
     canet task=test load=RUN/model input=later.csv
   Check for drift and adapt a model, as outcomes arrive
     canet task=update load=RUN/model input=last_week.csv
-  Check new rows for a shift before their outcomes are known (fail_on_alarm=true, for a scheduler)
+  Check new rows for a shift before their outcomes are known (with fail_on_alarm=true, both exit with 3 on an alarm)
     canet task=monitor load=RUN/model input=this_week.csv
   Write an MLflow model, to serve or to score on Spark
     canet task=export load=RUN/model output=served

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from canet.errors import CaNetError
-from canet.runs.folder.record import FIGURES, UPDATE_RESULTS
+from canet.runs.folder.record import FIGURES, MONITOR_RESULTS, UPDATE_RESULTS
 from canet.saving.files import read_json
 
 _LABELS = {
@@ -86,12 +86,16 @@ def show_run(folder: Path, skipped: bool) -> None:
     print(f"Report: {shown(report) if report.exists() else no_report}")
 
 
-def show_update(folder: Path, skipped: bool) -> None:
+def show_update(folder: Path, skipped: bool) -> bool:
+    """Returns whether there is an alarm."""
     _require(folder, UPDATE_RESULTS)
     update = read_json(folder / "update.json")
     if skipped:
         print("This folder holds the same update, finished. Its results:")
     print(*update["verdict"], *update["failures"], sep="\n")
+    if "shift_verdict" in update:  # Earlier releases saved none.
+        print(update["shift_verdict"])
+        _show_columns(update["columns"])
     show_metrics(read_json(folder / "metrics.json"))
     for message in update["warnings"]:
         warn(message)
@@ -99,7 +103,35 @@ def show_update(folder: Path, skipped: bool) -> None:
         f"\nAfter update {update['updates']:,}, intervals are {update['factor']:.2f} times as wide "
         f"as fitted, and shifted by {update['shift']:+.2f} of their fitted half-width."
     )
+    _show_places(folder)
+    return bool(update["drift"] or update.get("shifted"))
+
+
+def show_monitor(folder: Path, skipped: bool) -> bool:
+    """Returns whether there is an alarm."""
+    _require(folder, MONITOR_RESULTS)
+    result = read_json(folder / "monitor.json")
+    if skipped:
+        print("This folder holds the same check, finished. Its results:")
+    shift, coverage = result["verdict"]
+    print(shift)
+    _show_columns(result["columns"])
+    print(coverage, end="\n\n")
+    for message in result["warnings"]:
+        warn(message)
+    _show_places(folder)
+    return bool(result["shifted"])
+
+
+def _show_columns(columns: dict[str, dict[str, str]]) -> None:
+    for column in list(columns.values())[:_MOST_COLUMNS]:
+        print(f"  {column['description']}")
+
+
+def _show_places(folder: Path) -> None:
     print(f"Model: {shown(folder / 'model')}")
+    if (report := folder / "report.html").exists():
+        print(f"Report: {shown(report)}")
 
 
 def show_metrics(metrics: dict[str, float | None]) -> None:

@@ -14,7 +14,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from canet.cli import console
 from canet.cli.building import MOVED, import_from
-from canet.cli.messages import USERS_ERRORS, explain, stop
+from canet.cli.messages import ALARM_STATUS, USERS_ERRORS, explain, stop
 from canet.cli.placing import place
 from canet.cli.resolvers import essential, identities, plain_settings, table_path, typed_overrides
 from canet.cli.reuse import reusable
@@ -22,7 +22,7 @@ from canet.cli.tasks import TASKS, Job, rebuild_report
 from canet.errors import naming_keys, require_choice
 from canet.runs.folder.ownership import OUTPUTS, Ledger
 from canet.runs.folder.provenance import provenance
-from canet.runs.folder.record import Record, claimed, table_digest
+from canet.runs.folder.record import Record, claimed, fingerprint, model_digest, table_digest
 from canet.runs.objective import objective_name, objective_value
 from canet.saving.files import read_json
 
@@ -57,6 +57,9 @@ def _run(config: DictConfig) -> None:
         rebuild_report(config.load, plain_settings(config).get("figures"))
         return
     record = Record(overrides, *identities(config, overrides), task=str(config.task))
+    if record.task == "monitor":  # Another model at the same path makes it another job.
+        loaded = model_digest(Path(str(config.load)).expanduser())
+        record.identity = fingerprint([record.identity, loaded])
     # With output=, a prediction writes no table into its folder.
     outputs = [
         name
@@ -99,8 +102,10 @@ def _run(config: DictConfig) -> None:
         return
     if swept:
         console.show_job(folder, name, record.task, skipped=finished)
-    elif config.task == "update":
-        console.show_update(folder, skipped=finished)
+    elif config.task in ("update", "monitor"):
+        show = console.show_update if config.task == "update" else console.show_monitor
+        if show(folder, skipped=finished) and config.get("fail_on_alarm"):
+            sys.exit(ALARM_STATUS)
     elif config.task not in _WRITE_ELSEWHERE:
         console.show_run(folder, skipped=finished)
 

@@ -13,6 +13,7 @@ from canet.errors import CaNetError, suggestion
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a checkout keeps them at its top.
 CONFIGS = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+ALARM_STATUS = 3  # An error exits with 1, and a flag that Hydra does not know with 2.
 USERS_ERRORS = (CaNetError, HydraException, OmegaConfBaseException, OSError)
 
 

@@ -12,7 +12,7 @@ from canet.saving.files import read_json
 def reusable(earlier: Record, record: Record, job: Job) -> bool:
     policy = job.settings.get("on_change") or "stop"
     require_choice("on_change", policy, ("stop", "rerun", "keep"))
-    if record.task in ("predict", "update", "export"):
+    if record.task in ("predict", "update", "monitor", "export"):
         return True
     if earlier.provenance:
         found = changes(earlier.provenance, record.provenance) or _data_changes(job)

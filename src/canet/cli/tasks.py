@@ -1,5 +1,6 @@
 """From a job's settings to the library's calls. The heavy imports wait until a task runs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from canet.metrics.calibration import Binning
     from canet.runs.workspace import Workspace
 
-TASKS = ("train", "tune", "test", "predict", "update", "assess", "export", "report")
+TASKS = ("train", "tune", "test", "predict", "update", "monitor", "assess", "export", "report")
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,9 @@ def perform(job: Job) -> None:
     task = job.settings["task"]
     if task != "predict":
         _refuse(job.settings, "side", "quantiles", "above", "totals", "explain")
-    if task in ("update", "assess", "export"):
+    if task in ("update", "monitor", "assess", "export"):
         _refuse(job.settings, "within", "accept")
+    _check_alarm(job)
     assessing = job.settings.get("assessor") or job.settings["data"].get("coverage")
     if assessing and task in ("train", "tune"):
         raise CaNetError(
@@ -53,7 +55,16 @@ def perform(job: Job) -> None:
         )
     import_from(job.import_paths)
     tasks = {"predict": _predict, "update": _update, "assess": _assess, "test": _test}
-    (tasks | {"export": _export}).get(task, _train)(job)
+    (tasks | {"export": _export, "monitor": _monitor}).get(task, _train)(job)
+
+
+def _check_alarm(job: Job) -> None:
+    task, fails = job.settings["task"], job.settings.get("fail_on_alarm")
+    require_choice("fail_on_alarm", fails, (True, False, None))
+    if fails and task not in ("update", "monitor"):
+        raise CaNetError(f"task={task} takes no fail_on_alarm; did you mean task=monitor?")
+    if fails and job.sweep:
+        raise CaNetError("fail_on_alarm is for one job; leave it out, or run each without -m")
 
 
 def _binning(settings: dict[str, Any]) -> "Binning":
@@ -238,17 +249,37 @@ def _predict(job: Job) -> None:
     print(f"Wrote {summed}{result.rows:,} rows to {chosen or job.folder / output.name}")
 
 
-def _update(job: Job) -> None:
+def _batch_file(job: Job) -> Path:
+    """For a task that writes the loaded model anew, with one more batch in its history."""
     settings = job.settings
     model, source = _path(settings, "load", "RUN/model"), _path(settings, "input", "FILE")
     if settings["output"]:
-        raise CaNetError("task=update takes no output; hydra.run.dir=FOLDER places the new model")
-    from canet.runs.tasks.update import update_run
-
+        raise CaNetError(
+            f"task={settings['task']} takes no output; hydra.run.dir=FOLDER places the new model"
+        )
     if model.resolve() in (job.folder.resolve(), job.folder.resolve() / "model"):
         raise CaNetError(f"the new model would replace {model}; choose a new folder")
+    return source
+
+
+def _monitor(job: Job) -> None:
+    settings, source = job.settings, _batch_file(job)
+    from canet.runs.tasks.monitor import monitor_run
+
+    # The config's own level is the one to train for.
+    typed = any(word.startswith("level=") for word in job.origin["overrides"])
+    level, data = settings["level"] if typed else None, _table_settings(settings)
+    model, progress = _load_model(settings), settings["progress"]
+    monitor_run(model, source, level, data, job.folder, job.origin, progress)
+
+
+def _update(job: Job) -> None:
+    settings, source = job.settings, _batch_file(job)
+    from canet.runs.tasks.update import update_run
+
     data, binning, audit = _table_settings(settings), _binning(settings), _names(settings, "audit")
-    update_run(_load_model(settings), source, settings["level"], data, job.folder, binning, audit)
+    model, level = _load_model(settings), settings["level"]
+    update_run(model, source, level, data, job.folder, binning, audit, job.origin)
 
 
 def _export(job: Job) -> None:
@@ -261,25 +292,36 @@ def _export(job: Job) -> None:
     print(*export_model(model, output, _names(settings, "allow")), sep="\n")
 
 
+def _redraw(folder: Path, write_page: Callable[[Path, Path], Any], formats: list[str]) -> None:
+    from canet.report.canvas import save_figures
+
+    try:
+        with Ledger(folder, "run").staged() as scratch:
+            save_figures(write_page(folder, scratch), scratch, formats)
+    except FileNotFoundError as error:
+        raise CaNetError(
+            f"the report needs the missing {error.filename}; repeat the run in a new folder"
+        ) from error
+
+
 def rebuild_report(load: str | None, figures: Any) -> None:
     formats = figure_formats(figures)
     folder = _path({"task": "report", "load": load}, "load", "RUN_OR_SWEEP")
     if (folder / "run.json").is_file() and (folder / RECORD).is_file():
-        from canet.report.canvas import save_figures
         from canet.report.run_page import write_run_page
 
         Record.read(folder)  # Another tool's folder is refused here.
-        try:
-            with Ledger(folder, "run").staged() as scratch:
-                save_figures(write_run_page(folder, into=scratch), scratch, formats)
-        except FileNotFoundError as error:
-            raise CaNetError(
-                f"the report needs the missing {error.filename}; repeat the run in a new folder"
-            ) from error
+        _redraw(folder, write_run_page, formats)
         console.show_run(folder, skipped=False)
-    elif (folder / "update.json").is_file() and (folder / RECORD).is_file():
-        Record.read(folder)
-        console.show_update(folder, skipped=False)
+    elif (folder / RECORD).is_file() and any(
+        (folder / name).is_file() for name in ("update.json", "monitor.json")
+    ):
+        from canet.report.batch_page import BATCHES, write_batch_page
+
+        monitored = Record.read(folder).task == "monitor"
+        if (folder / BATCHES).is_file():  # An earlier release's update has none.
+            _redraw(folder, write_batch_page, formats)
+        (console.show_monitor if monitored else console.show_update)(folder, skipped=False)
     elif job_records(folder):
         from canet.runs.sweeps.summary import summarise
 

@@ -108,13 +108,13 @@ def reasons(shares: pd.DataFrame, X: Any) -> pd.Series:
         for rank, at in enumerate(order):
             if round(own[at], decimals) and (rank < 2 or abs(own[at]) >= _THIRD * largest):
                 column = cells[at]
-                value = "" if column is None else f" = {_written(column[row])}"
+                value = "" if column is None else f" = {written(column[row])}"
                 parts.append(f"{names[at]}{value}: {own[at]:+,.{decimals}f}")
         texts.append("; ".join(parts) or "as for a typical row")
     return pd.Series(texts, shares.index, dtype=object, name="why")
 
 
-def _written(cell: Any) -> str:
+def written(cell: Any) -> str:
     if isinstance(cell, bool | np.bool_):
         return str(cell).lower()
     if pd.api.types.is_scalar(cell) and pd.isna(cell):

@@ -19,10 +19,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from canet import limits, plugins
 from canet.diagnostics.background import Background
+from canet.diagnostics.profile import Profile
 from canet.errors import CaNetError, CaNetWarning, key_or_argument, require_number
 from canet.legacy import migrate
 from canet.model.learners import pretrained
 from canet.monitor import Monitor, Training
+from canet.online.batches import Batch
 from canet.online.updating import Updates
 from canet.saving.format import RECORDS, read_model, with_records, write_model
 from canet.schemes import Fold, Rows, Scheme, fold_of
@@ -169,6 +171,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
 
     def _keep(self, schema: Schema, state: State, updates: Updates | None = None) -> None:
         self.schema_, self.state_, self.updates_ = schema, state, updates
+        self.batches_: list[Batch] = []
         self.n_features_in_ = len(schema.encoder.names)
         if schema.named:
             self.feature_names_in_ = np.array(schema.encoder.names, dtype=object)
@@ -231,6 +234,10 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         """An assessor has none, and nor has a model of an earlier release."""
         return getattr(self, "background_", None)
 
+    def _profile(self) -> Profile | None:
+        """Those that have no background have none."""
+        return getattr(self, "profile_", None)
+
     def _saved_validation(self) -> pd.DataFrame | None:
         return getattr(self, "validation_", None)
 
@@ -240,6 +247,8 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         content = {"kind": self.kind, "settings": self._saved_settings(), "schema": self.schema_}
         content |= {"updates": self.updates_} if self.updates_ else {}
         content |= {"background": self._background()} if self._background() else {}
+        content |= {"profile": self._profile()} if self._profile() else {}
+        content |= {"batches": self.batches_} if self.batches_ else {}
         if (table := self._saved_validation()) is not None:
             columns = table.reset_index(names="row").items()
             content["validation"] = {name: values.to_numpy() for name, values in columns}
@@ -258,6 +267,7 @@ def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
     if named := list(plugins.targets(saved["state"])):
         plugins.require_allowed(named, allowed, folder)
         import_module("canet.nn.backbones")
+    import_module("canet.estimators.regressor")  # the usual kind, which spares the search below
     if saved["kind"] not in _KINDS:
         for module in pkgutil.walk_packages([str(Path(__file__).parent)], "canet.estimators."):
             import_module(module.name)
@@ -270,8 +280,8 @@ def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
     if isinstance(state, dict):
         state = _structure(state, kind.state_type)
     estimator._keep(content["schema"], state, content.get("updates"))
-    if "background" in content:
-        estimator.background_ = content["background"]
+    for name in content.keys() & {"background", "profile", "batches"}:
+        setattr(estimator, f"{name}_", content[name])
     if "validation" in content:
         table = pd.DataFrame(content["validation"])
         estimator.validation_ = table.set_index("row").rename_axis(None)

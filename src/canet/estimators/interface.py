@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_is_fitted
 
 from canet.diagnostics.background import Background, draw
 from canet.diagnostics.dependence import warn_of_dependence
 from canet.diagnostics.explanations import EXPLAINED, Ownership, share_table
+from canet.diagnostics.profile import Profile
 from canet.diagnostics.series_advice import series_advice
+from canet.diagnostics.watch import Watch, absent_columns
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
 from canet.estimators.base import MIN_ROWS, State, TableEstimator, TrainingRows
 from canet.estimators.tuning import Tuning
+from canet.metrics.clusters import row_weights
 from canet.metrics.intervals import crps
 from canet.model.acceptance import Acceptance
 from canet.model.adaptation import Adaptation, Intervals
@@ -24,11 +28,13 @@ from canet.model.distribution import SIDES, Distribution
 from canet.model.support import Support
 from canet.model.tolerance import Tolerance
 from canet.monitor import Monitor, Training
-from canet.online.updating import update_model
+from canet.online.batches import with_batch
+from canet.online.updating import Update, new_weights, update_model
 from canet.schemes import Rows, chunks
-from canet.tables.inputs import as_quantiles, as_thresholds, plain_number
+from canet.tables.inputs import as_quantiles, as_table, as_thresholds, has_names, plain_number
 from canet.tables.novelty import Novelty
-from canet.tables.rules import find_column
+from canet.tables.roles import group_cells
+from canet.tables.rules import find_column, match_column
 from canet.tables.timelike import holding_numbered_series
 
 _COLUMNS = pd.Index(Intervals._fields)
@@ -167,8 +173,15 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             blocks = self._ownership(rows.table, self.background_.features.shape[1]).blocks()
             self.background_ = self._narrowed(self.background_.recombined(blocks))
         self.validation_ = self._validate(rows)
+        self.profile_ = self._summarise(rows)
         self._advise(rows, numbered, training.monitor.checks_dependence)
         return self
+
+    def _summarise(self, rows: TrainingRows) -> Profile:
+        # Rows that are set aside for a calibration may be fewer than those that are scored.
+        tested = min(len(self.validation_), int(rows.held_out.sum()) or len(rows))
+        profile = Profile.fit(self.schema_, rows.table, rows.position, rows.scheme)
+        return profile.with_held_out(self.validation_, tested * float(rows.evidence.mean()))
 
     def _advise(self, rows: TrainingRows, numbered: list[str], checks: bool) -> None:
         """Series, dependent rows and numbered series are mostly one finding, and so one warning."""
@@ -196,11 +209,88 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
 
         Drift is a ``CaNetWarning``. The first update's ``level`` is the one that is tracked.
         """
-        update = update_model(self, X, y, level, groups, sample_weight)
+        update, _ = self._update(X, y, level, groups, sample_weight)
         drift = [f"{update.verdict.drift} {update.verdict.coverage}"] * update.verdict.test.alarm
         for message in drift + update.warnings:
             warnings.warn(message, CaNetWarning, stacklevel=2)
         return self
+
+    def _update(
+        self,
+        X: Any,
+        y: Any,
+        level: float | None,
+        groups: Any = None,
+        sample_weight: Any = None,
+        *,
+        positions: np.ndarray | None = None,
+        source: str = "",
+    ) -> tuple[Update, Watch]:
+        """It also adds the batch to the model's history."""
+        table = self._new_table(X)
+        update = update_model(self, table, y, level, groups, sample_weight, positions)
+        rows, watch = update.rows, Watch(self)
+        new = rows.index if positions is None else np.searchsorted(positions, rows.index)
+        watch.add(table.iloc[new], rows.get("unit"))
+        watch.add_intervals(rows, row_weights(rows))
+        self.batches_ = with_batch(self.batches_, watch.updated_batch(update, source))
+        return update, watch
+
+    def monitor(self, X: Any, level: float | None = None, *, groups: Any = None) -> dict[str, Any]:
+        """Whether new rows have shifted from the training rows. It needs no outcomes.
+
+        The result has ``shifted``, the shifted ``columns`` by name with the most relied on first,
+        and the ``expected_coverage``. The model stays as it is.
+
+        Args:
+            X: The rows.
+            level: That of the intervals; by default the model's, or the one that updates track.
+            groups: Each row's unit, as in ``fit``.
+        """
+        level, watch, novelty = self._monitored_level(level), Watch(self), Novelty()
+        table, rules, messages = as_table(X), self.schema_.encoder.rules, list[str]()
+        if self.schema_.named and has_names(X):
+            watch.absent = absent_columns(self.schema_.encoder, table.columns)
+            X = table.assign(**dict.fromkeys(watch.absent))
+        if not len(table := self._new_table(X)):
+            raise CaNetError("X has no rows to monitor")
+        if groups is not None:
+            groups = group_cells(groups, len(table))
+        elif rules.group and (name := match_column(rules.group, table)):
+            groups = table[name]
+        weight = new_weights(self.schema_, table, None, messages)
+        self._watch(watch, table, level, groups, weight, novelty)
+        return watch.result(level) | {"warnings": messages + novelty.messages()}
+
+    def _monitored_level(self, level: float | None) -> float:
+        """Refuses what cannot be monitored, before any row is read."""
+        check_is_fitted(self)
+        if not self._profile():
+            raise CaNetError(
+                "this model was saved before CaNet could monitor rows, and holds no summary of its "
+                "training rows; fit it again"
+            )
+        if level is None:
+            level = self.updates_.adaptation.level if self.updates_ else self.level
+        self.check_level(level)
+        return level
+
+    def _watch(
+        self,
+        watch: Watch,
+        table: pd.DataFrame,
+        level: float,
+        groups: pd.Series | None,
+        weight: np.ndarray | None,
+        novelty: Novelty,
+    ) -> None:
+        """Adds some rows, but for those of weight zero."""
+        if weight is not None and not (counted := weight > 0).all():
+            table, weight = table[counted], weight[counted]
+            groups = None if groups is None else groups[counted]
+        if len(table):
+            watch.add_intervals(self.predict_interval(table, level, novelty=novelty), weight)
+            watch.add(table, groups)
 
     def check_level(self, level: float) -> None:
         require_number("level", level, 0, 1, strict=True)

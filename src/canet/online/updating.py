@@ -88,7 +88,7 @@ def update_model(
     outcomes = as_numbers(y, "y", len(table), schema.encoder.rules)
     clusters, messages = _clusters(model, table, groups)
     rows = pd.DataFrame({"y": outcomes} | clusters, index=positions)
-    weight = _weights(schema, table, sample_weight, messages)
+    weight = new_weights(schema, table, sample_weight, messages)
     if weight is not None:
         table, rows = table[weight > 0], rows.assign(weight=weight)[weight > 0]
     before, updated = model.updates_, copy.copy(model)
@@ -195,7 +195,7 @@ def _learn(
     return tracker, adaptation
 
 
-def _weights(
+def new_weights(
     schema: Schema, table: pd.DataFrame, given: Any, messages: list[str]
 ) -> np.ndarray | None:
     name = schema.encoder.rules.weight

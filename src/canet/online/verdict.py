@@ -33,6 +33,12 @@ def time_column(schema: Schema) -> Quantity | None:
     return found if isinstance(found, Quantity) else None
 
 
+def spelt_moment(time: Quantity, moment: float) -> str:
+    if isinstance(time, Date):
+        return time.spell(pd.Timestamp(round(moment * 86_400), unit="s"))
+    return f"{time.name} {moment:.12g}"
+
+
 def cluster_column(schema: Schema, table: pd.DataFrame) -> tuple[dict[str, np.ndarray], list[str]]:
     """Each row's ``moment`` or ``unit``, if the model has either, and any warning."""
     encoder = schema.encoder
@@ -67,10 +73,7 @@ def judge(
         first = int(np.argmax(clusters.index == step))
         if not (clusters.in_time and (time := time_column(schema))):
             return f"row {rows.index[first] + 1:,} of {source}"
-        moment = rows["moment"].iloc[first]
-        if isinstance(time, Date):
-            return time.spell(pd.Timestamp(round(moment * 86_400), unit="s"))
-        return f"{time.name} {moment:.12g}"
+        return spelt_moment(time, rows["moment"].iloc[first])
 
     test = test.after(clusters.means(missed), tracked, clusters.in_time, name)
     short = Observed.of(hits(rows), clusters).high < level

@@ -39,7 +39,10 @@ OUTPUTS = {
         "predictions.csv",
         "findings.csv",
         "update.json",
+        "batches.json",
+        "report.html",
     ),
+    "monitor": (*_ANY_JOB, "model", "monitor.json", "batches.json", "report.html"),
     "sweep": (
         "summary.csv",
         "ensembles.csv",

@@ -24,7 +24,8 @@ SUPERSEDED = "superseded"
 FIGURES = ("run.json", "metrics.json", "predictions.csv")  # what any summary of a run reads
 _RESULTS = (*FIGURES, "model", "report.html")
 UPDATE_RESULTS = ("update.json", "metrics.json", "model")
-_FIT_NOTHING = ("predict", "update", "test")  # the tasks that write no checkpoints
+MONITOR_RESULTS = ("monitor.json", "model")
+_FIT_NOTHING = ("predict", "update", "monitor", "test")  # the tasks that write no checkpoints
 
 
 @dataclass
@@ -53,9 +54,8 @@ class Record:
         """The results that a finished run has lost since."""
         if self.status != "done" or (self.task or self.overrides.get("task")) == "predict":
             return []
-        results = {"update": UPDATE_RESULTS, "test": (*FIGURES, "report.html")}.get(
-            self.task, _RESULTS
-        )
+        own = {"update": UPDATE_RESULTS, "monitor": MONITOR_RESULTS}
+        results = (own | {"test": (*FIGURES, "report.html")}).get(self.task, _RESULTS)
         lost = [name for name in results if not (folder / name).exists()]
         if self.task == "assess" and "model" in lost and "run.json" not in lost:
             with suppress(ValueError):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from canet.datasets.table import open_table
+from canet.diagnostics.watch import Watch
 from canet.errors import CaNetError
 from canet.estimators.assessor import CoverageAssessor
 from canet.metrics.intervals import hits
@@ -30,7 +31,7 @@ from canet.saving.files import write_json
 from canet.tables.cells import CellReader
 from canet.tables.inputs import read_bounds
 from canet.tables.novelty import Novelty
-from canet.tables.rules import find_column, fold
+from canet.tables.rules import find_column, fold, match_column
 from canet.tables.writing import Rows, holds_plain_text, with_columns, write_table
 
 _MOST_SCORED_ROWS = 5_000_000
@@ -65,7 +66,7 @@ def predict_file(
     result, novelty, outcomes = Predicted(), Novelty(), []
     encoder, reader, notes = model.schema_.encoder, None, set[str]()
     totals = None if request.totals is None else Totals(model, request.totals, file.path.name)
-    acceptances = Acceptances(model, request)
+    acceptances, watch = Acceptances(model, request), Watch(model)
 
     def chunks() -> Iterator[Rows]:
         nonlocal reader
@@ -79,6 +80,8 @@ def predict_file(
                 with file.named_in_errors():
                     rows = _predict(model, chunk, features, reader, request, settings, novelty)
                 acceptances.add(chunk, features, rows, reader)
+                group = encoder.rules.group and match_column(encoder.rules.group, chunk)
+                watch.add(features, chunk[group] if group else None)
                 if not result.warnings and result.scored < _MOST_SCORED_ROWS:
                     try:
                         target = target_column(model, chunk, settings["target"])
@@ -116,7 +119,7 @@ def predict_file(
         result.metrics |= accepted_metrics(scored)
         write_json(run_folder / "metrics.json", result.metrics)
     result.lines = acceptances.lines(scored) + why_lines(model, request)
-    result.warnings += acceptances.warnings()
+    result.warnings += watch.warnings() + acceptances.warnings()
     result.warnings += sorted(notes) + novelty.messages() + (reader.messages() if reader else [])
     return result
 

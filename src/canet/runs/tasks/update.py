@@ -12,8 +12,8 @@ import pandas as pd
 from canet.datasets.dataset import Dataset
 from canet.errors import CaNetWarning
 from canet.metrics.calibration import Binning
-from canet.online.updating import update_model
 from canet.report.headline import failures_in_words
+from canet.runs.batches import write_batches
 from canet.runs.folder.ownership import Ledger
 from canet.runs.folder.results import PREDICTION_COLUMNS, write_summary_csv
 from canet.runs.outcomes import read_outcomes, require_intervals
@@ -30,6 +30,7 @@ def update_run(
     folder: Path,
     binning: Binning,
     audit: list[str],
+    origin: dict[str, Any],
 ) -> None:
     """``settings`` are the keys of ``conf/data/table.yaml``."""
     require_intervals(model)
@@ -39,7 +40,9 @@ def update_run(
         data = read_outcomes(model, source, settings)
         rows = _as_predicted(copy.copy(model), data, level)
         positions = data.target.index.to_numpy()
-        update = update_model(model, data.features, data.target, level, positions=positions)
+        update, watch = model._update(
+            data.features, data.target, level, positions=positions, source=data.name
+        )
     read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
     messages = list(dict.fromkeys(update.warnings + read))
 
@@ -47,6 +50,7 @@ def update_run(
     rows = rows[np.isin(positions[rows.index], update.rows.index)]
     scoring = Scoring(level, binning, audit)
     findings = scoring.tables(model, rows, data)["findings"]
+    watched = watch.result(update.level)
     facts = {
         "level": update.level,
         "rows": len(update.rows),
@@ -58,6 +62,8 @@ def update_run(
         "shift": adaptation.shift,
         "factor": adaptation.factor,
         "warnings": messages,
+        "shift_verdict": watched["verdict"][0],
+        **{k: v for k, v in watched.items() if k.startswith(("shifted", "columns", "expected"))},
     }
     predictions = update.rows[PREDICTION_COLUMNS]
     if "step" in rows:
@@ -68,6 +74,7 @@ def update_run(
         write_summary_csv(findings, scratch / "findings.csv")
         write_json(scratch / "update.json", facts)
         write_json(scratch / "metrics.json", scoring.metrics(model, rows))
+        write_batches(model, origin, scratch)
 
 
 def _as_predicted(model: Any, data: Dataset, level: float) -> pd.DataFrame:
