@@ -84,9 +84,10 @@ def _saved_config_lacks() -> dict[str, str]:
 
 def _implied(given: dict[str, str]) -> dict[str, str]:
     task = given.get("task")
-    reads_table = task in ("predict", "update", "assess") or {"data.path", "input"} & given.keys()
+    reads_table = task in ("predict", "update", "monitor", "assess")
+    reads_table |= bool({"data.path", "input"} & given.keys())
     implied = {"data": "table"} if reads_table else {}
-    if task in ("predict", "update", "test"):
+    if task in ("predict", "update", "monitor", "test", "export"):
         implied["level"] = "null"
     if task == "test" and not (reads_table or {"data", "experiment"} & given.keys()):
         raise CaNetError("task=test needs data=NAME, data.path=FILE or input=FILE")

@@ -22,7 +22,7 @@ from canet.cli.tasks import TASKS, Job, rebuild_report
 from canet.errors import naming_keys, require_choice
 from canet.runs.folder.ownership import OUTPUTS, Ledger
 from canet.runs.folder.provenance import provenance
-from canet.runs.folder.record import Record, claimed, fingerprint, model_digest, table_digest
+from canet.runs.folder.record import Record, claimed, table_digest
 from canet.runs.objective import objective_name, objective_value
 from canet.saving.files import read_json
 
@@ -57,9 +57,6 @@ def _run(config: DictConfig) -> None:
         rebuild_report(config.load, plain_settings(config).get("figures"))
         return
     record = Record(overrides, *identities(config, overrides), task=str(config.task))
-    if record.task == "monitor":  # Another model at the same path makes it another job.
-        loaded = model_digest(Path(str(config.load)).expanduser())
-        record.identity = fingerprint([record.identity, loaded])
     # With output=, a prediction writes no table into its folder.
     outputs = [
         name

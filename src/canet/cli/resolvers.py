@@ -22,6 +22,7 @@ _INCIDENTAL = (
     "objective",
     "allow",
     "figures",
+    "fail_on_alarm",
 )
 
 # The keys of version 0.1.0, by group or by ``_target_``. Its identities counted them even when
@@ -96,7 +97,7 @@ def identities(config: DictConfig, overrides: dict[str, str]) -> tuple[str, str]
     settings = _as_first_released(settings)
     if path := table_path(settings):
         settings["content"] = table_digest(path)
-    if settings["task"] in ("update", "test") and settings["load"]:
+    if settings["task"] in ("update", "monitor", "test") and settings["load"]:
         settings["loaded"] = model_digest(Path(str(settings["load"])).expanduser())
     return fingerprint(settings), fingerprint(settings | {"seed": None})
 

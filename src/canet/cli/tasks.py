@@ -266,9 +266,7 @@ def _monitor(job: Job) -> None:
     settings, source = job.settings, _batch_file(job)
     from canet.runs.tasks.monitor import monitor_run
 
-    # The config's own level is the one to train for.
-    typed = any(word.startswith("level=") for word in job.origin["overrides"])
-    level, data = settings["level"] if typed else None, _table_settings(settings)
+    level, data = settings["level"], _table_settings(settings)
     model, progress = _load_model(settings), settings["progress"]
     monitor_run(model, source, level, data, job.folder, job.origin, progress)
 
@@ -285,6 +283,8 @@ def _update(job: Job) -> None:
 def _export(job: Job) -> None:
     settings = job.settings
     _refuse(settings, "input")
+    if settings["level"] is not None:
+        raise CaNetError("task=export takes no level; each request to the export may give its own")
     model = _path(settings, "load", "RUN/model")
     output = _path(settings, "output", "") if settings["output"] else job.folder / "served"
     from canet.runs.tasks.export import export_model

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from canet.errors import CaNetError, require_choice, require_number
-from canet.estimators.base import TableEstimator, TrainingRows, chunks
+from canet.estimators.base import TableEstimator, TrainingRows
 from canet.model.assessment import Assessment, Default
 from canet.model.assessors.boosted import Boosted
 from canet.model.assessors.constant import Constant
@@ -21,7 +21,7 @@ from canet.model.assessors.own import Own
 from canet.model.recipe import Recipe
 from canet.model.support import Support
 from canet.monitor import Monitor
-from canet.schemes import sample_rows
+from canet.schemes import chunks, sample_rows
 from canet.tables.encoding import Schema
 from canet.tables.inputs import as_numbers, as_table
 from canet.tables.novelty import Novelty

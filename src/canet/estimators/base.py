@@ -28,7 +28,6 @@ from canet.online.batches import Batch
 from canet.online.updating import Updates
 from canet.saving.format import RECORDS, read_model, with_records, write_model
 from canet.schemes import Fold, Rows, Scheme, fold_of
-from canet.schemes import chunks as chunks
 from canet.tables.encoding import Encoder, Schema
 from canet.tables.inputs import as_numbers, as_table, has_names
 from canet.tables.novelty import Novelty
