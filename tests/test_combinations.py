@@ -86,7 +86,7 @@ def test_other_methods_explain_monitor_and_export_but_have_no_distribution(name,
         (lambda: quick_regressor(columns={"horizon": 4}), "time"),
         (lambda: quick_regressor(columns=SERIES | {"group": "batch"}), "group"),
         (lambda: quick_regressor(columns=SERIES, calibration="split"), "calibration"),
-        (lambda: configured("qrf", columns=SERIES), "canet"),
+        (lambda: configured("qrf", columns=SERIES), "CaNetRegressor"),
     ],
 )
 def test_a_forecast_is_refused_before_the_fit(build, named, monkeypatch):
