@@ -34,6 +34,7 @@ on_change: null # if a finished job's code or data have changed: stop, rerun or 
 ece_bins: null # the paper's min(rows // 50 + 1, 20)
 ece_binning: null # equal_width, or equal_mass
 audit: null # groups whose coverage is always reported: [region,age>65,sex=F&region=north]
+report: null # false leaves a job's page to task=report load=JOB
 figures: null # pdf, svg or png: also save each figure as a file
 
 epsilon: 0.01 # task=tune: how far AC may be from CP

@@ -41,7 +41,7 @@ template: |
   Sweep, or repeat one of the paper's experiments
     canet -m model=canet_paper model.lambda1=1,2,4 seed=0,1 hydra/launcher=joblib
     canet -m experiment=figure2
-  Rebuild a report
+  Rebuild a report, or draw one that report=false left out to save time
     canet task=report load=RUN_OR_SWEEP
 
   Choices

@@ -81,6 +81,8 @@ def show_run(folder: Path, skipped: bool) -> None:
     no_model = "missing; repeat the run in a new folder to get one"
     no_model = "none" if "unsaved" in run else no_model
     no_report = f"missing; canet task=report load={shown(folder)} draws it again"
+    if run.get("origin", {}).get("report") is False:
+        no_report = f"canet task=report load={shown(folder)} draws it"
     tested = run.get("tested_model")
     print(f"\nModel:  {tested or (shown(model) if model.exists() else no_model)}")
     print(f"Report: {shown(report) if report.exists() else no_report}")

@@ -51,12 +51,17 @@ def _run(config: DictConfig) -> None:
     folder, swept = Path(hydra.runtime.output_dir), hydra.mode == RunMode.MULTIRUN
     overrides = typed_overrides(list(hydra.overrides.task))
     name = " ".join(f"{key}={value}" for key, value in overrides.items())
+    sources = [
+        each.path for each in hydra.runtime.config_sources if each.provider == "command-line"
+    ]
+    import_from(import_paths := [hydra.runtime.cwd, *sources])
     if config.task == "report":
         if not any(word.startswith("hydra.run.dir=") for word in hydra.overrides.hydra):
             _remove_if_empty(folder)  # Hydra has just made it.
-        rebuild_report(config.load, plain_settings(config).get("figures"))
+        rebuild_report(config.load, plain_settings(config))
         return
     record = Record(overrides, *identities(config, overrides), task=str(config.task))
+    record.report = config.get("report") is not False
     # With output=, a prediction writes no table into its folder.
     outputs = [
         name
@@ -64,10 +69,6 @@ def _run(config: DictConfig) -> None:
         if name != "intervals.csv" or not config.output
     ]
     ledger = Ledger(folder, "run")
-    sources = [
-        each.path for each in hydra.runtime.config_sources if each.provider == "command-line"
-    ]
-    import_from(import_paths := [hydra.runtime.cwd, *sources])
     with suppress(OmegaConfBaseException):  # The job will fail, and needs a record to say why.
         record.provenance = _provenance(plain_settings(config))
 
@@ -78,6 +79,7 @@ def _run(config: DictConfig) -> None:
             "config_dirs": sources,
             "date": datetime.now().astimezone().isoformat(timespec="seconds"),
             "in_sweep": swept,
+            "report": record.report,
             "folder": console.shown(folder),
         }
         return Job(plain_settings(config), folder, name, sweep, record.run_id, origin, import_paths)
@@ -88,6 +90,7 @@ def _run(config: DictConfig) -> None:
                 with ledger.staged() as scratch:
                     _save_config(config, scratch / ".hydra")
                 require_choice("task", config.task, TASKS)
+                require_choice("report", config.get("report"), (True, False, None))
                 place(job(), record, side_by_side=swept and "joblib" in hydra.launcher._target_)
     except Exception as error:
         if not swept or record.status != "failed":  # Only a job with a record has a row to fail in.

@@ -22,6 +22,7 @@ _INCIDENTAL = (
     "objective",
     "allow",
     "figures",
+    "report",
     "fail_on_alarm",
 )
 

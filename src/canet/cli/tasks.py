@@ -304,13 +304,16 @@ def _redraw(folder: Path, write_page: Callable[[Path, Path], Any], formats: list
         ) from error
 
 
-def rebuild_report(load: str | None, figures: Any) -> None:
-    formats = figure_formats(figures)
+def rebuild_report(load: str | None, settings: dict[str, Any]) -> None:
+    formats = figure_formats(settings.get("figures"))
     folder = _path({"task": "report", "load": load}, "load", "RUN_OR_SWEEP")
     if (folder / "run.json").is_file() and (folder / RECORD).is_file():
         from canet.report.run_page import write_run_page
 
-        Record.read(folder)  # Another tool's folder is refused here.
+        if not Record.read(folder).report:  # Another tool's folder is refused here.
+            from canet.runs.deferred import add_reasons
+
+            add_reasons(folder, _names(settings, "allow"))
         _redraw(folder, write_run_page, formats)
         console.show_run(folder, skipped=False)
     elif (folder / RECORD).is_file() and any(

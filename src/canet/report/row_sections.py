@@ -60,6 +60,8 @@ def row_sections(folder: Path, run: dict[str, Any], scored: int) -> list[Section
         )
     if not run["row_details"]["has_background"]:
         text += "There are no reasons, as the model was saved by an earlier release. "
+    elif cause := run["row_details"].get("deferred"):
+        text += f"There are no reasons, as the job had report=false and {cause}. "
     elif explained < len(rows):
         which = f"only the first {explained:,}" if explained else "none of them"
         text += f"To keep the run quick, reasons were worked out for {which}. "

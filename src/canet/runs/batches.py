@@ -17,4 +17,5 @@ def write_batches(model: Any, origin: dict[str, Any], folder: Path) -> None:
         "batches": [asdict(batch) for batch in model.batches_],
     }
     write_json(folder / BATCHES, content)
-    write_batch_page(folder)
+    if origin.get("report", True):
+        write_batch_page(folder)

@@ -20,6 +20,7 @@ from canet.report.canvas import save_figures
 from canet.report.headline import headline, leading_warnings
 from canet.report.next_step import next_step
 from canet.report.run_page import write_run_page
+from canet.runs.deferred import keep_rows
 from canet.runs.folder.ownership import Ledger
 from canet.runs.folder.provenance import flat_settings
 from canet.runs.folder.record import ARTIFACTS, CHECKPOINTS
@@ -63,6 +64,11 @@ class Workspace:
     @property
     def asked(self) -> Asked:
         return Asked(self.within, self.accept)
+
+    @property
+    def report(self) -> bool:
+        """False leaves the page, its figures and its rows' reasons to task=report."""
+        return bool(self.origin.get("report", True))
 
     def scoring(self, level: float) -> Scoring:
         return Scoring(level, self.binning, self.audit)
@@ -130,10 +136,14 @@ class Workspace:
                     table.to_csv(scratch / f"{name}.csv", index=False)
             if not {"tested_model", "unsaved"} & facts.keys():
                 model.save(scratch / "model")
+            if not self.report and facts.get("row_details", {}).get("has_background"):
+                facts["row_details"]["deferred"] = "task=report has not worked them out"
+                if not {"forecast", "unsaved"} & facts.keys():
+                    keep_rows(data, tables["row_details"].index, scratch)
             (scratch / "run.log").write_text("\n".join(log) + "\n", encoding="utf-8")
             write_json(scratch / "run.json", facts)
             write_json(scratch / "metrics.json", metrics)
-            figures = write_run_page(scratch)
+            figures = write_run_page(scratch) if self.report else {}
             save_figures(figures, scratch, self.figure_formats)
             numbers = flat_settings({"test": metrics, "validation": facts["validation"]})
             numbers = {name.replace(".", "/"): value for name, value in numbers.items()}

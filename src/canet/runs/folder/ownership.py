@@ -15,6 +15,7 @@ from canet.errors import CaNetError
 from canet.saving.files import read_json, scratch_folder, write_json
 
 RECORD = "job.json"
+LISTED_ROWS = "listed_rows.parquet"  # which task=report has yet to explain
 _ANY_JOB = (".hydra", "traceback.txt")
 _FIT = (
     *_ANY_JOB,
@@ -22,7 +23,7 @@ _FIT = (
     *("validation.csv", "groups.csv", "history.csv", "stage_history.csv", "tuning.csv"),
     *("band.csv", "points.csv", "findings.csv", "widths.csv", "worst_rows.csv"),
     *("steps.csv", "fans.csv", "tolerance.csv", "referrals.csv", "referred_rows.csv"),
-    *("row_details.csv", "shares.csv"),
+    *("row_details.csv", "shares.csv", LISTED_ROWS),
 )
 # What each task may write. ``staged`` guards an unlisted name too, but only after the work is done.
 OUTPUTS = {

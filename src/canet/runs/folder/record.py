@@ -40,6 +40,7 @@ class Record:
     has_checkpoints: bool = True  # False once it is known that the job left none
     provenance: dict[str, Any] = field(default_factory=dict)  # empty in the first release's folders
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])  # on a dashboard
+    report: bool = True  # False if the job left its page to task=report
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -56,7 +57,8 @@ class Record:
             return []
         own = {"update": UPDATE_RESULTS, "monitor": MONITOR_RESULTS}
         results = (own | {"test": (*FIGURES, "report.html")}).get(self.task, _RESULTS)
-        lost = [name for name in results if not (folder / name).exists()]
+        made = [name for name in results if self.report or name != "report.html"]
+        lost = [name for name in made if not (folder / name).exists()]
         if self.task == "assess" and "model" in lost and "run.json" not in lost:
             with suppress(ValueError):
                 if "unsaved" in read_json(folder / "run.json"):  # It never had one.

@@ -106,6 +106,8 @@ def scored_run(
     }
     metrics = scoring.metrics(method, test, data) | at_tolerance
     allowance = Allowance.after(workspace.started, row_seconds, data.features.shape[1])
+    if not workspace.report:
+        allowance.until = 0  # task=report explains them.
     listed, details = row_details(before, data, test, level, allowance)
     workspace.publish(method, data, monitor, facts | listed, metrics, tables | details)
 
