@@ -40,12 +40,13 @@ template: |
     canet task=tune data=plant level=0.9
   Sweep, or repeat one of the paper's experiments
     canet -m model=canet_paper model.lambda1=1,2,4 seed=0,1 hydra/launcher=joblib
+    canet -m data=suite data.path=tables.csv data.name=a,b model=canet,qrf data.split=0,1,2
     canet -m experiment=figure2
   Rebuild a report, or draw one that report=false left out to save time
     canet task=report load=RUN_OR_SWEEP
 
   Choices
-    data        synthetic1 synthetic2 synthetic3 simulated diabetes table
+    data        synthetic1 synthetic2 synthetic3 simulated diabetes table suite
                 boston concrete energy kin8nm plant protein wine yacht (downloaded once)
     model       canet canet_paper nnkcde qrf split_conformal cqr qd_ens two_stage
     assessor    default head boosted constant

@@ -12,11 +12,13 @@ from canet.errors import CaNetError
 # Paths and column names, which Hydra would split at commas, retype or interpolate.
 _FOLDERS = {"hydra.run.dir", "hydra.sweep.dir"}
 _PATHS = {"load", "input", "output", "data.path"}
-_NAMES = {"data.target", "data.lower", "data.upper", "data.sheet", "data.separator", "data.decimal"}
+_NAMES = {
+    f"data.{k}" for k in ("name", "target", "lower", "upper", "sheet", "separator", "decimal")
+}
 # These may also be null.
 _FORMATS = {"data.time_format"}
 _ROLES = {"data.group", "data.time", "data.weight", "data.forecast", "data.coverage"}
-_SWEPT = {"load", "input", "data.path", "data.target", "data.sheet", *_ROLES}
+_SWEPT = {"load", "input", "data.path", "data.name", "data.target", "data.sheet", *_ROLES}
 _LISTS_OR_NULL = {"audit", "model.by", "totals", "data.series", "data.past", "data.texts"}
 _LISTS = {
     *_LISTS_OR_NULL,
@@ -47,7 +49,7 @@ def prepare(arguments: list[str]) -> list[str]:
     else:
         implied = _implied(given)
     added = [f"{key}={value}" for key, value in implied.items() if key not in given]
-    return [*flags, *added, *(_as_text(word, sweeping) for word in overrides)]
+    return [*flags, *added, *(as_text(word, sweeping) for word in overrides)]
 
 
 def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -87,6 +89,8 @@ def _implied(given: dict[str, str]) -> dict[str, str]:
     reads_table = task in ("predict", "update", "monitor", "assess")
     reads_table |= bool({"data.path", "input"} & given.keys())
     implied = {"data": "table"} if reads_table else {}
+    if {"data.path", "data.name"} <= given.keys():
+        implied["data"] = "suite"
     if task in ("predict", "update", "monitor", "test", "export"):
         implied["level"] = "null"
     if task == "test" and not (reads_table or {"data", "experiment"} & given.keys()):
@@ -98,9 +102,11 @@ def _implied(given: dict[str, str]) -> dict[str, str]:
     return implied
 
 
-def _as_text(override: str, sweeping: bool) -> str:
+def as_text(override: str, sweeping: bool) -> str:
     key, value = override.split("=", 1)
     if key in _ROLES | _FORMATS | _LISTS_OR_NULL and "null" in value.split(","):
+        return override
+    if key == "data.name" and sweeping and value.startswith(("range(", "choice(")):
         return override
     if key == "within":
         return f"{key}={_distances(value, sweeping)}"

@@ -10,7 +10,6 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from canet.cli import console
 from canet.cli.building import MOVED, import_from
@@ -69,7 +68,7 @@ def _run(config: DictConfig) -> None:
         if name != "intervals.csv" or not config.output
     ]
     ledger = Ledger(folder, "run")
-    with suppress(OmegaConfBaseException):  # The job will fail, and needs a record to say why.
+    with suppress(*USERS_ERRORS):  # The job will fail, and needs a record to say why.
         record.provenance = _provenance(plain_settings(config))
 
     def job() -> Job:

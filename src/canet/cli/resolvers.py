@@ -8,6 +8,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from canet.cli.building import MOVED
+from canet.cli.suite import table_settings
+from canet.errors import CaNetError
 from canet.runs.folder.record import fingerprint, model_digest, table_digest
 from canet.runs.sweeps.published import ladder_lambda1
 
@@ -57,12 +59,15 @@ _FIRST_KEYS = {
 def plain_settings(config: DictConfig) -> dict[str, Any]:
     keys = [str(key) for key in config if key != "hydra"]
     values = {key: config[key] for key in keys}
-    return {
+    settings: dict[str, Any] = {
         key: OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
         if OmegaConf.is_config(value)
         else value
         for key, value in values.items()
     }
+    if settings["data"].get("suite") is True:
+        settings["data"] = table_settings(settings["data"])
+    return settings
 
 
 def _as_first_released(settings: dict[str, Any], group: str = "") -> dict[str, Any]:
@@ -93,7 +98,7 @@ def identities(config: DictConfig, overrides: dict[str, str]) -> tuple[str, str]
     """Of the job, and of its ensemble: all jobs that differ from it only in the seed."""
     try:
         settings = essential(plain_settings(config))
-    except OmegaConfBaseException:
+    except (OmegaConfBaseException, CaNetError):
         return fingerprint(overrides), ""  # The job will fail, and needs a folder to say why.
     settings = _as_first_released(settings)
     if path := table_path(settings):

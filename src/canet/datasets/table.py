@@ -37,6 +37,7 @@ def load_table(
     target: str | None,
     split: int = 0,
     test_share: float = 0.2,
+    name: str | None = None,
     **settings: Any,
 ) -> Dataset:
     require_number("data.split", split, 0, whole=True)
@@ -67,7 +68,7 @@ def load_table(
             f"{len(data.target) - n_units:,} rows repeat another; each stays with its copies "
             "in every split (data.copies)."
         )
-    return replace(data, train=train, test=test, split=split)
+    return replace(data, name=name or data.name, train=train, test=test, split=split)
 
 
 def _earlier_origin(scheme: Scheme, train: np.ndarray, split: int, share: float) -> Fold:
@@ -89,12 +90,14 @@ def load_intervals(
     lower: str | None,
     upper: str | None,
     coverage: str | None = None,
+    name: str | None = None,
     **settings: Any,
 ) -> tuple[Dataset, list[pd.Series]]:
     """Features and outcomes, with the bounds that another tool gave them, and any estimates."""
     file, rules = open_table(path, settings)
     names = [lower or "lower", upper or "upper", *([] if coverage is None else [coverage])]
-    return _load(file, rules, target or "y", names)
+    data, bounds = _load(file, rules, target or "y", names)
+    return replace(data, name=name or data.name), bounds
 
 
 def _load(

@@ -30,6 +30,7 @@ def job_settings(records: dict[Path, Record], runs: dict[Path, dict[str, Any]]) 
         first = {_canonical(text): text for text in given}
         table[key] = [first.get(_canonical(text), text) for text in table[key]]
     choices = [key for key in typed if "." not in key and key not in ("seed", "level")]
+    choices += ["data.name"] * ("data.name" in typed)  # A listed table brings keys of its own.
     table["code"] = [_code(record) for record in records.values()]
     table["data_digest"] = _data_versions(table, records, runs)
 
