@@ -12,6 +12,7 @@ defaults:
 
 task: train # or tune, test, predict, update, monitor, assess, export, report
 level: 0.95 # the coverage to hold; task=test, predict, update and monitor default to the model's own
+levels: null # [0.5,0.8]: further levels at which the one fit is scored, in levels.csv
 seed: 0 # of initialisation and batch order; data.split seeds the split
 
 load: null # a saved model for task=test, predict, update, monitor and export; a run or a sweep for task=report

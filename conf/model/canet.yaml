@@ -13,4 +13,5 @@ maximum: null
 lambda1: null
 lambda2: null
 lambda3: null
+learners: null # regressors to add to the blend, such as [{_target_: sklearn.svm.SVR}]
 members: null # how often the folds are drawn

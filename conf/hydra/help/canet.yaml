@@ -10,6 +10,7 @@ template: |
     canet data=table data.path=houses.csv data.target=price
     canet data=concrete level=0.9 logger=wandb
     canet data=concrete model=canet_paper model.lambda1=13
+    canet data=concrete model._target_=mine.Method 'levels=[0.5,0.8]'
   Add intervals to new rows
     canet task=predict load=RUN/model input=new.csv output=intervals.csv
     canet task=predict load=RUN/model input=new.csv side=upper 'quantiles=[0.1,0.5]' 'above=[100]'
