@@ -10,6 +10,7 @@ from canet.errors import CaNetError, suggestion
 
 if TYPE_CHECKING:
     from canet.datasets.dataset import Dataset
+    from canet.estimators.interface import IntervalMethod
 
 # Where the ``_target_`` of an earlier release's config is now, so that old runs still repeat.
 MOVED = {
@@ -57,6 +58,38 @@ def build(group: str, settings: dict[str, Any], **more: Any) -> Any:
     given = {k: v for k, v in arguments.items() if v is not None or k not in defaulted}
     # A model builds its own parts, afresh for each member and stage.
     return target(**(given if group == "model" else plugins.built(given)) | more)
+
+
+def build_method(settings: dict[str, Any]) -> "IntervalMethod[Any]":
+    from canet.estimators.interface import IntervalMethod
+    from canet.estimators.own import OwnMethod
+
+    target = target_of("model", settings["model"])
+    if not callable(target):
+        raise CaNetError(f"{settings['model']['_target_']} is no class; name one in model._target_")
+    known = inspect.signature(target).parameters
+    # Null leaves a default, and model._target_=... brings the null keys of the default model.
+    required = {key for key, value in known.items() if value.default is value.empty}
+    spec = {k: v for k, v in settings["model"].items() if v is not None or k in required}
+    shared = {"level": settings["level"], "random_state": settings["seed"]}
+    shared["trainer"] = trainer_settings(settings)
+    if isinstance(target, type):
+        is_ours = issubclass(target, IntervalMethod)
+    else:  # A function that makes one of ours has to take these.
+        is_ours = "trainer" in known or any(p.kind is p.VAR_KEYWORD for p in known.values())
+    if is_ours:
+        if learners := spec.get("learners"):
+            spec["learners"] = _learners(learners, settings["seed"])
+        if isinstance(method := build("model", spec, **shared), IntervalMethod):
+            return method
+    return OwnMethod(spec=spec, **shared)
+
+
+def _learners(given: Any, seed: int) -> list[Any]:
+    specs = given if isinstance(given, list) else [given]
+    for spec in specs:
+        plugins.require_spec("each of model.learners", spec)
+    return [plugins.build(spec, random_state=seed) for spec in specs]
 
 
 def load_data(settings: dict[str, Any]) -> "Dataset":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from canet import plugins
 from canet.cli import console
-from canet.cli.building import MOVED, build, import_from, load_data, target_of, trainer_settings
+from canet.cli.building import MOVED, build, build_method, import_from, load_data, target_of
 from canet.errors import CaNetError, naming_keys, require_choice, require_number
 from canet.runs.folder.ownership import RECORD, Ledger
 from canet.runs.folder.record import Record, job_records
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from canet.runs.workspace import Workspace
 
 TASKS = ("train", "tune", "test", "predict", "update", "monitor", "assess", "export", "report")
+_MOST_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ def perform(job: Job) -> None:
         _refuse(job.settings, "side", "quantiles", "above", "totals", "explain")
     if task in ("update", "monitor", "assess", "export"):
         _refuse(job.settings, "within", "accept")
+    if _levels(job.settings) and task not in ("train", "tune", "test"):
+        raise CaNetError(f"task={task} takes no levels; did you mean level, or task=test?")
     _check_alarm(job)
     assessing = job.settings.get("assessor") or job.settings["data"].get("coverage")
     if assessing and task in ("train", "tune"):
@@ -65,6 +68,15 @@ def _check_alarm(job: Job) -> None:
         raise CaNetError(f"task={task} takes no fail_on_alarm; did you mean task=monitor?")
     if fails and job.sweep:
         raise CaNetError("fail_on_alarm is for one job; leave it out, or run each without -m")
+
+
+def _levels(settings: dict[str, Any]) -> list[float]:
+    levels = _as_list(settings.get("levels"))
+    if len(levels) > _MOST_LEVELS:
+        raise CaNetError(f"levels has {len(levels):,} values; give at most {_MOST_LEVELS}")
+    for level in levels:
+        require_number("each of levels", level, 0, 1, strict=True)
+    return levels
 
 
 def _binning(settings: dict[str, Any]) -> "Binning":
@@ -102,6 +114,7 @@ def _workspace(job: Job) -> "Workspace":
         _names(settings, "audit"),
         within=settings.get("within"),
         accept=settings.get("accept"),
+        levels=_levels(settings),
     )
 
 
@@ -145,8 +158,7 @@ def _train(job: Job) -> None:
     require_number("epsilon", settings["epsilon"], 0, 1, strict=True)
     from canet.runs.tasks.train import train_run
 
-    shared = {"level": settings["level"], "random_state": settings["seed"]}
-    method = build("model", settings["model"], trainer=trainer_settings(settings), **shared)
+    method = build_method(settings)
     method.check_settings()
     epsilon = settings["epsilon"] if settings["task"] == "tune" else None
     train_run(method, lambda: load_data(settings), _workspace(job), epsilon)

@@ -263,8 +263,17 @@ def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
     saved = migrate(*read_model(Path(folder)))
     allowed = [allow] if isinstance(allow, str) else list(map(str, allow))
     pretrained.require_allowed(saved, allowed, folder)
-    if named := list(plugins.targets(saved["state"])):
-        plugins.require_allowed(named, allowed, folder)
+    plugins.require_allowed(plugins.targets(saved["state"]), allowed, folder)
+    return _restored(saved, folder)
+
+
+def load_to_save(folder: Path) -> Any:
+    """Nothing that the model names is imported until it predicts, and so it must not predict."""
+    return _restored(migrate(*read_model(folder)), folder)
+
+
+def _restored(saved: dict[str, Any], folder: str | os.PathLike[str]) -> Any:
+    if any(plugins.targets(saved["state"])):
         import_module("canet.nn.backbones")
     import_module("canet.estimators.regressor")  # the usual kind, which spares the search below
     if saved["kind"] not in _KINDS:

@@ -295,9 +295,12 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def check_level(self, level: float) -> None:
         require_number("level", level, 0, 1, strict=True)
         if level != self.level and not self.any_level:
-            raise CaNetError(
-                f"{self.kind} was fitted for level {self.level:g} and gives no other; fit it again"
-            )
+            raise self._only_own_level()
+
+    def _only_own_level(self) -> CaNetError:
+        return CaNetError(
+            f"{self.kind} was fitted for level {self.level:g} and gives no other; fit it again"
+        )
 
     def require_distribution(self, wanted: str) -> None:
         if not self.distributional:
@@ -528,6 +531,10 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def tune(self, X: Any, y: Any, epsilon: float, monitor: Monitor | None = None) -> Tuning | None:
         """Settings that reach ``level``, for a method that does not reach it by itself."""
         return None
+
+    def why_unsaved(self) -> str:
+        """Empty if the model can be saved."""
+        return ""
 
     def describe(self) -> list[str]:
         """What the fit chose, in words."""

@@ -361,6 +361,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         settings, support = super().resolved_settings(n_rows), model.calibration.support
         settings["trainer"] |= {k: v for k, v in (recipe.trainer(self.trainer) or {}).items() if v}
         return settings | {
+            "learners": None,  # They are objects here, and a run records their configs.
             "members": recipe.repeats,
             "minimum": support.minimum,
             "maximum": support.maximum,
@@ -369,11 +370,18 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             "lambda3": self.lambda3 or "from the residuals",
         }
 
+    def why_unsaved(self) -> str:
+        foreign = [
+            type(own).__name__ for own in self.learners or [] if not isinstance(own, Learner)
+        ]
+        if not foreign:
+            return ""
+        return f"save cannot write the learner {foreign[0]}, as a saved model holds no code"
+
     def _saved_settings(self) -> dict[str, Any]:
-        if foreign := [each for each in self.learners or [] if not isinstance(each, Learner)]:
+        if why := self.why_unsaved():
             raise CaNetError(
-                f"save cannot write the learner {type(foreign[0]).__name__}, as a saved model "
-                "holds no code; pickle the model, or give the learner's predictions as a forecast"
+                f"{why}; pickle the model, or give the learner's predictions as a forecast"
             )
         # What CaNet's own kind of learner learnt is in the blend.
         plain = {"by": self._by() or None, "pretrained": self.pretrained and str(self.pretrained)}

@@ -71,6 +71,11 @@ class CustomNetwork(Network):
     def select(self, members: Sequence[int]) -> Self:
         return replace(super().select(members), states=[self.states[at] for at in members])
 
+    @classmethod
+    def join(cls, networks: Sequence[Self]) -> Self:
+        states = [state for network in networks for state in network.states]
+        return replace(super().join(networks), states=states)
+
     @cached_property
     def _backbones(self) -> SeparateBackbones:
         backbones = SeparateBackbones(self.backbone, self.n_features, [0] * self.members)

@@ -45,7 +45,7 @@ class Network:
         """One stack with the members of all."""
         weights = map(np.concatenate, zip(*(each.weights for each in networks), strict=True))
         biases = map(np.concatenate, zip(*(each.biases for each in networks), strict=True))
-        return cls(networks[0].activation, list(weights), list(biases))
+        return replace(networks[0], weights=list(weights), biases=list(biases))
 
     def outputs(
         self, features: np.ndarray, combine: Callable[[np.ndarray], np.ndarray] = np.asarray

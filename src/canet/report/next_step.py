@@ -26,7 +26,7 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
     failing, short = findings[named], Observed.of(hits(rows), Clusters.of(rows)).high < run["level"]
     asked = [as_typed(w) for w in origin.get("overrides", []) if key_of(w) in ("within", "accept")]
     predict = shell(["task=predict", f"load={model}", "input=new.csv", *asked])
-    if "unsaved" in run:
+    if "unsaved" in run and run["model"] == "assessor":
         others = [
             "data.coverage",
             *(
@@ -45,7 +45,7 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
         return Step(advice, predict)
     worst = failing.iloc[0] if len(failing) else None
     remedy = _remedy(run, settings, worst) if worst is not None else []
-    moves = bool(run.get("time")) or "tested_model" in run
+    moves = (bool(run.get("time")) or "tested_model" in run) and "unsaved" not in run
     if moves and not remedy and (short or (worst is not None and worst.get("time"))):
         return _update(run, settings, model, worst)
     if refit := _refit(run, settings, remedy, short):
@@ -56,9 +56,11 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
             return Step(f"{advice}: split by that column, and give it as canet.Dataset({role}=).")
         if "tested_model" in run and not (origin := run.get("trained_by")):
             return Step(f"{advice}: add {shlex.join(changes)} to the command that trained it.")
-        # Another model does not take this one's keys.
-        own = [key_of(w) for w in origin.get("overrides", []) if key_of(w).startswith("model.")]
-        return Step(f"{advice}:", run_command(origin, changes, own * ("model=canet" in changes)))
+        gone = _model_keys(origin) * ("model=canet" in changes)
+        return Step(f"{advice}:", run_command(origin, changes, gone))
+    if "unsaved" in run:
+        advice = "Next, see what the default model, which can be saved, makes of the same rows:"
+        return Step(advice, run_command(origin, ["model=canet"], _model_keys(origin)))
     if worst is not None:
         return Step(
             f"No setting is left that aims at the rows where {worst['group']}. More such rows, or "
@@ -72,6 +74,11 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
         coming = shell(["task=predict", f"load={model}", *asked])
         return Step("Next, forecast the coming periods:", coming)
     return Step("Next, add intervals to new rows:", predict)
+
+
+def _model_keys(origin: dict[str, Any]) -> list[str]:
+    """Those that were typed, which another model does not take."""
+    return [key for key in map(key_of, origin.get("overrides", [])) if key.startswith("model.")]
 
 
 def _update(

@@ -59,7 +59,8 @@ def row_sections(folder: Path, run: dict[str, Any], scored: int) -> list[Section
             "furthest misses, and others at random. "
         )
     if not run["row_details"]["has_background"]:
-        text += "There are no reasons, as the model was saved by an earlier release. "
+        why = "is your own class" if "unsaved" in run else "was saved by an earlier release"
+        text += f"There are no reasons, as the model {why}. "
     elif cause := run["row_details"].get("deferred"):
         text += f"There are no reasons, as the job had report=false and {cause}. "
     elif explained < len(rows):

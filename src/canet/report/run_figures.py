@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from canet.metrics.calibration import bin_index
 from canet.metrics.clusters import Clusters
@@ -62,6 +62,21 @@ def draw_reliability(
 def reliability(rows: pd.DataFrame) -> Figure:
     figure, axes = panels(2, 1, (SIZE[0], 1.9), sharex=True, height_ratios=[2.4, 1])
     draw_reliability(axes[0, 0], axes[1, 0], rows)
+    return figure
+
+
+@drawing
+def levels(table: pd.DataFrame) -> Figure:
+    figure, axes = panels(1, 1, SIZE)
+    axis, asked, held = axes[0, 0], table["level"], table["cp"]
+    ends = max(asked.min() - 0.02, 0), min(asked.max() + 0.02, 1)
+    axis.plot(ends, ends, "--", color=GREY, lw=1, label="exactly as asked")
+    errors = np.abs([table["cp_low"] - held, table["cp_high"] - held])
+    axis.errorbar(asked, held, errors, fmt="o", ms=4, color=BLUE, label="delivered, 95% limits")
+    axis.set(xlabel="level asked for", ylabel="coverage delivered")
+    axis.xaxis.set_major_formatter(PercentFormatter(1))
+    axis.yaxis.set_major_formatter(PercentFormatter(1))
+    axis.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     return figure
 
 

@@ -24,7 +24,7 @@ from canet.tables.strings import read_csv
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "
     "shares.csv row_details.csv tolerance.csv referrals.csv referred_rows.csv "
-    "steps.csv fans.csv history.csv tuning.csv run.log run.json model/model.json"
+    "levels.csv steps.csv fans.csv history.csv tuning.csv run.log run.json model/model.json"
 )
 _MOST_BARS, _WIDTH_COLUMNS = 40, 6
 
@@ -42,6 +42,7 @@ def write_run_page(folder: Path, into: Path | None = None) -> dict[str, Drawing]
         *forecast_sections(folder, run),
         *_failures(findings, run["level"]),
         *_pictures(folder, rows, run),
+        *_levels(folder),
         *_details(folder, run, metrics, groups),
     ]
     write_page(
@@ -141,6 +142,17 @@ def _pictures(folder: Path, rows: pd.DataFrame, run: dict[str, Any]) -> list[Sec
         figures = {"reliability": run_figures.reliability(rows)}
         sections.append(Section("Is the coverage estimate right?", text, figures=figures))
     return sections
+
+
+def _levels(folder: Path) -> list[Section]:
+    if not (path := folder / "levels.csv").exists() or len(table := pd.read_csv(path)) < 2:
+        return []
+    text = (
+        "The one fit is scored on the test rows at each level. Sound intervals lie on the diagonal."
+    )
+    shown = table.dropna(axis=1, how="all").rename(columns=NAMES | {"level": "Level"})
+    figures = {"levels": run_figures.levels(table)}
+    return [Section("Does each level hold?", text, shown, figures, file="levels.csv")]
 
 
 def _widths(folder: Path, rows: pd.DataFrame) -> Section:

@@ -24,7 +24,7 @@ from canet.runs.deferred import keep_rows
 from canet.runs.folder.ownership import Ledger
 from canet.runs.folder.provenance import flat_settings
 from canet.runs.folder.record import ARTIFACTS, CHECKPOINTS
-from canet.runs.folder.results import write_summary_csv
+from canet.runs.folder.results import as_inert
 from canet.runs.loggers.dashboard import Dashboard, Results
 from canet.runs.objective import objective_value
 from canet.runs.row_details import run_start
@@ -59,6 +59,7 @@ class Workspace:
     warnings: list[str] = field(default_factory=list)
     within: float | str | None = None
     accept: float | None = None
+    levels: list[float] = field(default_factory=list)
     started: float = field(default_factory=run_start)  # in CPU seconds
 
     @property
@@ -130,10 +131,8 @@ class Workspace:
         log += [f"Warning: {message}" for message in self.warnings]
         with Ledger(self.folder, "run").staged() as scratch:
             for name, table in (tables | _histories(monitor)).items():
-                if name in _WITH_USERS_TEXT:
-                    write_summary_csv(table, scratch / f"{name}.csv")
-                else:
-                    table.to_csv(scratch / f"{name}.csv", index=False)
+                safe = as_inert(table) if name in _WITH_USERS_TEXT else table
+                safe.to_csv(scratch / f"{name}.csv", index=False)
             if not {"tested_model", "unsaved"} & facts.keys():
                 model.save(scratch / "model")
             if not self.report and facts.get("row_details", {}).get("has_background"):

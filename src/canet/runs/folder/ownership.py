@@ -23,7 +23,7 @@ _FIT = (
     *("validation.csv", "groups.csv", "history.csv", "stage_history.csv", "tuning.csv"),
     *("band.csv", "points.csv", "findings.csv", "widths.csv", "worst_rows.csv"),
     *("steps.csv", "fans.csv", "tolerance.csv", "referrals.csv", "referred_rows.csv"),
-    *("row_details.csv", "shares.csv", LISTED_ROWS),
+    *("row_details.csv", "shares.csv", "levels.csv", LISTED_ROWS),
 )
 # What each task may write. ``staged`` guards an unlisted name too, but only after the work is done.
 OUTPUTS = {

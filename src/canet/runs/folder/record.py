@@ -59,7 +59,7 @@ class Record:
         results = (own | {"test": (*FIGURES, "report.html")}).get(self.task, _RESULTS)
         made = [name for name in results if self.report or name != "report.html"]
         lost = [name for name in made if not (folder / name).exists()]
-        if self.task == "assess" and "model" in lost and "run.json" not in lost:
+        if "model" in lost and (folder / "run.json").is_file():
             with suppress(ValueError):
                 if "unsaved" in read_json(folder / "run.json"):  # It never had one.
                     lost.remove("model")

@@ -8,10 +8,9 @@ import pandas as pd
 
 from canet.datasets import simulated, synthetic
 from canet.datasets.dataset import Dataset
-from canet.estimators.base import load
+from canet.estimators.base import load_to_save
 from canet.metrics.calibration import Binning
 from canet.metrics.intervals import METRICS, score
-from canet.nn.network import Network
 from canet.saving.files import read_json
 from canet.saving.format import ARRAYS, MANIFEST
 from canet.tables.strings import read_csv
@@ -30,7 +29,7 @@ def ensemble_rows(folder: Path, into: Path, done: pd.DataFrame, keys: list[str])
             run = read_json(members[0] / "run.json")
             files = [job / "model" / file for job in members for file in (MANIFEST, ARRAYS)]
             intact = all(file.exists() for file in files)
-            mergeable = intact and run["model"] == "canet_paper" and not group["run.custom"].any()
+            mergeable = intact and run["model"] == "canet_paper"
             name = "-".join([identity[:8], *filter(None, versions)]).replace("#", "")
             if saved := f"ensembles/{name}" if mergeable else "":
                 _save_merged(members, into / saved)
@@ -78,8 +77,8 @@ def _generated(run: dict[str, Any]) -> Dataset | None:
 
 
 def _save_merged(members: list[Path], folder: Path) -> None:
-    merged, *others = models = [load(job / "model") for job in members]
-    network = Network.join([model.state_.network for model in models])
+    merged, *others = models = [load_to_save(job / "model") for job in members]
+    network = merged.state_.network.join([model.state_.network for model in models])
     merged.members += sum(model.members for model in others)
     merged.state_, merged.validation_ = replace(merged.state_, network=network), None
     merged.save(folder)

@@ -14,6 +14,7 @@ from canet.estimators.interface import IntervalMethod
 from canet.monitor import Monitor
 from canet.runs.forecasts import forecast_results, history_notes
 from canet.runs.future import history_of
+from canet.runs.levels import level_results
 from canet.runs.row_details import Allowance, row_details
 from canet.runs.scoring import numbered, predicted_rows, scored_rows, with_exact_coverage
 from canet.runs.tolerances import tolerance_results
@@ -53,13 +54,16 @@ def train_run(
 
         validation = method.validation_.set_axis(data.train[method.validation_.index])
         validation = scored_rows(validation, data)
-        facts = {
+        facts: dict[str, Any] = {
             "train_rows": len(target),
             "validation": workspace.scoring(method.level).metrics(method, validation),
             "tuned_overrides": [f"model.{key}={value:g}" for key, value in chosen.items()],
             "fit_cpu_seconds": round(seconds, 2),
             "notes": notes + method.describe(),
         }
+        if why := method.why_unsaved():
+            facts["unsaved"] = why
+            facts["notes"].append(f"There is no model/ folder: {why}.")
         tables["validation"] = numbered(validation, data)
         scored_run(method, data, method.level, facts, tables, workspace, monitor, validation)
 
@@ -89,6 +93,9 @@ def scored_run(
     test = predicted_rows(method, data, level, novelty)
     row_seconds = (time.process_time() - started) / max(len(test), 1)
     workspace.warnings += [f"of the test rows, {message}" for message in novelty.messages()]
+    by_level, left_out = level_results(before, data, test, scoring, workspace.levels)
+    tables |= by_level
+    workspace.warnings += left_out
     shown = test if len(test) or validation is None else validation
     tables |= {"predictions": numbered(test, data)} | scoring.tables(method, shown, data)
     if history:

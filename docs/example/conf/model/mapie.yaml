@@ -1,0 +1,3 @@
+_target_: wrapped.Mapie
+folds: 5
+trees: 100
