@@ -9,7 +9,6 @@ from samples import SHORT_PAPER, require_benchmark
 import canet
 from canet.datasets.catalog import load_dataset
 from canet.metrics.conditional import CONDITIONAL_METRICS
-from canet.report.recommendation import compared
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
@@ -62,20 +61,6 @@ def test_a_sweep_skips_finished_jobs_and_keeps_different_ones_apart(canet_comman
     both = summary.loc[summary["level"] == 0.95, "iw_std"]
     page = Path("sweep/report.html").read_text(encoding="utf-8")
     assert f"{both.mean():.3f} ± {both.sem():.3f}" in page
-
-
-def test_the_recommendation_follows_validation_rows_alone():
-    means = pd.DataFrame(
-        {
-            "val_cp": [0.90, 0.96, 0.95, 0.99],
-            "val_iw_std": [1.0, 2.0, 2.5, 3.0],
-            "cp": [0.99, 0.5, 0.99, 0.99],
-            "iw_std": [0.1, 9.0, 0.1, 0.1],
-        }
-    ).assign(**{"run.data": "any", "run.target": "y", "run.level": 0.95})
-    assert compared(means, [])["marked"].tolist() == [False, True, False, False]
-    assert compared(means, [])["unbeaten"].tolist() == [True, True, False, True]
-    assert not compared(means.assign(val_cp=0.94), [])["marked"].any()
 
 
 @pytest.mark.parametrize(

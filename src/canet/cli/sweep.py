@@ -1,5 +1,6 @@
 """What happens around a sweep's jobs, however they end."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -9,24 +10,31 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
 from canet.cli import console, workers
+from canet.cli.composing import share_compositions
 from canet.cli.messages import USERS_ERRORS, explain, stop
+from canet.cli.resolvers import typed_overrides
 from canet.cli.tasks import figure_formats
 from canet.errors import CaNetError
 from canet.runs.folder.ownership import RECORD, Ledger, not_ours, sweep_outputs
 from canet.runs.folder.record import Record, job_records
+from canet.runs.sweeps.progress import Progress
 
 
 class _Sweep:
     """Tells this sweep's doings from what earlier ones left in its folder."""
 
-    def __init__(self, folder: Path, figures: Any) -> None:
+    def __init__(self, folder: Path, figures: Any, planned: list[dict[str, str]]) -> None:
         self.folder, self.figures = folder, figure_formats(figures)
         self._earlier_records, self._earlier_slurm_jobs = self._records(), self._slurm_jobs()
+        self._progress = Progress(folder, planned)
+        self._progress.start()
 
     def _records(self) -> set[tuple[Path, int]]:
         return {(job, (job / RECORD).stat().st_mtime_ns) for job in job_records(self.folder)}
@@ -45,17 +53,20 @@ class _Sweep:
             subprocess.run(["scancel", "--quiet", *submitted], check=False)
 
     def summarise(self) -> None:
+        self._progress.stop()
         if self._records():
             from canet.runs.sweeps.summary import summarise
 
             console.show_sweep(self.folder, summarise(self.folder, self.figures))
+        else:
+            self._progress.remove()
 
 
 _under_way: list[_Sweep] = []
 
 
 class SweepCallback(Callback):
-    """Only checks and notes the folder: Hydra skips ``on_multirun_end`` when a sweep is stopped."""
+    """Only begins: Hydra skips ``on_multirun_end`` when a sweep is stopped."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         try:
@@ -63,21 +74,40 @@ class SweepCallback(Callback):
             _require_working_storage(config)
             _require_free_folder(config)
             figures = OmegaConf.to_container(config).get("figures")  # type: ignore[union-attr]
-            sweep = _Sweep(Path(config.hydra.sweep.dir), figures)
+            sweep = _Sweep(Path(config.hydra.sweep.dir), figures, _planned(config))
         except USERS_ERRORS as error:
             stop(explain(error))  # Hydra would turn an exception into a warning, and go on.
         _under_way.append(sweep)
         workers.quieten_trackers()
+        share_compositions()
+
+
+def _overrides(config: DictConfig) -> list[Override]:
+    params = config.hydra.sweeper.get("params") or {}
+    words = [*(f"{key}={value}" for key, value in params.items()), *config.hydra.overrides.task]
+    parsed = OverridesParser.create(GlobalHydra.instance().config_loader()).parse_overrides(words)
+    return list({each.key_or_group: each for each in parsed}.values())
+
+
+def _planned(config: DictConfig) -> list[dict[str, str]]:
+    """Each job's overrides. Those of a search are not known ahead, and are empty."""
+    sweeper, overrides = config.hydra.sweeper, _overrides(config)
+    if "BasicSweeper" not in sweeper._target_ or any(o.is_interval_sweep() for o in overrides):
+        return [{}] * sweeper.get("n_trials", 0)
+    words = [
+        [f"{each.get_key_element()}={value}" for value in each.sweep_string_iterator()]
+        if each.is_sweep_override()
+        else [f"{each.get_key_element()}={each.get_value_element_as_str()}"]
+        for each in overrides
+    ]
+    return [typed_overrides(list(job)) for job in itertools.product(*words)]
 
 
 def _require_one_job_per_output(config: DictConfig) -> None:
     output = OmegaConf.to_container(config).get("output")  # type: ignore[union-attr]
     if not output or re.search(r"(?<!\\)\$\{", str(output)):  # An interpolation may differ by job.
         return
-    params = config.hydra.sweeper.get("params") or {}
-    words = [*(f"{key}={value}" for key, value in params.items()), *config.hydra.overrides.task]
-    last = {each.key_or_group: each for each in OverridesParser.create().parse_overrides(words)}
-    if any(each.is_sweep_override() for each in last.values()):
+    if any(each.is_sweep_override() for each in _overrides(config)):
         raise CaNetError(
             f"every job of the sweep would write {output}; leave out output=, "
             "and each writes intervals.csv in its own folder"

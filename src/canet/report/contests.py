@@ -15,19 +15,74 @@ _FEATURE_KEYS = (
     "data.forecast",
     "data.coverage",
 )
-TASK = ["run.data", "run.target", "run.level"]
+# These change what is asked of a model, so no value of theirs is better than another.
+_TASK_KEYS = ("data", "data_digest", "level", "levels", "input", "within", "accept")
+_TABLE_KEYS = ("data", "data.name", "data.path", "data.target", "input")
+_METHOD_KEYS = ("model", "model._target_", "assessor", "assessor._target_")
+MISSED, BEST = "†", "★"
 
 
 def split_keys(jobs: pd.DataFrame, keys: list[str]) -> tuple[list[str], list[str]]:
-    """Of the keys that vary: those that set the task, and those that are choices within it."""
+    """Of the keys that vary: those that set the task, and those that are choices within it.
+
+    A key that only follows the table or the method is in neither.
+    """
     varied = [key for key in keys if key not in REPEATS and jobs[key].nunique() > 1]
-    task = [
-        key
-        for key in varied
-        if key.partition(".")[0] in ("data", "data_digest", "level", "input")
-        and key not in _FEATURE_KEYS
-    ]
+    for leaders in (_TABLE_KEYS, _METHOD_KEYS):
+        leading = [key for key in varied if key in leaders]
+        if leading:
+            follows = jobs.groupby(leading)[varied].nunique().max() == 1
+            own = ("data.",) if leaders is _TABLE_KEYS else ("model.", "assessor.", "trainer.")
+            varied = [k for k in varied if k in leading or not (k.startswith(own) and follows[k])]
+    task = [k for k in varied if k.partition(".")[0] in _TASK_KEYS and k not in _FEATURE_KEYS]
     return task, [key for key in varied if key not in task]
+
+
+def entered(jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Names each job's task and setting. A task is a table under a condition, such as a level."""
+    task_keys, choices = split_keys(jobs, keys)
+    rows = jobs.to_dict("records")
+    typed = pd.Series([label(row, task_keys) for row in rows], jobs.index)
+    # A job that failed has no results to name its task, and takes the name from one that has.
+    facts = jobs[["run.data", "run.target", "run.level", "run.generator"]]
+    facts = facts.where(facts.notna(), facts.groupby(typed).transform("first"))
+    sources = [key for key in task_keys if key in _TABLE_KEYS]
+    alike = jobs.groupby([facts["run.data"], facts["run.target"]])
+    namesakes = [key for key in sources if alike[key].nunique().max() > 1]
+    further = [key for key in task_keys if key not in (*sources, "level")]
+    names = []
+    for row, text, (data, target, level, generator) in zip(rows, typed, facts.values, strict=True):
+        if pd.isna(data):
+            names.append((text or "the task", ""))
+            continue
+        # Other settings of a generator give other rows, but those of a file give the same.
+        own = [key for key in further if key.startswith("data.") and pd.notna(generator)]
+        table, asked = label(row, namesakes + own), label(row, [k for k in further if k not in own])
+        names.append(
+            (
+                f"{target} in {data}" + f" ({table})" * bool(table),
+                f"at level {level:g}" + f" ({asked})" * bool(asked),
+            )
+        )
+    return jobs.assign(
+        **{
+            "run.task": [" ".join(filter(None, name)) for name in names],
+            "run.condition": [condition for _, condition in names],
+            "run.setting": [label(row, choices) or "default" for row in rows],
+            "run.split": jobs["run.split"].astype(float).fillna(0),
+            "interval_score_std": jobs["interval_score"] / _positive(jobs["run.target_sd"]),
+        }
+    )
+
+
+def _positive(values: pd.Series) -> pd.Series:
+    return values.astype(float).replace(0, float("nan"))
+
+
+def overlap(job: pd.Series) -> float:
+    """Test rows over training rows, or 0 if each split is a fresh sample."""
+    fresh = pd.notna(job["run.generator"])
+    return 0 if fresh else float(job["run.test_rows"] / max(job["run.train_rows"], 1))
 
 
 def assesses(jobs: pd.DataFrame) -> bool:
@@ -35,7 +90,7 @@ def assesses(jobs: pd.DataFrame) -> bool:
     return bool(len(jobs)) and bool((jobs["run.model"] == "assessor").all())
 
 
-def label(row: pd.Series, keys: list[str], short: bool = False) -> str:
+def label(row: pd.Series | dict[str, str], keys: list[str], short: bool = False) -> str:
     """As overrides."""
     text = " ".join(f"{key}={row[key]}" for key in keys if row[key] != "")
     return shortened(text) if short else text
@@ -44,15 +99,6 @@ def label(row: pd.Series, keys: list[str], short: bool = False) -> str:
 def shortened(overrides: str) -> str:
     """With the long numbers that a search draws rounded."""
     return re.sub(r"(?<==)\d+\.\d{7,}\b", lambda found: f"{float(found[0]):.4g}", overrides)
-
-
-def task_name(row: pd.Series, task_keys: list[str]) -> str:
-    named = ("data", "data.path", "data.target", "level", "data.name")
-    more = label(row, [key for key in task_keys if key not in named])
-    return (
-        f"{row['run.target']} in {row['run.data']} at level {row['run.level']:g}"
-        + f" ({more})" * bool(more)
-    )
 
 
 def over_splits(jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -30,14 +30,14 @@ class Bar(NamedTuple):
 class Section:
     title: str
     text: str = ""
-    # Its column "report" links to runs, and its column "marked" highlights rows.
+    # Its column "marked" highlights rows.
     table: pd.DataFrame = field(default_factory=pd.DataFrame)
     figures: dict[str, Drawing] = field(default_factory=dict)  # by name
     items: list[str] = field(default_factory=list)
     bars: list[Bar] = field(default_factory=list)
     file: str = ""  # which holds all of a table that is cut
     most_rows: int = 200
-    chart: str = ""  # the name of an interactive one
+    chart: str = ""  # the name by which a script finds the section
     browsed: dict[str, Any] = field(default_factory=dict)  # rows that rows.js shows a few at a time
 
     def as_text(self) -> str:

@@ -1,85 +1,126 @@
-"""A sweep's best setting for each task. Only validation rows choose it."""
+"""A task's best setting, in words: why it is the best, and whether it is better than the next."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from canet.report.commands import key_of, run_command
-from canet.report.contests import REPEATS, TASK, label, task_name
-from canet.report.next_step import Step
+from canet.report.contests import REPEATS, assesses, shortened
+
+LEAST_SHARED_ROWS = 20
+_MOST_NAMED = 3
 
 
-def compared(means: pd.DataFrame, task_keys: list[str]) -> pd.DataFrame:
-    """Adds ``unbeaten``, ``closest`` and ``marked``: the closest, if it reaches the level."""
-    means = means.set_axis(range(1, len(means) + 1)).assign(unbeaten=False, closest=False)
-    reaches = means["val_cp"] >= means["run.level"] - 1e-9
-    for _, own in means.dropna(subset="val_cp").groupby([*TASK, *task_keys]):
-        own = own.sort_values(["val_iw_std", "val_cp"], ascending=[True, False])
-        means.loc[own.index, "unbeaten"] = own["val_cp"] > own["val_cp"].cummax().shift(
-            fill_value=-1
-        )
-        enough = own.index[reaches[own.index]]
-        means.loc[enough[0] if len(enough) else own["val_cp"].idxmax(), "closest"] = True
-    return means.assign(marked=means["closest"] & reaches)
+class Choice(NamedTuple):
+    """Without validation rows there is no ``score``, and ``setting`` is merely the first."""
+
+    setting: str
+    score: float | None = None  # the interval score in sd, or the Brier skill
+    runner_up: str | None = None
+    rows: int = 0  # the validation rows that the settings share, in a split
+    on_shared: bool = False
+    short: Sequence[str] = ()  # the settings that miss the level on their validation rows
+    failed: Sequence[str] = ()  # those that were passed over because a job of theirs failed
+
+    @property
+    def is_best(self) -> bool:
+        return self.score is not None and self.setting not in self.short
 
 
-def compared_assessors(means: pd.DataFrame, task_keys: list[str]) -> pd.DataFrame:
-    """As ``compared``, with the best Brier skill out of fold as the closest."""
-    means = means.set_axis(range(1, len(means) + 1))
-    tasks = means.dropna(subset="val_brier_skill").groupby([*TASK, *task_keys])
-    best = means.index.isin(tasks["val_brier_skill"].idxmax())
-    return means.assign(unbeaten=best, closest=best, marked=best)
+class Advice(NamedTuple):
+    task: str
+    verdict: str
+    reasons: str = ""
+    command: str = ""
+
+    def lines(self) -> list[str]:
+        return [self.verdict, *(f"  {line}" for line in (self.reasons, self.command) if line)]
 
 
-def recommend_assessor(
-    best: pd.Series,
-    jobs: pd.DataFrame,
-    task_keys: list[str],
-    choices: list[str],
-    origin: Mapping[str, Any],
-) -> Step:
-    task, setting = task_name(best, task_keys), label(best, choices, short=True) or "the default"
-    # A table's rows are all scored out of fold, and so there is no second figure.
-    tested = f", and {best['brier_skill']:.3f} on the test rows"
-    return Step(
-        f"For {task}, the best estimate is that of {setting}. Its Brier skill is "
-        f"{best['val_brier_skill']:.3f} out of fold"
-        f"{tested * bool(jobs['run.validation_rows'].any())}:",
-        _command(best, choices, origin),
+def criterion(done: pd.DataFrame) -> str:
+    if assesses(done):
+        return "The best setting has the highest Brier skill out of fold. Test rows choose nothing."
+    return (
+        "The best setting has the lowest interval score on validation rows, of those that do not "
+        "miss the level there beyond chance. Test rows choose nothing."
     )
-
-
-def _command(best: pd.Series, choices: list[str], origin: Mapping[str, Any]) -> str:
-    typed = {*map(key_of, origin["overrides"]), "code"}
-    untyped = [
-        f"++{key}={best[key]}" for key in choices if key not in typed and best[key] and "." in key
-    ]
-    return run_command(origin, untyped, REPEATS)
 
 
 def recommend(
-    best: pd.Series,
+    choice: Choice,
     jobs: pd.DataFrame,
-    task_keys: list[str],
-    choices: list[str],
-    origin: Mapping[str, Any],
-) -> Step:
-    """``jobs`` are those of the ``best`` setting, and ``origin`` is that of one of them."""
-    task, setting = task_name(best, task_keys), label(best, choices, short=True) or "the default"
-    rows, splits = int(jobs["run.validation_rows"].iloc[0]), int(best["splits"])
-    basis = (
-        f"{best['val_cp']:.1%} of {rows:,} validation rows"
-        + f" in each of {splits} splits, on average" * (splits > 1)
+    pairs: pd.DataFrame,
+    keys: list[str],
+    origins: Mapping[str, Mapping[str, Any]],
+) -> Advice:
+    """``jobs`` and their ``pairs`` are those of one task, whose settings differ in ``keys``."""
+    own = jobs[jobs["run.setting"] == choice.setting]
+    first, name = own.iloc[0], _name(choice.setting)
+    task = first["run.task"]
+    if choice.score is None:
+        return Advice(task, f"For {task}, there are no validation rows to choose a setting.")
+    if assesses(jobs):
+        verdict = f"For {task}, the best estimate is that of {name}."
+        reasons = [f"Its Brier skill is {choice.score:.3f} out of fold."]
+    else:
+        verdict = f"For {task}, the best setting is {name}."
+        reasons = [f"Its interval score is {choice.score:.3f} sd {_basis(choice)}."]
+        if not choice.is_best:
+            verdict = f"For {task}, no setting reaches the level, so none is the best."
+            held = f"{own['val_cp'].mean():.1%} of its validation rows"
+            return Advice(task, verdict, f"The reference is {name}, which held {held}.")
+        if own["cp"].notna().any():
+            below = ", which is below the level beyond chance" * bool(first["run.missed"])
+            reasons.append(f"It held {own['cp'].mean():.1%} of the test rows{below}.")
+    if choice.runner_up:
+        verdict += " " + _against_next(choice.runner_up, pairs, assesses(jobs), reasons)
+    for settings, why in ((choice.short, "missing the level"), (choice.failed, "a failed job")):
+        if settings:
+            more = len(settings) - _MOST_NAMED
+            named = "; ".join(map(_name, settings[:_MOST_NAMED])) + f"; {more} more" * (more > 0)
+            reasons.append(f"Passed over for {why}: {named}.")
+    return Advice(task, verdict, " ".join(reasons), _command(first, keys, origins[first["folder"]]))
+
+
+def _name(setting: str) -> str:
+    return "the default" if setting == "default" else shortened(setting)
+
+
+def _basis(choice: Choice) -> str:
+    if choice.on_shared:
+        return f"on the {choice.rows:,} validation rows of a split that the settings share"
+    return (
+        f"on its own validation rows. The settings share only {choice.rows:,} in a split, and "
+        f"{LEAST_SHARED_ROWS} in each are needed, so this choice is rough"
     )
-    if not best["marked"]:
-        return Step(
-            f"For {task}, no setting reaches the level. The closest is {setting}, "
-            f"which held {basis}."
-        )
-    tested = f", and {best['cp']:.1%} of the test rows" * pd.notna(best["cp"])
-    return Step(
-        f"For {task}, the narrowest setting that reaches the level is {setting}. "
-        f"It held {basis}{tested}:",
-        _command(best, choices, origin),
+
+
+def _against_next(setting: str, pairs: pd.DataFrame, by_skill: bool, reasons: list[str]) -> str:
+    """Adds the figures to ``reasons``."""
+    other = f"the next, {_name(setting)}"
+    found = pairs[pairs["setting"] == setting].dropna(subset="difference")
+    if not len(found):
+        return f"No test rows tell whether it is better than {other}."
+    pair = found.iloc[0]
+    if pd.isna(pair["low"]):
+        if pair["difference"] == 0:
+            return f"It scores the same as {other}."
+        return f"The splits are too few to tell whether it is better than {other}."
+    figure = "Brier skill" if by_skill else "interval score, in sd,"
+    reasons.append(
+        f"On test rows, the next one's {figure} minus its own is {pair['difference']:+.3f} "
+        f"(95% limits {pair['low']:+.3f} to {pair['high']:+.3f})."
     )
+    if pair["low"] <= 0 <= pair["high"]:
+        return f"These {pair['splits']:.0f} splits cannot tell it from {other}."
+    better = (pair["difference"] < 0) == by_skill
+    return f"On test rows it is {'better' if better else 'worse'} than {other}."
+
+
+def _command(job: pd.Series, keys: list[str], origin: Mapping[str, Any]) -> str:
+    typed = {*map(key_of, origin["overrides"]), "code"}
+    untyped = [
+        f"++{key}={job[key]}" for key in keys if key not in typed and job[key] and "." in key
+    ]
+    return run_command(origin, untyped, REPEATS)

@@ -7,17 +7,24 @@ from typing import Any
 
 import pandas as pd
 
-from canet.report.contests import assesses
+from canet.report.commands import shell, typed
 from canet.report.names import NAMES
 
-_MOST_EPOCHS = 40
+# A sweep may mix tables, so its scores are in standard deviations unless their name says not.
+FIGURE_NAMES = NAMES | {
+    "interval_score_std": "Interval score, in sd",
+    "interval_score": "Interval score, in the target's units",
+    "val_interval_score": "Validation interval score, in the target's units",
+    "iw": "Mean width, in the target's units",
+}
+_MOST_EPOCHS, _MOST_LOGS, _LOG_LENGTH = 40, 100, 4_000
 _CURVES = ["epoch", "train/loss", "val/loss", "val/cp", "val/ac", "val/iw", "val/ece1"]
 
 
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """With null for NaN, as JSON needs."""
-    records: list[dict[str, Any]] = json.loads(table.to_json(orient="records", double_precision=6))
-    return records
+    lines: list[dict[str, Any]] = json.loads(table.to_json(orient="records", double_precision=8))
+    return lines
 
 
 def _history(job: Path) -> dict[str, list[float | None]]:
@@ -31,32 +38,25 @@ def _history(job: Path) -> dict[str, list[float | None]]:
     }
 
 
-def chart_data(
-    folder: Path,
-    jobs: pd.DataFrame,
-    varied: list[str],
-    ensembles: pd.DataFrame,
-    pairs: pd.DataFrame,
-) -> dict[str, Any]:
-    """``jobs`` also has the columns ``recommended`` and ``ensemble``."""
-    figures = [name for name in NAMES if name in jobs]
-    lines = _records(
-        jobs[[*figures, "folder", "status", "recommended", "ensemble"]].assign(
-            level=jobs["run.level"]
-        )
-    )
-    for line, (_, job) in zip(lines, jobs.iterrows(), strict=True):
+def redraw_command(folder: Path) -> str:
+    """With ``{}`` where a job's folder may follow the sweep's."""
+    return shell(["task=report", f"load={typed(folder.as_posix() + '{}')}"])
+
+
+def job_lines(folder: Path, jobs: pd.DataFrame, varied: list[str]) -> list[dict[str, Any]]:
+    facts = ("level", "task", "setting", "split", "best", "missed", "ensemble_number")
+    figures = [name for name in FIGURE_NAMES if name in jobs]
+    table = jobs[[*figures, "folder", "status", "reason"]]
+    lines = records(table.assign(**{name: jobs[f"run.{name}"] for name in facts}))
+    logged = set(jobs.loc[jobs["status"] == "failed", "folder"][:_MOST_LOGS])
+    for line, job in zip(lines, jobs.to_dict("records"), strict=True):
+        own = folder / job["folder"]
         line["settings"] = {key: job[key] for key in varied}
-        line["history"] = _history(folder / job["folder"])
-    # The explorer's two axes, and the figure that ranks the settings.
-    leading = {"across": "iw_std", "up": "cp", "score": "interval_score"}
-    if assesses(jobs.dropna(subset="run.model")):
-        leading = {"across": "ece1", "up": "brier_skill", "score": "brier_skill"}
-    return {
-        "leading": leading,
-        "jobs": lines,
-        "keys": varied,
-        "names": {name: NAMES[name] for name in figures},
-        "ensembles": _records(ensembles.filter(figures)),
-        "pairs": _records(pairs[["task", "setting", "difference", "high"]]),
-    }
+        line["assessor"] = job["run.model"] == "assessor"
+        line["page"] = (own / "report.html").is_file()
+        line["history"] = _history(own)
+        if (own / "levels.csv").is_file():
+            line["levels"] = records(pd.read_csv(own / "levels.csv")[["level", "cp"]])
+        if job["folder"] in logged and (own / "traceback.txt").is_file():
+            line["log"] = (own / "traceback.txt").read_text("utf-8")[-_LOG_LENGTH:]
+    return [{name: value for name, value in line.items() if value is not None} for line in lines]

@@ -15,11 +15,11 @@ def trade_offs(means: pd.DataFrame) -> Figure:
     for axis, ((data, target), own) in zip(axes, sets, strict=True):
         errors = own["cp_se"].fillna(0), own["iw_std_se"].fillna(0)
         axis.errorbar(own["iw_std"], own["cp"], *errors, fmt="o", ms=4, color=GREY, lw=1)
-        best, chosen = own[own["unbeaten"]], own[own["marked"]]
-        axis.plot(best["iw_std"], best["cp"], "o", color=BLUE, zorder=3, label="best trade-offs")
+        best, missed = own[own["run.best"]], own[own["run.missed"]]
         axis.plot(
-            chosen["iw_std"], chosen["cp"], "*", ms=14, color=ORANGE, zorder=4, label="recommended"
+            missed["iw_std"], missed["cp"], "x", color=BLUE, zorder=3, label="below the level"
         )
+        axis.plot(best["iw_std"], best["cp"], "*", ms=14, color=ORANGE, zorder=4, label="best")
         for place, level in enumerate(own["run.level"].unique()):
             axis.axhline(level, color=GREY, ls="--", lw=1, label="level" * (place == 0))
         axis.set(

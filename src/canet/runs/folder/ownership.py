@@ -15,6 +15,8 @@ from canet.errors import CaNetError
 from canet.saving.files import read_json, scratch_folder, write_json
 
 RECORD = "job.json"
+PROGRESS = "progress.js"  # what a sweep's page reads while the sweep runs
+RANKINGS = ("ranks.csv", "ranks.tex", "pairwise.csv", "critical_difference.pdf")
 LISTED_ROWS = "listed_rows.parquet"  # which task=report has yet to explain
 _ANY_JOB = (".hydra", "traceback.txt")
 _FIT = (
@@ -51,6 +53,8 @@ OUTPUTS = {
         "report.html",
         "comparison.csv",
         "comparison.tex",
+        *RANKINGS,
+        PROGRESS,
     ),
 }
 

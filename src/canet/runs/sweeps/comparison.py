@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from canet.report.contests import TASK, assesses, label, shortened, split_keys, task_name
+from canet.report.contests import MISSED, assesses, overlap, shortened
+from canet.report.recommendation import Choice
 from canet.runs.folder.results import write_summary_csv
+from canet.runs.sweeps.latex import tabular
 
 # Scores and widths are in standard deviations of the target.
 _INTERVAL_FIGURES = ("interval_score_std", "iw_std", "cp", "ece1")
@@ -40,54 +42,46 @@ def paired_difference(differences: np.ndarray, overlap: float) -> Difference:
     return Difference(mean, se, mean - reach, mean + reach, p_value)
 
 
-def compare(done: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Within each task, against the setting with the best validation interval score.
+def figures_of(done: pd.DataFrame) -> list[str]:
+    """The first decides."""
+    return [n for n in (_ESTIMATE_FIGURES if assesses(done) else _INTERVAL_FIGURES) if n in done]
 
-    Among assessors it is the one with the best validation Brier skill.
-    """
-    figures = [n for n in _ESTIMATE_FIGURES if n in done] if assesses(done) else _INTERVAL_FIGURES
-    task_keys, choices = split_keys(done, keys)
-    tested, lines = done.dropna(subset="cp"), []
-    for _, jobs in tested.groupby([*TASK, *task_keys], sort=False):
-        jobs = jobs.assign(
-            setting=[label(row, choices) or "default" for _, row in jobs.iterrows()],
-            split=jobs["run.split"].fillna(0),
-            interval_score_std=jobs["interval_score"] / jobs["run.target_sd"],
-            loss=-jobs["val_brier_skill"] if assesses(done) else jobs["val_interval_score"],
-        )
-        first = jobs.iloc[0]
-        fresh_samples = pd.notna(first["run.generator"])
-        overlap = 0 if fresh_samples else first["run.test_rows"] / max(first["run.train_rows"], 1)
-        # Seeds share a split's test rows, so they are averaged first.
-        by_split = jobs.groupby(["split", "setting"], sort=False)
-        splits = by_split[[*figures, "loss"]].mean()
-        validation = splits["loss"].groupby("setting", sort=False).mean()
-        reference = validation.fillna(float("inf")).idxmin()
-        for metric in figures:
-            wide = splits[metric].unstack().reindex(columns=validation.index)
-            wide = wide.dropna(axis=1, how="all")
-            badness = (wide - first["run.level"]).abs() if metric == "cp" else wide
-            ranks = badness.dropna().rank(axis=1, ascending=metric not in _GREATER_IS_BETTER).mean()
+
+def by_split(jobs: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """One task's splits by its settings. Seeds share a split's test rows, so they are averaged."""
+    means = jobs.groupby(["run.split", "run.setting"])[metric].mean().unstack()
+    return means.reindex(columns=jobs["run.setting"].unique()).dropna(axis=1, how="all")
+
+
+def badness(
+    values: pd.DataFrame, metric: str, level: float | np.ndarray, missed: np.ndarray
+) -> pd.DataFrame:
+    """Lower is better. On width, whatever ``missed`` the level comes after all that held it."""
+    if metric == "iw_std":
+        return values + missed * (2 * values.max(axis=None) + 1)
+    if metric == "cp":
+        return (values - level).abs()
+    return -values if metric in _GREATER_IS_BETTER else values
+
+
+def compare(done: pd.DataFrame, choices: dict[str, Choice]) -> pd.DataFrame:
+    """Within each task, against the setting that its validation rows chose."""
+    lines = []
+    for task, jobs in done.dropna(subset="cp").groupby("run.task", sort=False):
+        first, reference = jobs.iloc[0], choices[task].setting
+        missed = jobs.groupby("run.setting")["run.missed"].any()
+        for metric in figures_of(done):
+            if (wide := by_split(jobs, metric)).empty:
+                continue
+            worse = badness(wide, metric, first["run.level"], missed[wide.columns].to_numpy())
+            ranks = worse.dropna().rank(axis=1).mean()
             for setting, values in wide.items():
                 gaps = (values - wide.get(reference, float("nan"))).dropna().to_numpy()
-                named = task_name(first, task_keys), setting, metric
-                found = values.count(), values.mean(), reference
-                lines.append((*named, *found, *paired_difference(gaps, overlap), ranks[setting]))
+                found = task, setting, metric, values.count(), values.mean(), reference
+                paired = paired_difference(gaps, overlap(first))
+                lines.append((*found, *paired, ranks[setting], missed[setting]))
     columns = ["task", "setting", "metric", "splits", "mean", "reference"]
-    table = pd.DataFrame(lines, columns=[*columns, *Difference._fields, "mean_rank"])
-    if table["task"].nunique() > 1:
-        return pd.concat([table, _over_tasks(table)], ignore_index=True)
-    return table
-
-
-def _over_tasks(table: pd.DataFrame) -> pd.DataFrame:
-    """Mean ranks, of the settings that were run on every task."""
-    lines = []
-    for metric, own in table.groupby("metric", sort=False):
-        ranks = own.pivot_table("mean_rank", "task", "setting", sort=False).dropna(axis=1)
-        for setting, rank in ranks.rank(axis=1).mean().items():
-            lines.append((ALL_TASKS, setting, metric, rank))
-    return pd.DataFrame(lines, columns=["task", "setting", "metric", "mean_rank"])
+    return pd.DataFrame(lines, columns=[*columns, *Difference._fields, "mean_rank", "missed"])
 
 
 def deciding(table: pd.DataFrame) -> pd.DataFrame:
@@ -115,7 +109,7 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
 
     return pd.DataFrame(
         {
-            "Setting": shortened(row.setting),
+            "Setting": shortened(row.setting) + f" {MISSED}" * (row.missed is True),
             "Task": row.task,
             "Splits": number(row.splits, ".0f"),
             **{title: number(means.get((row.task, row.setting, n))) for title, n in shown.items()},
@@ -126,30 +120,14 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def write_comparison(table: pd.DataFrame, folder: Path) -> None:
-    write_summary_csv(table, folder / "comparison.csv")
-    lines = ["% Needs \\usepackage{booktabs}. Widths and scores are in sd of the target."]
-    if len(table):
-        shown = readable(table).set_index(["Task", "Setting"])
-        lines += ["\\begin{tabular}{lrrrrrr}", "\\toprule", _tex_row(["Setting", *shown])]
-        for task, own in shown.groupby("Task", sort=False):
-            lines += ["\\midrule", f"\\multicolumn{{7}}{{l}}{{\\emph{{{_escaped(task)}}}}} \\\\"]
-            lines += [_tex_row([setting, *cells]) for (_, setting), *cells in own.itertuples()]
-        lines += ["\\bottomrule", "\\end{tabular}"]
-    (folder / "comparison.tex").write_text("\n".join(lines) + "\n", encoding="utf-8")
-
-
-_ESCAPES = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
-    sign: f"\\text{name}{{}}"
-    for sign, name in zip(
-        "\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True
-    )
-}
-
-
-def _escaped(text: str) -> str:
-    return text.translate(str.maketrans(_ESCAPES))
-
-
-def _tex_row(cells: list[str]) -> str:
-    return " & ".join(map(_escaped, cells)) + " \\\\"
+def write_comparison(table: pd.DataFrame, over_tasks: pd.DataFrame, folder: Path) -> None:
+    """``over_tasks`` has the mean rank of each setting and metric."""
+    if len(over_tasks):
+        table = pd.concat([table, over_tasks.assign(task=ALL_TASKS)], ignore_index=True)
+    write_summary_csv(table.drop(columns="missed"), folder / "comparison.csv")
+    notes = [
+        "Widths and scores are in sd of the target, on test rows.",
+        "A dagger marks a setting whose coverage is below the level beyond chance.",
+    ]
+    text = tabular(readable(table), "Task", notes)
+    (folder / "comparison.tex").write_text(text, encoding="utf-8")

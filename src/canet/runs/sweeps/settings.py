@@ -31,6 +31,7 @@ def job_settings(records: dict[Path, Record], runs: dict[Path, dict[str, Any]]) 
         table[key] = [first.get(_canonical(text), text) for text in table[key]]
     choices = [key for key in typed if "." not in key and key not in ("seed", "level")]
     choices += ["data.name"] * ("data.name" in typed)  # A listed table brings keys of its own.
+    choices += [key for key in typed if key in ("data.name", "model._target_")]
     table["code"] = [_code(record) for record in records.values()]
     table["data_digest"] = _data_versions(table, records, runs)
 

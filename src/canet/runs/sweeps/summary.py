@@ -10,15 +10,18 @@ import pandas as pd
 from canet.metrics.conditional import CONDITIONAL_METRICS
 from canet.metrics.intervals import METRICS
 from canet.report.canvas import save_figures
+from canet.report.contests import entered
 from canet.report.saved import origin_of
 from canet.report.sweep_page import Sweep, write_sweep_page
-from canet.runs.folder.ownership import Ledger
+from canet.runs.folder.ownership import PROGRESS, RANKINGS, Ledger
 from canet.runs.folder.record import FIGURES, Record, job_records
 from canet.runs.folder.results import write_summary_csv
 from canet.runs.objective import LAMBDAS_DO_LITTLE
+from canet.runs.sweeps.choice import choose, with_misses
 from canet.runs.sweeps.comparison import compare, deciding, readable, write_comparison
 from canet.runs.sweeps.ensembles import VALIDATION_FIGURES, ensemble_rows
 from canet.runs.sweeps.paper_results import paper_sections
+from canet.runs.sweeps.ranking import over_tasks, rankings, write_rankings
 from canet.runs.sweeps.settings import job_settings
 from canet.saving.files import read_json
 
@@ -44,26 +47,31 @@ def summarise(folder: Path, figure_formats: Sequence[str] = ()) -> list[str]:
         if name.startswith(("coverage_mae", "brier_skill_exact", "within_", "accepted_", "val_"))
     ]
     summary = jobs[[*keys, *METRICS, *figures, *CONDITIONAL_METRICS, "status", "reason", "folder"]]
+    jobs = with_misses(folder, entered(jobs, keys))
     done = jobs[(jobs["status"] == "done") & jobs["run.data"].notna()]
-    with Ledger(folder, "sweep").staged() as scratch:
+    choices, ranked, ledger = choose(folder, jobs), rankings(jobs), Ledger(folder, "sweep")
+    with ledger.staged() as scratch:
         ensembles = ensemble_rows(folder, scratch, done, keys)
         further = settings.loc[ordered, implied].reset_index(drop=True)
         whole = pd.concat([summary.iloc[:, :-3], further, summary.iloc[:, -3:]], axis=1)
         write_summary_csv(whole, scratch / "summary.csv")
         write_summary_csv(ensembles.drop(columns="members"), scratch / "ensembles.csv")
-        write_comparison(comparison := compare(done, keys), scratch)
+        write_comparison(comparison := compare(done, choices), over_tasks(jobs), scratch)
+        write_rankings(ranked, scratch)
         sections, cautions = paper_sections(folder, scratch, done), _cautions(done, keys, records)
         origins = {job.name: origin_of(job, run) for job, run in runs.items() if run}
-        pairs = deciding(comparison).dropna(subset="difference")
-        shown = ensembles, pairs, readable(comparison), sections, cautions
-        steps, drawn = write_sweep_page(
+        pairs = deciding(comparison)
+        shown = choices, ranked, ensembles, pairs, readable(comparison), sections, cautions
+        advice, drawn = write_sweep_page(
             scratch / "report.html", Sweep(folder, jobs, keys, origins, *shown)
         )
         save_figures(drawn, scratch, figure_formats)
+    for name in (PROGRESS, *(() if ranked else RANKINGS)):
+        ledger.remove(name)
 
-    advice = [line for step in steps for line in (step.advice, f"  {step.command}") if line.strip()]
     counts = ", ".join(f"{n} {status}" for status, n in jobs["status"].value_counts().items())
     lines = [section.as_text() for section in sections] or advice
+    lines += [line for ranking in ranked for line in ("", ranking.as_text())]
     lines += cautions
     lacking = jobs[(jobs["reason"] != "") & jobs["status"].isin(["done", "incomplete"])]
     lines = [*lines, *(f"{job.folder}: {job.reason}" for job in lacking.itertuples())]
@@ -85,10 +93,6 @@ def _cautions(done: pd.DataFrame, keys: list[str], records: dict[Path, Record]) 
     if any(default[key].nunique() > 1 for key in ("model.lambda1", "model.lambda3") if key in keys):
         lines.append(LAMBDAS_DO_LITTLE)
     return lines
-
-
-def _rows_in(path: Path) -> int:
-    return path.read_bytes().count(b"\n") - 1 if path.is_file() else 0
 
 
 def _status(job: Path, record: Record) -> str:
@@ -115,7 +119,6 @@ def _row(job: Path, record: Record, run: dict[str, Any]) -> dict[str, Any]:
         else record.reason,
         "folder": job.name,
         "run.ensemble": record.ensemble,
-        "run.validation_rows": _rows_in(job / "validation.csv"),
         "run.custom": "model.backbone._target_" in run.get("settings", {}),
         **{f"run.{name}": run.get(name) for name in (*_FACTS, *_SIZES)},
     }
