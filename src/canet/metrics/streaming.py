@@ -1,4 +1,4 @@
-"""torchmetrics wrappers. Each gives the same value however the rows are batched."""
+"""torchmetrics wrappers. Each gives the same value however the rows are batched or shared out."""
 
 import math
 from typing import Any
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
+from torchmetrics.utilities.distributed import gather_all_tensors
 
 from canet.errors import CaNetError, require_number
 from canet.metrics.calibration import ece
@@ -25,7 +26,21 @@ def _hits(lower: Tensor, upper: Tensor, y: Tensor) -> Tensor:
     return (lower <= y) & (y <= upper)
 
 
-class CoverageECE(Metric):
+def _gathered(state: Tensor, group: Any = None) -> list[Tensor]:
+    """Processes must send one type, and one that has seen no rows cannot know the others'."""
+    return gather_all_tensors(state.double(), group)
+
+
+class _RowMetric(Metric):
+    is_differentiable = False
+    full_state_update = False
+
+    def __init__(self, **kwargs: Any) -> None:
+        # A process with no new rows would answer from its cache, and leave the others waiting.
+        super().__init__(**{"dist_sync_fn": _gathered, "compute_with_cache": False} | kwargs)
+
+
+class CoverageECE(_RowMetric):
     """The paper's ECE (Definition A.5) of coverage estimates against the intervals' hits.
 
     Bins are of equal width, or of ``equal_mass``, and closed on the right. By default there are
@@ -37,9 +52,7 @@ class CoverageECE(Metric):
     tensor(0.2500)
     """
 
-    is_differentiable = False
     higher_is_better = False
-    full_state_update = False
     estimates: list[Tensor]
     hits: list[Tensor]
 
@@ -61,17 +74,17 @@ class CoverageECE(Metric):
         self.hits.append(hit)
 
     def compute(self) -> Tensor:
-        if not sum(hit.numel() for hit in self.hits):
+        # Gathering turns each list into one tensor.
+        if not len(self.hits) or not len(hit := dim_zero_cat(self.hits)):
             return torch.tensor(math.nan, device=self.device)
         estimate = dim_zero_cat(self.estimates).cpu().double().numpy()
-        hit = dim_zero_cat(self.hits).cpu().numpy()
-        value = ece(estimate, hit, self.p, self.n_bins, equal_mass=self.equal_mass)
+        value = ece(
+            estimate, hit.cpu().bool().numpy(), self.p, self.n_bins, equal_mass=self.equal_mass
+        )
         return torch.tensor(value, device=self.device)
 
 
-class _RowMean(Metric):
-    is_differentiable = False
-    full_state_update = False
+class _RowMean(_RowMetric):
     total: Tensor
     rows: Tensor
 

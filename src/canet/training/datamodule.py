@@ -85,6 +85,13 @@ class CaNetDataModule(pl.LightningDataModule):
         )
         return cls(*train, members=members, seed=seed, batch_size=batch_size, test=test)
 
+    def setup(self, stage: str) -> None:
+        if self.trainer and self.trainer.world_size > 1:
+            raise CaNetError(
+                "CaNetDataModule feeds one device; for several, give CaNetModule your own "
+                "DataLoaders of (features, y)"
+            )
+
     def _on_device(self, values: np.ndarray) -> Tensor:
         module = self.trainer.lightning_module if self.trainer else None
         dtype = torch.float64 if module and module.dtype == torch.float64 else torch.float32

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
+from torch.utils.data import DistributedSampler
 
 from canet import limits
 from canet.errors import CaNetError
@@ -121,8 +122,9 @@ class EnsembleModule(pl.LightningModule):
     def on_train_epoch_end(self) -> None:
         steps, self._epoch_terms = self._epoch_terms, []
         for name in steps[0] if steps else ():
-            self.log(f"train/{name}", torch.stack([terms[name] for terms in steps]).mean())
-        self.log("train/lr", self.trainer.optimizers[0].param_groups[0]["lr"])
+            mean = torch.stack([terms[name] for terms in steps]).mean()
+            self.log(f"train/{name}", mean, sync_dist=True)
+        self.log("train/lr", self.trainer.optimizers[0].param_groups[0]["lr"], sync_dist=True)
 
     def evaluate(self, batch: Sequence[Tensor], prefix: str) -> tuple[Tensor, Tensor]:
         """Log the loss of the members' mean. Returns that mean, and the outcomes."""
@@ -140,14 +142,30 @@ class EnsembleModule(pl.LightningModule):
         if not mean.isfinite().all():
             raise CaNetError("training diverged: the outputs are not finite; lower model.lr")
         loss = self.losses(self.from_values(mean[None]), y[None], anchors)["loss"]
-        self.log(f"{prefix}/loss", _weighted(loss, weight).mean(), batch_size=len(y))
+        # Lightning takes the mean of the processes' counts, and would round it down.
+        count = len(y) * (self._trainer.world_size if self._trainer else 1)
+        self.log(f"{prefix}/loss", _weighted(loss, weight).mean(), batch_size=count, sync_dist=True)
         return mean, y
 
     def validation_step(self, batch: Sequence[Tensor], batch_idx: int) -> None:
-        self.evaluate(batch, "val")
+        self._evaluate_once(batch, batch_idx, "val")
 
     def test_step(self, batch: Sequence[Tensor], batch_idx: int) -> None:
-        self.evaluate(batch, "test")
+        self._evaluate_once(batch, batch_idx, "test")
+
+    def _evaluate_once(self, batch: Sequence[Tensor], batch_idx: int, prefix: str) -> None:
+        """Without the row that a DistributedSampler repeats to give each process equally many."""
+        loader: Any = getattr(self._trainer, f"{prefix}_dataloaders", None)
+        sampler = getattr(loader, "sampler", None)
+        if isinstance(sampler, DistributedSampler) and loader.batch_size:
+            rows = len(sampler.dataset)  # type: ignore[arg-type]
+            own = len(range(sampler.rank, rows, sampler.num_replicas))
+            left = own - batch_idx * loader.batch_size
+            batch = [values[:left] for values in batch]
+        if len(batch[1]):
+            self.evaluate(batch, prefix)
+        else:  # Every process must log the same names.
+            self.log(f"{prefix}/loss", 0.0, batch_size=0, sync_dist=True)
 
     def predict_step(self, batch: Tensor | Sequence[Tensor], batch_idx: int) -> Tensor:
         features, *rest = [batch] if isinstance(batch, Tensor) else batch

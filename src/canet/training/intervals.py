@@ -74,12 +74,12 @@ class IntervalModule(EnsembleModule):
     def on_train_epoch_end(self) -> None:
         super().on_train_epoch_end()
         if isinstance(loss := getattr(self, "loss", None), SoftLoss):
-            self.log("train/lambda3", loss.sharpness().mean())
+            self.log("train/lambda3", loss.sharpness().mean(), sync_dist=True)
 
     def on_validation_epoch_end(self) -> None:
-        self.log_dict(self.val_metrics.compute())
+        self.log_dict(self.val_metrics.compute(), sync_dist=True)
         self.val_metrics.reset()
 
     def on_test_epoch_end(self) -> None:
-        self.log_dict(self.test_metrics.compute())
+        self.log_dict(self.test_metrics.compute(), sync_dist=True)
         self.test_metrics.reset()

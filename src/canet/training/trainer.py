@@ -33,6 +33,16 @@ _FIXED = {
     "enable_model_summary": False,
     "num_sanity_val_steps": 0,
 }
+_usable: set[str] = set()
+
+
+def check_trainer(settings: Mapping[str, Any] | None) -> None:
+    """Once for the same plain settings, as each new Trainer searches all packages for plugins."""
+    given = dict(settings or {})
+    plain = all(isinstance(value, str | int | float | None) for value in given.values())
+    if not plain or repr(given) not in _usable:
+        build_trainer(given)
+        _usable.update([repr(given)] * plain)
 
 
 def build_trainer(
@@ -54,7 +64,8 @@ def build_trainer(
         )
     several = CaNetError(
         "one fit uses one device, as its members are already stacked; "
-        "to use several, run a sweep with -m hydra/launcher=joblib"
+        "to use several, run a sweep with -m hydra/launcher=joblib, "
+        "or train canet.CaNetModule with your own Trainer and DataLoaders"
     )
     devices = options["devices"]
     if options.get("num_nodes", 1) != 1 or (isinstance(devices, int) and devices > 1):
