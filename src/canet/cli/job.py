@@ -4,9 +4,11 @@ import sys
 import traceback
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import yaml
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -27,6 +29,7 @@ from canet.saving.files import read_json
 
 # Their output may lie outside their folder, which so cannot show that it is there.
 _WRITE_ELSEWHERE = ("predict", "export")
+_YAML_WRITER = getattr(yaml, "CDumper", yaml.Dumper)
 
 
 def run_job(config: DictConfig) -> float:
@@ -68,8 +71,9 @@ def _run(config: DictConfig) -> None:
         if name != "intervals.csv" or not config.output
     ]
     ledger = Ledger(folder, "run")
+    settings = cache(lambda: plain_settings(config))
     with suppress(*USERS_ERRORS):  # The job will fail, and needs a record to say why.
-        record.provenance = _provenance(plain_settings(config))
+        record.provenance = _provenance(settings())
 
     def job() -> Job:
         sweep = Path(hydra.sweep.dir).resolve() if swept else None
@@ -81,7 +85,7 @@ def _run(config: DictConfig) -> None:
             "report": record.report,
             "folder": console.shown(folder),
         }
-        return Job(plain_settings(config), folder, name, sweep, record.run_id, origin, import_paths)
+        return Job(settings(), folder, name, sweep, record.run_id, origin, import_paths)
 
     try:
         with claimed(folder, record, outputs, lambda old: reusable(old, record, job())) as finished:
@@ -124,7 +128,10 @@ def _save_config(config: DictConfig, folder: Path) -> None:
     hydra = HydraConfig.get()
     folder.mkdir(exist_ok=True)
     OmegaConf.save(config, folder / "config.yaml")
-    OmegaConf.save({"hydra": hydra}, folder / "hydra.yaml")
+    # OmegaConf's own writer is much slower, and this file is long.
+    content = {"hydra": OmegaConf.to_container(hydra, enum_to_str=True)}
+    with (folder / "hydra.yaml").open("w", encoding="utf-8") as file:
+        yaml.dump(content, file, _YAML_WRITER, allow_unicode=True, sort_keys=False)
     OmegaConf.save(list(hydra.overrides.task), folder / "overrides.yaml")
 
 

@@ -14,6 +14,7 @@ from canet.cli.deferring import defer_import
 from canet.cli.job import run_job
 from canet.cli.messages import CONFIGS, USERS_ERRORS, explain, stop
 from canet.errors import naming_keys
+from canet.runs.folder.provenance import forget_commits
 
 # scikit-learn and SciPy import these, which would take a third of a short prediction's time.
 _IDLE_IN_PREDICTION = ("numpy.f2py", "numpy.testing", "scipy.stats")
@@ -26,6 +27,7 @@ def main() -> None:
     # The libraries make a million lasting objects, and searching them for garbage takes a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    forget_commits()
     try:
         sys.argv[1:] = prepare(sys.argv[1:])
         if "task=predict" in sys.argv:

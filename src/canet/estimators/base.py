@@ -89,9 +89,9 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         if ColumnRules.parse(self.columns).horizon and not self.forecasts:
             raise CaNetError(f"{self.kind} does not read a history; data.horizon needs model=canet")
         # Here and in every fit, torch is imported late, so that predicting never needs it.
-        from canet.training.trainer import build_trainer
+        from canet.training.trainer import check_trainer
 
-        build_trainer(self.trainer)
+        check_trainer(self.trainer)
 
     def _held_out(self, rows: Rows) -> np.ndarray:
         """A mask of the rows that must not shape the model. ``rows`` has no features yet."""

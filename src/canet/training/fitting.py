@@ -37,7 +37,8 @@ def fit_network(
     module = module_type(rows.features.shape[1], members=members, seed=seed, **settings).float()
     if isinstance(module, IntervalModule):
         module.width_unit = training.target_unit
-        module.set_metrics(Binning(*training.monitor.binning))
+        if (binning := Binning(*training.monitor.binning)) != Binning():
+            module.set_metrics(binning)
     data = CaNetDataModule(
         rows.features,
         rows.y,

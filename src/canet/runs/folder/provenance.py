@@ -78,6 +78,12 @@ def _own_digest() -> str:
     return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
 
 
+def forget_commits() -> None:
+    """A command asks git once, for all of its jobs."""
+    _commit.cache_clear()
+
+
+@functools.cache
 def _commit(tracked: Path) -> dict[str, Any] | None:
     """Of the repository that tracks this file or pattern, if there is one."""
 
