@@ -119,6 +119,5 @@ def _row(job: Path, record: Record, run: dict[str, Any]) -> dict[str, Any]:
         else record.reason,
         "folder": job.name,
         "run.ensemble": record.ensemble,
-        "run.custom": "model.backbone._target_" in run.get("settings", {}),
         **{f"run.{name}": run.get(name) for name in (*_FACTS, *_SIZES)},
     }
