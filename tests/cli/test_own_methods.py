@@ -122,7 +122,7 @@ def test_each_form_of_answer(answer, expected):
         (lambda one: (one, one * np.inf), "an infinity as upper"),
         (lambda one: (one[1:], one), r"lower of shape \(2,\) for 3 rows"),
         (lambda one: (one, one, one, 95 * one), "the coverage 95"),
-        (lambda one: np.column_stack([one, one]), r"a ndarray of shape \(3, 2\)"),
+        (lambda one: np.column_stack([one, one]), r"one array of shape \(3, 2\)"),
         (lambda one: {"low": one, "upper": one}, "no lower"),
         (lambda one: ("a", "b"), "lower as a str"),
         (lambda one: None, "None"),
@@ -143,6 +143,12 @@ def test_it_is_told_what_it_takes_and_never_sees_the_validation_rows():
     assert np.corrcoef(inputs[:, 0], seen)[0, 1] == pytest.approx(1)
     np.testing.assert_array_equal(pd.factorize(groups)[0], pd.factorize(seen // 3)[0])
     np.testing.assert_allclose(weight / weight.min(), 1 + seen % 2)
+
+
+def test_weights_that_it_does_not_take_get_a_warning():
+    X, y = noisy_line(30)
+    with pytest.warns(canet.CaNetWarning, match="Returning takes no sample_weight"):
+        own("Returning", answer=lambda one: (-one, one)).fit(X, y, 1 + X.index % 2)
 
 
 @pytest.mark.parametrize("name", ["Told", "Ignoring", "Refusing"])
@@ -218,12 +224,14 @@ def test_a_further_level_is_scored_as_a_test_at_that_level_is(project, blank_fig
 
 @pytest.mark.slow
 def test_learners_by_target(project, blank_figures):
-    learners = "model.learners=[{_target_:sklearn.svm.SVR,C:3}]"
+    learners = "model.learners=[{_target_:sklearn.linear_model.HuberRegressor,epsilon:3}]"
     quick = "model.effort=quick", "trainer.max_epochs=1"
     said = project(*TABLE, *quick, learners, "hydra.run.dir=run").out
-    assert "SVR 0." in said and "There is no model/ folder" in said
+    assert "HuberRegressor 0." in said and "There is no model/ folder" in said
     run = read_json("run/run.json")
-    assert run["settings"]["model.learners"] == [{"_target_": "sklearn.svm.SVR", "C": 3}]
+    assert run["settings"]["model.learners"] == [
+        {"_target_": "sklearn.linear_model.HuberRegressor", "epsilon": 3}
+    ]
     assert "task=predict" not in run["next"]["command"]
 
 

@@ -138,8 +138,9 @@ class OwnMethod(IntervalMethod[OwnFit]):
             result = dict(zip(Intervals._fields, result, strict=False))
         way_out = "return lower and upper in a dict, a DataFrame or a tuple"
         if not isinstance(result, Mapping | pd.DataFrame):
-            shape = f" of shape {tuple(result.shape)}" if hasattr(result, "shape") else ""
-            self._refuse("None" if result is None else f"a {type(result).__name__}{shape}", way_out)
+            if hasattr(result, "shape"):
+                self._refuse(f"one array of shape {tuple(result.shape)}", way_out)
+            self._refuse("None" if result is None else f"a {type(result).__name__}", way_out)
         given = {name: result[name] for name in Intervals._fields if result.get(name) is not None}
         if absent := [name for name in ("lower", "upper") if name not in given]:
             self._refuse(f"no {absent[0]}", way_out)
