@@ -50,11 +50,11 @@ class Ranking:
         first, count = self.ranks.iloc[0], len(self.deciding)
         lines = [f"Ranks are by the {_FIGURES[first['metric']]} on test rows, and 1 is first."]
         if count > 2:
-            p_value = first["friedman_p"]
+            p_value, statistic = first["friedman_p"], first["friedman_statistic"]
+            rough = ", which is rough for so few tables" if first["tables"] < 10 else ""
             lines.append(
                 f"Friedman's test finds {'a' if p_value <= ALPHA else 'no'} difference among the "
-                f"{count} settings (chi-square {first['friedman_statistic']:.2f}, "
-                f"p = {p_value:.2g}{', which is rough for so few tables' * int(first.tables < 10)})."
+                f"{count} settings (chi-square {statistic:.2f}, p = {p_value:.2g}{rough})."
             )
         if count > MOST_SETTINGS:
             lines.append(f"Pairs are not tested among more than {MOST_SETTINGS} settings.")
@@ -138,7 +138,7 @@ def critical_difference(rankings: list[Ranking]) -> Figure:
         + len(own) * (0.11 + 0.15 * max(n.count("\n") + 1 for n in own))
         for each, own in zip(rankings, names, strict=True)
     ]
-    figure = Figure((5.6, sum(heights)), layout="constrained")
+    figure = Figure((5.2, sum(heights)), layout="constrained")
     axes = figure.subplots(len(rankings), squeeze=False, height_ratios=heights)[:, 0]
     for axis, ranking, own in zip(axes, rankings, names, strict=True):
         _draw(axis, ranking, own)

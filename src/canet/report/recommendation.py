@@ -89,7 +89,7 @@ def _name(setting: str) -> str:
 
 def _basis(choice: Choice) -> str:
     if choice.on_shared:
-        return f"on the {choice.rows:,} validation rows of a split that the settings share"
+        return f"on the validation rows that the settings share, {choice.rows:,} in a split"
     return (
         f"on its own validation rows. The settings share only {choice.rows:,} in a split, and "
         f"{LEAST_SHARED_ROWS} in each are needed, so this choice is rough"

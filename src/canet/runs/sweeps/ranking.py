@@ -41,8 +41,7 @@ def pairwise(losses: pd.DataFrame) -> pd.DataFrame:
     lines = []
     for one, other in itertools.combinations(losses, 2) if losses.shape[1] <= MOST_SETTINGS else ():
         gaps = (losses[one] - losses[other]).to_numpy()
-        gaps = gaps[gaps != 0]  # Wilcoxon's own rule for ties
-        p_value = wilcoxon(gaps).pvalue if len(gaps) > 1 else 1.0
+        p_value = wilcoxon(gaps).pvalue if gaps.any() else 1.0
         lines.append((one, other, (gaps < 0).sum(), (gaps > 0).sum(), p_value))
     table = pd.DataFrame(lines, columns=["setting", "other", "wins", "losses", "p_value"])
     return table.assign(p_holm=holm(table["p_value"].to_numpy(float)))
@@ -59,7 +58,7 @@ def rankings(jobs: pd.DataFrame) -> list[Ranking]:
             continue
         order = losses[metrics[0]].rank(axis=1).mean().sort_values(kind="stable").index
         ranks, pairs = [], []
-        for metric, each in losses.items():
+        for each in losses.values():
             each = each[order.intersection(each.columns, sort=False)]
             statistic, p_value = friedman(each)
             counted = own[own["run.task"].isin(each.index)]
