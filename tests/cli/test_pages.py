@@ -146,7 +146,8 @@ def test_levels_are_drawn_and_a_job_without_a_page_gives_its_command(page, folde
     for job in (path.parent for path in sweep.glob("*/metrics.json")):
         (job / "report.html").unlink()
         cp = [0.4, 0.7] if '"seed": "0"' in (job / "job.json").read_text("utf-8") else [0.6, 0.8]
-        pd.DataFrame({"level": [0.5, 0.9], "cp": cp}).to_csv(job / "levels.csv", index=False)
+        levels = pd.DataFrame({"level": [0.5, 0.9], "cp": cp, "cp_low": 0.3, "cp_high": 0.9})
+        levels.assign(iw=1, iw_std=1, interval_score=1).to_csv(job / "levels.csv", index=False)
     canet_command("task=report", "load=sweep")
     page.goto((sweep / "report.html").as_uri())
     page.wait_for_selector("body[data-drawn]")

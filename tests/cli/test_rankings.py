@@ -156,7 +156,8 @@ def test_the_best_is_set_against_the_next(tmp_path, others, words):
     lines = [job("t", "b", score, at, val_interval_score=2) for at, score in enumerate(others)]
     jobs = sweep(lines + [job("t", "a", 5, at) for at in range(len(others))])
     choices = choose(tmp_path, jobs)
-    pairs, origins = deciding(compare(jobs, choices)), dict.fromkeys(jobs.folder, {"overrides": []})
+    pairs = deciding(compare(jobs, choices))
+    origins = {folder: {"overrides": []} for folder in jobs["folder"]}
     verdict = recommend(*choices.values(), jobs, pairs, ["model"], origins).verdict
     assert "the best setting is model=a." in verdict and words in verdict
     assert set(pairs["reference"]) == {"model=a"}

@@ -28,7 +28,7 @@ function showProgress() {
 
 function reloadInPlace() {
   const sections = [...document.querySelectorAll("section:not([hidden])")], top = each => each.getBoundingClientRect().top;
-  const section = scrollY ? sections.findLast(each => top(each) < innerHeight / 2) : null;
+  const section = scrollY ? sections.findLast(each => top(each) < 0.75 * innerHeight) : null;
   remember("place", [section?.id ?? "top", section ? Math.round(top(section)) : 0, byId("jobs").querySelector(".scroll").scrollTop].join(" "));
   history.scrollRestoration = "manual";
   location.reload();

@@ -55,7 +55,7 @@ def _misses(jobs: pd.DataFrame, tables: dict[int, pd.DataFrame]) -> bool:
     if not shares:
         return False
     count = np.mean(worth) * sum(map(len, samples.values()))
-    return bool(wilson_interval(np.mean(shares, None), count)[1] < jobs["run.level"].iloc[0])
+    return bool(wilson_interval(np.array(np.mean(shares)), count)[1] < jobs["run.level"].iloc[0])
 
 
 def _choice(folder: Path, jobs: pd.DataFrame, failed: set[str]) -> Choice:
