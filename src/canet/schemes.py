@@ -274,8 +274,8 @@ class InTime(Scheme):
     def check(self, split_calibration: bool = False) -> None:
         if (n_moments := self.clusters.max() + 1) < self.least_moments:
             raise CaNetError(
-                f"data.time needs at least {self.least_moments} moments to train on but there are "
-                f"{n_moments}; add rows from other times"
+                f"data.time needs at least {self.least_moments} distinct times to train on but "
+                f"there are {n_moments}; add rows from other times"
             )
         if split_calibration:
             raise CaNetError(

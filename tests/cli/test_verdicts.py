@@ -36,7 +36,7 @@ def test_an_update_judges_as_a_prediction_does_and_saves_a_new_model(canet_comma
     write("old.csv", 300, 0, day=days[:300])
     write("new.csv", 200, 1, np.repeat([0, 20], 100), day=days[300:])
     pd.read_csv("new.csv")[::-1].to_csv("new.csv", index=False)
-    assert "from 60 moments" in canet_command(*TRAIN, "data.time=day", "data.test_share=0.2").out
+    assert "from 60 times" in canet_command(*TRAIN, "data.time=day", "data.test_share=0.2").out
     old = Path("run/model/model.json").read_bytes()
     out = canet_command("task=update", *NEW, "hydra.run.dir=next").out
     facts = json.loads(Path("next/update.json").read_bytes())

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from samples import quick_regressor
 
+from canet.datasets.examples import houses
 from canet.diagnostics import blocked
 from canet.errors import CaNetWarning, DependenceWarning
 from canet.estimators.baselines.nnkcde import NNKCDE
@@ -116,3 +117,13 @@ def test_units_with_more_labels_than_indicators_are_still_warned_of():
     y = x + 2 * rng.standard_normal(250)[units] + 0.5 * rng.standard_normal(1500)
     with pytest.warns(CaNetWarning, match="cluster by 'patient'"):
         quick_regressor(epochs=1, effort="quick").fit(table, y)
+
+
+def test_a_description_that_recurs_names_no_unit_but_a_name_in_words_may():
+    table = houses(1_200, seed=0)
+    assert not said(table.drop(columns="price"), table["price"])
+    X, y = visits(units=125)
+    words = ["Alder", "Birch", "Cedar", "Hazel", "Rowan"]
+    names = [f"{a} {b}wood {c}field" for a in words for b in words for c in words]
+    (message,) = said(X.assign(patient=[names[int(p[1:])] for p in X["patient"]]), y)
+    assert "'patient'" in message

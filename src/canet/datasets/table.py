@@ -48,7 +48,7 @@ def load_table(
     n_units = data.scheme.n_units
     if rules.time:
         if not len(train):
-            raise CaNetError(f"column {rules.time!r} has too few moments to keep some for a test")
+            raise CaNetError(f"column {rules.time!r} has too few times to keep some for a test")
         if split and len(test):
             train, test = _earlier_origin(data.scheme, train, split, test_share)
             unused = len(data.target) - len(train) - len(test)

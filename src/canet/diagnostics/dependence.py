@@ -16,6 +16,7 @@ from canet.schemes import Rows, sample_rows
 from canet.tables.encoding import Encoder
 from canet.tables.kinds import KINDS, Category, Date, Number
 from canet.tables.kinds.category import factorize
+from canet.tables.kinds.text import Text
 from canet.tables.timelike import in_days, is_origin, tells_time, time_range
 
 # Enough rows that a sample of millions still holds pairs from one unit, if the table is narrow.
@@ -90,6 +91,8 @@ def _candidates(
     for name, kind, values in parsed:
         inputs = encoder.inputs_of(name) if name in read else range(0)
         named = bool(_UNIT_NAME.search(name))
+        if isinstance(read.get(name), Text) and Text.is_prose(values):
+            continue  # Errors cluster by it only since the check's small booster reads no words.
         if kind == Category.kind:
             codes = _number_units(np.where(values.isna(), np.nan, factorize(values)[0]))
         else:

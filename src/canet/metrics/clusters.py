@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 # The optional columns of scored rows. Copies of one row share a number under "original".
-CLUSTER_COLUMNS = {"unit": "units", "moment": "moments", "original": "distinct rows"}
+CLUSTER_COLUMNS = {"unit": "units", "moment": "times", "original": "distinct rows"}
 # Below these counts, the spread between clusters cannot be estimated.
 LEAST_UNITS, LEAST_MOMENTS = 10, 5
 
@@ -46,7 +46,7 @@ class Clusters:
 
     @property
     def in_time(self) -> bool:
-        return self.counted == "moments"
+        return self.counted == CLUSTER_COLUMNS["moment"]
 
     @property
     def too_few(self) -> bool:

@@ -217,7 +217,7 @@ def _clusters(
     time = time_column(model.schema_)
     if groups is not None:
         if time:
-            raise CaNetError("a model with a time column counts moments; leave out groups")
+            raise CaNetError("a model with a time column counts by time; leave out groups")
         return {"unit": unit_labels(model.schema_, group_cells(groups, len(table)))}, []
     clusters, messages = cluster_column(model.schema_, table)
     if time and (blanks := int(np.isnan(clusters["moment"]).sum())):

@@ -51,6 +51,12 @@ class Text(Category):
             return True
         return bool(varied and np.mean([any(counts[w] > 2 for w in own) for own in words]) >= 0.5)
 
+    @staticmethod
+    def is_prose(values: pd.Series) -> bool:
+        """Whether parsed labels are mostly longer than the name of a person or a firm."""
+        some = values.iloc[sample_rows(len(values), 1_000)].dropna()
+        return bool(np.median([len(_WORD.findall(label[:500])) for label in some]) > 4)
+
     @classmethod
     def learn(cls, values: pd.Series, notation: Notation) -> Self:
         if cls.is_identifier(values, False):
