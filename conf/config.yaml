@@ -10,7 +10,7 @@ defaults:
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
-task: train # or tune, test, predict, update, monitor, assess, export, report
+task: train # or tune, test, predict, update, monitor, assess, export, report, examples
 level: 0.95 # the coverage to hold; task=test, predict, update and monitor default to the model's own
 levels: null # [0.5,0.8]: further levels at which the one fit is scored, in levels.csv
 seed: 0 # of initialisation and batch order; data.split seeds the split
@@ -18,7 +18,7 @@ seed: 0 # of initialisation and batch order; data.split seeds the split
 load: null # a saved model for task=test, predict, update, monitor and export; a run or a sweep for task=report
 input: null # the table for task=test, predict, update, monitor and assess; a forecaster may need none
 allow: null # the modules that a saved model may import for its backbone
-output: null # where task=predict or export writes; by default, into the run's folder
+output: null # where task=predict, export or examples writes; by default the run's folder, or examples/
 side: null # task=predict: both, or upper or lower for a one-sided bound
 quantiles: null # task=predict: [0.1,0.5] adds the columns q0.1 and q0.5
 above: null # task=predict: [100] adds p_above_100; a column's name gives each row its own threshold

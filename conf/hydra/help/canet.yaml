@@ -6,6 +6,8 @@ template: |
 
   Usage: canet [-m] [key=value ...]        (in a checkout: python run.py ...)
 
+  Write simulated tables to try the commands on, into examples/
+    canet task=examples
   Train, test and report (task=train, the default)
     canet data=table data.path=houses.csv data.target=price
     canet data=concrete level=0.9 logger=wandb

@@ -19,7 +19,7 @@ from canet.cli.messages import ALARM_STATUS, USERS_ERRORS, explain, stop
 from canet.cli.placing import place
 from canet.cli.resolvers import essential, identities, plain_settings, table_path, typed_overrides
 from canet.cli.reuse import reusable
-from canet.cli.tasks import TASKS, Job, rebuild_report
+from canet.cli.tasks import TASKS, WITHOUT_A_RUN, Job
 from canet.errors import naming_keys, require_choice
 from canet.runs.folder.ownership import OUTPUTS, Ledger
 from canet.runs.folder.provenance import provenance
@@ -57,10 +57,10 @@ def _run(config: DictConfig) -> None:
         each.path for each in hydra.runtime.config_sources if each.provider == "command-line"
     ]
     import_from(import_paths := [hydra.runtime.cwd, *sources])
-    if config.task == "report":
+    if config.task in WITHOUT_A_RUN:
         if not any(word.startswith("hydra.run.dir=") for word in hydra.overrides.hydra):
             _remove_if_empty(folder)  # Hydra has just made it.
-        rebuild_report(config.load, plain_settings(config))
+        WITHOUT_A_RUN[config.task](plain_settings(config))
         return
     record = Record(overrides, *identities(config, overrides), task=str(config.task))
     record.report = config.get("report") is not False

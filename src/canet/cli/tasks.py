@@ -18,7 +18,18 @@ if TYPE_CHECKING:
     from canet.metrics.calibration import Binning
     from canet.runs.workspace import Workspace
 
-TASKS = ("train", "tune", "test", "predict", "update", "monitor", "assess", "export", "report")
+TASKS = (
+    "train",
+    "tune",
+    "test",
+    "predict",
+    "update",
+    "monitor",
+    "assess",
+    "export",
+    "report",
+    "examples",
+)
 _MOST_LEVELS = 100
 
 
@@ -316,9 +327,9 @@ def _redraw(folder: Path, write_page: Callable[[Path, Path], Any], formats: list
         ) from error
 
 
-def rebuild_report(load: str | None, settings: dict[str, Any]) -> None:
+def _report(settings: dict[str, Any]) -> None:
     formats = figure_formats(settings.get("figures"))
-    folder = _path({"task": "report", "load": load}, "load", "RUN_OR_SWEEP")
+    folder = _path(settings, "load", "RUN_OR_SWEEP")
     if (folder / "run.json").is_file() and (folder / RECORD).is_file():
         from canet.report.run_page import write_run_page
 
@@ -343,3 +354,14 @@ def rebuild_report(load: str | None, settings: dict[str, Any]) -> None:
         console.show_sweep(folder, summarise(folder, formats))
     else:
         raise CaNetError(f"{folder} is not the folder of a finished run or of a sweep")
+
+
+def _examples(settings: dict[str, Any]) -> None:
+    from canet.runs.tasks.examples import write_examples
+
+    folder = _path(settings, "output", "") if settings["output"] else Path("examples")
+    print(*write_examples(folder), sep="\n")
+
+
+# These make no run folder of their own.
+WITHOUT_A_RUN = {"report": _report, "examples": _examples}
