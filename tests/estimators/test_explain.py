@@ -147,3 +147,9 @@ def test_a_series_history_is_one_column():
     assert not shares[["item", "visits"]].any(axis=None)
     by_store = shares["history"].groupby(rows["store"]).mean()
     assert by_store[3] - by_store[1] == pytest.approx(80, abs=15)
+
+
+def test_a_constant_width_has_no_reasons():
+    X, y = noisy_line(200)
+    shares = configured("split_conformal", epochs=1).fit(X, y).explain(X[:5])
+    assert not shares.drop(columns="typical").to_numpy().any()

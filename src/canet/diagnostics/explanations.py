@@ -83,6 +83,7 @@ def share_table(
             numbers,
             bar.update,
         )
+    shares[np.abs(shares) < 1e-11 * np.abs(typical)] = 0  # A constant width still rounds by row.
     table = pd.DataFrame(shares, columns=players).reindex(columns=ownership.names, fill_value=0.0)
     table = table.rename(columns={TYPICAL: unused_name(_RENAMED, ownership.names)})
     return pd.concat([pd.Series(typical, table.index, name=TYPICAL), table], axis=1)
