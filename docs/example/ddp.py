@@ -1,4 +1,4 @@
-"""One fit on two processes, under Lightning's DDP: python ddp.py"""
+"""Train one network on two processes with Lightning's DDP. Run it with: python ddp.py"""
 
 import pytorch_lightning as pl
 import torch

@@ -1,4 +1,4 @@
-"""The paper's heads and loss on a small convolutional network, in plain Lightning."""
+"""Put the paper's heads and loss on your own network, here for images, in plain Lightning."""
 
 import pytorch_lightning as pl
 import torch

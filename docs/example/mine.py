@@ -1,4 +1,4 @@
-"""A researcher's own parts: a backbone, a loss, a callback and a data set."""
+"""Your own backbone, loss, callback and data set. The files in conf/ name them by _target_."""
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ import canet
 
 
 class Residual(nn.Module):
+    """A backbone: it maps (rows, features) to (rows, width), and CaNet adds the two heads."""
+
     def __init__(self, n_features, width=32, dropout=0.0):
         super().__init__()
         self.first = nn.Linear(n_features, width)
@@ -25,7 +27,7 @@ class Residual(nn.Module):
 
 
 class IntervalScore(nn.Module):
-    """Winkler's score for the bounds, and cross-entropy for the coverage head."""
+    """A loss: the interval score for the bounds, plus cross-entropy for the coverage head."""
 
     def __init__(self, level, assessment=0.01):
         super().__init__()
@@ -42,7 +44,7 @@ class IntervalScore(nn.Module):
 
 
 class WeightNorm(pl.Callback):
-    """What a callback logs joins history.csv and the dashboard."""
+    """A callback. What it logs appears in the run's history.csv and in its logger."""
 
     def on_train_epoch_end(self, trainer, pl_module):
         pl_module.log(
@@ -59,6 +61,7 @@ def _exact_coverage(features, lower, upper):
 
 
 def waves(rows, split):
+    """A data set. Each split is a fresh sample, and the true coverage of any bounds is known."""
     rng = np.random.default_rng(split)
     features = pd.DataFrame(rng.uniform(-2, 2, (2 * rows, 2)), columns=["a", "b"])
     target = pd.Series(_outcomes(features).rvs(random_state=rng), name="y")

@@ -1,11 +1,11 @@
-"""Another library's method. It joins a sweep with no import of CaNet."""
+"""Compare another library's method by wrapping it in a class. It needs no import of CaNet."""
 
 from mapie.regression import CrossConformalRegressor
 from sklearn.ensemble import GradientBoostingRegressor
 
 
 class Mapie:
-    """CV+ around boosted trees."""
+    """MAPIE's cross-conformal method (CV+) around boosted trees."""
 
     def __init__(self, level, random_state, folds=5, trees=100):
         boosted = GradientBoostingRegressor(n_estimators=trees, random_state=random_state)

@@ -1,4 +1,5 @@
 # @package _global_
+# Three models on three samples of data=waves: canet --config-dir conf experiment=waves
 defaults:
   - override /data: waves
 

@@ -1,3 +1,4 @@
+# model=residual is the paper's model, with the backbone and the loss of mine.py.
 defaults: [canet_paper, _self_]
 
 members: 3
