@@ -1,59 +1,64 @@
 defaults:
   - _self_
-  - data: synthetic2
-  - model: canet
-  - assessor: null
-  - trainer: cpu
-  - logger: csv
-  - experiment: null
+  - data: synthetic2 # The data: a built-in set, `simulated`, your own `table`, or one of a `suite` of tables.
+  - model: canet # The method that makes the intervals.
+  - assessor: null # The estimator of coverage for `task=assess`. Null means `default`, and `assessor._target_` names your own class.
+  - trainer: cpu # Where the networks are trained: `cpu` or `gpu`.
+  - logger: csv # Where a run's figures are sent, besides its folder.
+  - experiment: null # A ready sweep that repeats a table or a figure of the paper.
   - override hydra/help: canet
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
-task: train # or tune, test, predict, update, monitor, assess, export, report, examples
-level: 0.95 # the coverage to hold; task=test, predict, update and monitor default to the model's own
-levels: null # [0.5,0.8]: further levels at which the one fit is scored, in levels.csv
-seed: 0 # of initialisation and batch order; data.split seeds the split
+# What to run.
+task: train # What to do: `train`, `tune`, `test`, `predict`, `update`, `monitor`, `assess`, `export`, `report` or `examples`.
+level: 0.95 # The share of outcomes that the intervals should hold. A task that loads a model uses the model's own level unless you give one.
+levels: null # Further levels at which the one fit is scored, in `levels.csv`, such as `[0.5,0.8]`.
+seed: 0 # Seeds the folds, the networks and the trees. `data.split` seeds the choice of test rows.
 
-load: null # a saved model for task=test, predict, update, monitor and export; a run or a sweep for task=report
-input: null # the table for task=test, predict, update, monitor and assess; a forecaster may need none
-allow: null # the modules that a saved model may import for its backbone
-output: null # where task=predict, export or examples writes; by default the run's folder, or examples/
-side: null # task=predict: both, or upper or lower for a one-sided bound
-quantiles: null # task=predict: [0.1,0.5] adds the columns q0.1 and q0.5
-above: null # task=predict: [100] adds p_above_100; a column's name gives each row its own threshold
-totals: null # task=predict: [region] writes an interval for each region's sum; [] for one total
-within: null # bounds at this distance from the prediction: a number, a share such as 10%, or a column
-accept: null # 0.9 adds the column accepted, so that 90% of the accepted rows are inside their bounds
-explain: null # task=predict: width or prediction adds the column why, with each row's largest shares
-fail_on_alarm: null # task=monitor and update: true exits with status 3 on a shift or a drift
-assessor: null # task=assess: default, head, boosted or constant; assessor._target_ names your own class
+# What a task reads and writes, and what it adds to each row.
+load: null # The saved model for `task=test`, `predict`, `update`, `monitor` and `export`, or the folder of a run or a sweep for `task=report`.
+input: null # The table for `task=test`, `predict`, `update`, `monitor` and `assess`. A model with `data.horizon` can predict without one, if no column is known ahead.
+allow: null # What a saved model may load besides itself: the module of your own backbone, or the name of its pretrained model.
+output: null # Where `task=predict`, `export` or `examples` writes. Null means the run's folder, or `examples/` for `task=examples`.
+side: null # For `task=predict`: `upper` or `lower` gives a one-sided bound. Null means `both`.
+quantiles: null # For `task=predict`: `[0.1,0.5]` adds those quantiles of each outcome, as the columns `q0.1` and `q0.5`.
+above: null # For `task=predict`: `[100]` adds the chance of an outcome above 100, as the column `p_above_100`. A column's name gives each row its own threshold.
+totals: null # For `task=predict`: `[region]` writes an interval for each region's sum, and `[]` one for the sum of all rows.
+within: null # Puts the bounds at this distance from the prediction: a number, a share such as `10%`, or a column.
+accept: null # `0.9` adds the column `accepted`, which marks as many rows as it can while 90% of them are inside their bounds.
+explain: null # For `task=predict`: `width` or `prediction` adds the column `why`, which names the columns that do most to it in each row.
+fail_on_alarm: null # For `task=monitor` and `update`: `true` exits with status 3 if the rows have shifted or the errors have drifted.
+assessor: null # Holds the keys of the assessor that is chosen above.
 
-callbacks: {} # Lightning's: +callbacks.NAME._target_=...
-objective: null # the validation figure that a job returns to a sweeper: interval_score, or brier_skill for task=assess
-on_change: null # if a finished job's code or data have changed: stop, rerun or keep
-ece_bins: null # the paper's min(rows // 50 + 1, 20)
-ece_binning: null # equal_width, or equal_mass
-audit: null # groups whose coverage is always reported: [region,age>65,sex=F&region=north]
-report: null # false leaves a job's page to task=report load=JOB
-figures: null # pdf, svg or png: also save each figure as a file
+# How a run is followed, scored and reported.
+callbacks: {} # Lightning callbacks, each added as `+callbacks.NAME._target_=CLASS`.
+objective: null # The validation metric that a job returns to a sweeper such as Optuna. Null means `interval_score`, or `brier_skill` for `task=assess`.
+on_change: null # What to do with a finished job whose code or data have changed: `stop`, `rerun` or `keep`. Null means `stop`.
+ece_bins: null # The number of bins of the expected calibration error (ECE). Null means the paper's `min(rows // 50 + 1, 20)`.
+ece_binning: null # `equal_mass` gives each of those bins as many rows. Null means `equal_width`.
+audit: null # Groups of rows whose coverage is always reported, such as `[region,age>65,sex=F&region=north]`.
+report: null # `false` saves time by leaving out a job's page, which `task=report load=JOB` draws later.
+figures: null # `pdf`, `svg` or `png` also saves each of the page's figures as a file.
 
-epsilon: 0.01 # task=tune: how far AC may be from CP
-jobs_per_gpu: 1 # with hydra/launcher=joblib trainer=gpu
-progress: null # progress bars: true, false, or null for on a terminal only
-checkpoint_seconds: 30
+# Tuning, and how jobs are run.
+epsilon: 0.01 # For `task=tune`: how far the mean coverage estimate may be from the share of outcomes inside.
+jobs_per_gpu: 1 # How many jobs share each GPU, with `hydra/launcher=joblib trainer=gpu`.
+progress: null # Whether to show progress bars: `true` or `false`. Null shows them on a terminal only.
+checkpoint_seconds: 30 # The seconds between the checkpoints from which an interrupted fit resumes.
 
+# Hydra's own keys, as CaNet sets them.
 hydra:
   job:
-    name: canet
-    chdir: false
-  # CaNet writes .hydra itself, once it knows that the folder is not another run's.
-  output_subdir: null
+    name: canet # The application's name within Hydra.
+    chdir: false # Stays false, so that relative paths start from the folder in which you run the command.
+  output_subdir: null # Stays null: CaNet writes `.hydra` itself, once it knows that the folder is not another run's.
   run:
-    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f} # The run's folder.
   sweep:
-    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}-sweep
-    subdir: "${job_folder:}"
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}-sweep # The sweep's folder. A sweep that is run again into the same folder skips its finished jobs.
+    subdir: "${job_folder:}" # Each job's folder inside it, which is named after the job's settings.
+  # How a run is followed, scored and reported.
   callbacks:
     sweep:
-      _target_: canet.cli.sweep.SweepCallback
+      _target_: canet.cli.sweep.SweepCallback # Prepares a sweep and its summary. Leave it as it is.

@@ -1,5 +1,5 @@
-# A LightGBM classifier of hits.
+# A LightGBM classifier of whether each interval holds its outcome.
 _target_: canet.model.assessors.boosted.Boosted
-leaves: 4
-lr: 0.08
-rounds: 1000 # at most; a fifth of the training rows says when to stop
+leaves: 4 # The leaves of each tree.
+lr: 0.08 # The learning rate.
+rounds: 1000 # The most trees. A fifth of the training rows says when to stop.

@@ -1,2 +1,2 @@
-# The share of hits, for every row.
+# Gives every row the overall share of outcomes inside.
 _target_: canet.model.assessors.constant.Constant

@@ -1,2 +1,2 @@
-# A density of the errors, read at the bounds and recalibrated on the hits.
+# Learns the distribution of the errors, reads it at the bounds, and recalibrates that on the observed hits.
 _target_: canet.model.assessment.Default

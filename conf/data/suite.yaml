@@ -1,14 +1,14 @@
-# One table from a list of them. A key that is null takes the list's value, or else that of data=table.
+# One table from a list of them. A key that is null takes the list's value, or else that of `data=table`.
 defaults: [table, _self_]
 
-suite: true
-path: null # the list: a CSV with the columns name, path, target, and any other data.* keys
-name: null
-split: null
-test_share: null
-encoding: null
-drop: null
-numbers: null
-categories: null
-dates: null
-missing: null
+suite: true # Marks `data.path` as a list of tables. Leave it true.
+path: null # The list: a CSV file with the columns `name`, `path` and `target`, and any other `data.*` keys.
+name: null # The name of the table to take from the list.
+split: null # As for `data=table`.
+test_share: null # As for `data=table`.
+encoding: null # As for `data=table`.
+drop: null # As for `data=table`.
+numbers: null # As for `data=table`.
+categories: null # As for `data=table`.
+dates: null # As for `data=table`.
+missing: null # As for `data=table`.

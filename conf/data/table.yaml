@@ -1,43 +1,45 @@
+# Your own table.
 _target_: canet.datasets.table.load_table
-path: null
-target: null # task=assess defaults to y
-split: 0 # with data.time, each further split tests an earlier stretch
-test_share: 0.2 # 0 trains on every row
-copies: null # false splits repeated rows like any others
+path: null # The file: delimited text, Parquet or a workbook.
+target: null # The column to predict. For `task=assess`, null means `y`.
+split: 0 # Seeds the choice of test rows. With `data.time`, each further split tests an earlier stretch.
+test_share: 0.2 # The share of the rows that is kept for testing. 0 trains on every row.
+copies: null # A row that occurs several times stays with its copies in every split, unless this is `false`.
 
 # Which rows will be predicted.
-time: null # later ones: the column, a date, a period or a number, that orders the rows
-time_format: null # how it is written, such as '%Y-%b', where its cells do not show that
-group: null # those of new units: the column that names each row's patient, store or firm
+time: null # To predict later rows: the column that orders the rows, which holds dates, periods or numbers.
+time_format: null # How that column is written, such as `%Y-%b`, where its cells do not show it.
+group: null # To predict rows of new units: the column that names each row's unit, such as its patient, store or firm.
 
-# Forecasts from each series' own history. They need data.time.
-horizon: null # how many periods ahead
-series: null # the columns that name a series, such as [store,item]; by default there is one
-past: null # columns that are known only up to a forecast's origin; the others are known ahead
-season: null # periods in a cycle; by default it follows from the spacing of data.time
+# Forecasts from each series' own history, which need `data.time`.
+horizon: null # How many periods ahead to forecast.
+series: null # The columns that name a series, such as `[store,item]`. Null means that the table is one series.
+past: null # The columns that are known only up to the time at which a forecast is made. The others are known ahead.
+season: null # The number of periods in a cycle. Null lets it follow from the spacing of `data.time`.
 
-weight: null # the column of row weights
-forecast: null # the column that holds another model's out-of-sample prediction
+# Columns with other roles.
+weight: null # The column that says how much each row counts.
+forecast: null # The column that holds another model's out-of-sample prediction, for the default model to build on.
 
-# The bounds' columns, for task=assess.
-lower: null # by default, lower
-upper: null # by default, upper
-coverage: null # a column of another tool's estimates, to score in place of an assessor's
+# Another tool's intervals, for `task=assess`.
+lower: null # The column of lower bounds. Null means `lower`.
+upper: null # The column of upper bounds. Null means `upper`.
+coverage: null # A column of another tool's coverage estimates, to score in place of an assessor's.
 
-# How to read the file. Null: as the file shows, or else as the training file did.
-encoding: utf-8
-separator: null # comma, semicolon, tab, pipe, space or any one character
-header: null # the number of the line with the column names, several as [1,2], or false for none
-sheet: null
-decimal: null # point or comma
-dayfirst: null
-yearfirst: null # for dates such as 24-01-31
-earliest_year: null # of years with two digits
+# How to read the file. With null, CaNet goes by what the file shows, or else by the training file.
+encoding: utf-8 # The text's encoding, such as `cp1252` or `utf-16`.
+separator: null # `comma`, `semicolon`, `tab`, `pipe`, `space` or any one character.
+header: null # The number of the line with the column names, several lines as `[1,2]`, or `false` for none.
+sheet: null # The name of the workbook's sheet.
+decimal: null # The decimal mark: `point` or `comma`.
+dayfirst: null # Whether `01/02/2024` begins with the day.
+yearfirst: null # Whether `24-01-31` begins with the year.
+earliest_year: null # The earliest year that a year with two digits can mean, such as 1930.
 
-# Column names, such as data.drop=[id,notes].
-drop: []
-numbers: []
-categories: []
-dates: []
-texts: null # free text, where that was not seen
-missing: [] # markers beyond blank, NA, N/A, NaN, null, ? and -
+# What to make of the columns, where CaNet's own reading is not what you meant. Each is a list, such as `[id,notes]`.
+drop: [] # Columns to leave out of the features.
+numbers: [] # Columns to read as numbers. Stray words in them count as missing.
+categories: [] # Columns to read as categories.
+dates: [] # Columns to read as dates.
+texts: null # Columns to read as free text.
+missing: [] # Further markers of a missing value, besides the usual ones such as a blank, `NA` or `?`.

@@ -1,11 +1,11 @@
 # @package _global_
-# The joint coverage head against a second network, on Protein.
+# The paper's joint coverage head against a second network, on Protein.
 hydra:
-  mode: MULTIRUN
+  mode: MULTIRUN # Makes the command a sweep, even without `-m`.
   sweep:
-    dir: outputs/figure3
+    dir: outputs/figure3 # The sweep's folder.
   sweeper:
     params:
-      data: protein
-      model: canet_paper,two_stage
-      data.split: range(3)
+      data: protein # The data sets to sweep.
+      model: canet_paper,two_stage # The methods to sweep.
+      data.split: range(3) # The splits to sweep.

@@ -1,2 +1,2 @@
-# history.csv and metrics.json are always written, so this adds nothing.
+# Sends nothing anywhere. Every run writes `history.csv` and `metrics.json` into its folder.
 _target_: canet.runs.loggers.dashboard.Dashboard

@@ -1,5 +1,6 @@
+# MLflow. It needs the extra `mlflow`.
 _target_: canet.runs.loggers.mlflow.MlflowDashboard
-tracking_uri: null # MLFLOW_TRACKING_URI, or else mlflow.db in the run's or the sweep's folder
-experiment_name: canet
-tags: null
-timeout: null # 30 s, for which an outage may hold the end of a job
+tracking_uri: null # The server or database. Null means `MLFLOW_TRACKING_URI`, or else `mlflow.db` in the run's or the sweep's folder.
+experiment_name: canet # The MLflow experiment that holds the runs.
+tags: null # Tags for the run, as a list of names or as a mapping.
+timeout: null # The seconds for which a server that does not answer may hold up a job. Null means 30.

@@ -1,7 +1,7 @@
-# null leaves a key to W&B's own settings and WANDB_ variables.
+# Weights & Biases. Null leaves a key to W&B's own settings and its `WANDB_` variables.
 _target_: canet.runs.loggers.wandb.WandbDashboard
-project: null # canet, if W&B names none
-entity: null
-mode: null # online, offline or disabled
-tags: null
-timeout: null # 30 s, for which an outage may hold the start of a job, and its end
+project: null # The W&B project. It is `canet` if W&B names none either.
+entity: null # The W&B user or team that owns the project.
+mode: null # `online`, `offline` or `disabled`.
+tags: null # A list of tags for the run.
+timeout: null # The seconds for which a server that does not answer may hold up the start of a job, and its end. Null means 30.

@@ -1,3 +1,4 @@
+# Conformalized quantile regression.
 defaults: [split_conformal, _self_]
 
 _target_: canet.estimators.baselines.cqr.ConformalizedQuantiles

@@ -1,3 +1,4 @@
+# Trains the networks on a GPU.
 defaults: [cpu, _self_]
 
-accelerator: gpu
+accelerator: gpu # Lightning's kind of device.

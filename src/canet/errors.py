@@ -69,11 +69,19 @@ class _Worded(Exception):
 
 
 class CaNetError(_Worded, ValueError):
-    """Bad input or a failed fit. The message is one line: the cause, then the way out."""
+    """Bad input or a failed fit. It is a ``ValueError``.
+
+    Args:
+        *args: The message, which is one line with the cause and then the way out.
+    """
 
 
 class CaNetWarning(_Worded, UserWarning):
-    """A result was produced, but something about it deserves a look."""
+    """A result was produced, but something about it deserves a look. It is a ``UserWarning``.
+
+    Args:
+        *args: The message.
+    """
 
 
 class DependenceWarning(CaNetWarning):

@@ -1,3 +1,4 @@
+# The text of `canet --help`.
 app_name: canet
 header: ""
 footer: ""
@@ -9,35 +10,35 @@ template: |
   Write simulated tables to try the commands on, into examples/
     canet task=examples
   Train, test and report (task=train, the default)
-    canet data=table data.path=houses.csv data.target=price
+    canet data=table data.path=examples/houses.csv data.target=price
     canet data=concrete level=0.9 logger=wandb
     canet data=concrete model=canet_paper model.lambda1=13
     canet data=concrete model._target_=mine.Method 'levels=[0.5,0.8]'
-  Add intervals to new rows
-    canet task=predict load=RUN/model input=new.csv output=intervals.csv
-    canet task=predict load=RUN/model input=new.csv side=upper 'quantiles=[0.1,0.5]' 'above=[100]'
+  Add intervals to new rows (RUN is the folder of a training run)
+    canet task=predict load=RUN/model input=examples/new_houses.csv output=intervals.csv
+    canet task=predict load=RUN/model input=examples/new_houses.csv side=upper 'quantiles=[0.1,0.5]' 'above=[400000]'
   Say why each interval is as wide as it is (or: explain=prediction)
-    canet task=predict load=RUN/model input=new.csv explain=width
+    canet task=predict load=RUN/model input=examples/new_houses.csv explain=width
   Accept the rows that are surely within a tolerance (a number, a share or a column), and refer the rest
-    canet data=table data.path=houses.csv data.target=price within=10% accept=0.9
-    canet task=predict load=RUN/model input=new.csv within=10% accept=0.9
-  Forecast many series from their own history (also: data.past, data.season)
-    canet data=table data.path=sales.csv data.target=units data.time=week 'data.series=[store,item]' data.horizon=8
-    canet task=predict load=RUN/model
+    canet data=table data.path=examples/houses.csv data.target=price within=10% accept=0.9
+    canet task=predict load=RUN/model input=examples/new_houses.csv within=10% accept=0.9
   Give an interval for each group's sum, or with 'totals=[]' for the sum of all rows
-    canet task=predict load=RUN/model input=plan.csv 'totals=[region]'
+    canet task=predict load=RUN/model input=examples/new_houses.csv 'totals=[town]'
   Score a saved model, with a full report
-    canet task=test load=RUN/model input=later.csv
+    canet task=test load=RUN/model input=examples/later_houses.csv
   Check for drift and adapt a model, as outcomes arrive
-    canet task=update load=RUN/model input=last_week.csv
+    canet task=update load=RUN/model input=examples/later_houses.csv
   Check new rows for a shift before their outcomes are known (with fail_on_alarm=true, both exit with 3 on an alarm)
-    canet task=monitor load=RUN/model input=this_week.csv
+    canet task=monitor load=RUN/model input=examples/new_houses.csv
   Write an MLflow model, to serve or to score on Spark
     canet task=export load=RUN/model output=served
+  Forecast many series from their own history (also: data.past, data.season)
+    canet data=table data.path=examples/sales.csv data.target=units data.time=week 'data.series=[store]' data.horizon=8
+    canet task=predict load=RUN/model
   Find where another tool's intervals fail (columns y, lower, upper and features)
-    canet task=assess input=forecasts.csv
+    canet task=assess input=theirs.csv
   Score another tool's coverage estimate, or compare estimators against a known truth
-    canet task=assess input=forecasts.csv data.coverage=confidence
+    canet task=assess input=theirs.csv data.coverage=confidence
     canet -m task=assess assessor=default,head,boosted,constant data=simulated data.dimension=10
   Find the paper's lambdas for a level, then train with them
     canet task=tune data=plant level=0.9

@@ -66,7 +66,7 @@ def show_run(folder: Path, skipped: bool) -> None:
         metrics = run["validation"]
         print("\nThere was no test: the rows below helped to fit the model, so they flatter it.")
     print(f"\n{run['model']} on {run['data']} at level {run['level']:g}: {run['scored_on']}")
-    for line in run.get("verdict", []):  # The first release saved none.
+    for line in run.get("verdict", []):  # A folder of the first release has none.
         print(line)
     if step := run.get("next"):
         print(step["advice"], *[f"  {step['command']}"] * bool(step["command"]), sep="\n")
@@ -95,7 +95,7 @@ def show_update(folder: Path, skipped: bool) -> bool:
     if skipped:
         print("This folder holds the same update, finished. Its results:")
     print(*update["verdict"], *update["failures"], sep="\n")
-    if "shift_verdict" in update:  # Earlier releases saved none.
+    if "shift_verdict" in update:  # An earlier release's update has none.
         print(update["shift_verdict"])
         _show_columns(update["columns"])
     show_metrics(read_json(folder / "metrics.json"))

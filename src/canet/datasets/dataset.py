@@ -18,34 +18,51 @@ from canet.tables.strings import TEXT
 
 @dataclass(frozen=True)
 class Dataset:
-    """What a data config's ``_target_`` returns."""
+    """A table with its split, as the ``_target_`` of your own data config returns it.
+
+    Args:
+        name: What runs and summaries call it.
+        features: A DataFrame with all rows, for training and for testing.
+        target: A Series with each row's outcome.
+        train, test: The positions of the training rows and of the test rows.
+        split: The number of this split.
+        generator: The name of the generator behind the rows, if each split is a fresh sample.
+        columns: How to read the columns, as for ``CaNetRegressor``.
+        notes: Sentences about the data, for the run's summary.
+        group, time: Each row's unit or its time, which act as ``data.group`` and ``data.time`` do.
+            The split stays as it is given. With both, the time is used.
+        weight: How much each row counts.
+        exact_coverage: A function of ``(features, lower, upper)`` that gives each row's true chance
+            of being inside, where that is known.
+        published: Whether the split is a published one, so that a warning about dependent rows
+            could not change it.
+        centre: Each row's true mean, where it is known. ``task=assess`` puts intervals of one width
+            around it.
+    """
 
     name: str
     features: pd.DataFrame
     target: pd.Series
-    train: np.ndarray  # row numbers
+    train: np.ndarray
     test: np.ndarray
     split: int = 0
-    # The name of the generator behind the rows, if each split is a fresh sample.
     generator: str | None = None
-    # The user's rules for reading columns, as a method's ``columns`` argument.
     columns: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)
-    # Each row's unit or its time, if the split keeps those together.
     group: np.ndarray | None = None
     time: np.ndarray | None = None
     weight: np.ndarray | None = None
-    # P(lower <= y <= upper) for each row of the features, where it is known.
     exact_coverage: Callable[[pd.DataFrame, np.ndarray, np.ndarray], np.ndarray] | None = None
-    # Whether the split is a published one, which no advice on dependent rows could change.
     published: bool = False
-    # Each row's true mean, where it is known. task=assess puts intervals of one width around it.
     centre: np.ndarray | None = None
 
     def with_roles(self) -> Self:
-        """With ``group``, ``time`` and ``weight`` as columns that have those roles.
+        """Make ``group``, ``time`` and ``weight`` columns that have those roles.
 
         A fit then takes them as it takes a table's, and the metrics count rows as the fit does.
+
+        Returns:
+            A data set with those columns.
         """
         columns, features = dict(self.columns or {}), self.features
         # A scheme holds rows out in one way, and time comes first, as in ``scheme``.
@@ -76,7 +93,14 @@ class Dataset:
         return replace(self, features=features, columns=columns, **read)
 
     def one_width(self, level: float) -> tuple[np.ndarray, np.ndarray]:
-        """Bounds around each row's centre that hold ``level`` of the training rows."""
+        """Put intervals of one width around each row's centre.
+
+        Args:
+            level: The share of the training rows that they hold.
+
+        Returns:
+            The lower and the upper bounds.
+        """
         if self.centre is None:
             raise CaNetError(
                 f"task=assess needs intervals, and {self.name} has none; give input=FILE with "
@@ -87,9 +111,15 @@ class Dataset:
 
     @cached_property
     def scheme(self) -> Scheme:
+        """How rows are held out, which follows from ``group`` and ``time``."""
         return scheme_of(len(self.target), self.group, self.time)
 
     def digest(self) -> str:
+        """Hash the features, the outcomes and the split, to tell whether they have changed.
+
+        Returns:
+            A SHA-256 sum in hexadecimal.
+        """
         rows = pd.util.hash_pandas_object(self.features.astype(self._hashable()), index=False)
         digest = hashlib.sha256(repr(list(self.features)).encode())
         for values in (rows, self.target.astype(float), self.train, self.test):

@@ -47,7 +47,7 @@ def require_probabilities(values: np.ndarray, name: str) -> None:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CoverageAssessor(TableEstimator[FittedEstimator]):
-    """Estimates the probability that each row's interval holds its outcome.
+    """Estimates the probability that each row's interval holds its outcome, for any tool.
 
     The intervals must come from a model that was not trained on these rows.
 
@@ -71,6 +71,7 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
         return BUILT_IN[self.estimator]()
 
     def check_settings(self) -> None:
+        """Raise ``CaNetError`` for an impossible setting, before any data is read."""
         self._estimator()
         super().check_settings()
 
@@ -92,7 +93,20 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
     def fit(
         self, X: Any, y: Any, lower: Any, upper: Any, *, monitor: Monitor | None = None
     ) -> Self:
-        """``validation_`` then holds an out-of-fold estimate for each row, by position."""
+        """Learn where the intervals hold their outcomes.
+
+        ``validation_`` then holds an out-of-fold estimate for each row, by position.
+
+        Args:
+            X: The features of at least 20 rows, as an array or a table.
+            y: Each row's outcome.
+            lower, upper: Each row's bounds. One may be infinite, for a one-sided interval.
+            monitor: For the ``canet`` command, which follows progress and keeps checkpoints through
+                this object. Leave it out.
+
+        Returns:
+            The assessor itself.
+        """
         names = [
             str(getattr(v, "name", None) or k) for k, v in (("lower", lower), ("upper", upper))
         ]
@@ -128,6 +142,11 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
         return self.state_.level
 
     def claim_level(self, level: float) -> None:
+        """Record the coverage that the assessed intervals claim.
+
+        Args:
+            level: That share of outcomes.
+        """
         self.state_ = replace(self.state_, level=level)
 
     def _coverage(self, features: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
@@ -139,22 +158,49 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
     def predict(
         self, X: Any, lower: Any, upper: Any, *, novelty: Novelty | None = None
     ) -> np.ndarray:
-        """The coverage of each new interval, which must come from the tool that was assessed."""
+        """Estimate the chance that each new interval holds its outcome.
+
+        Args:
+            X: The new rows, with the columns that ``fit`` saw.
+            lower, upper: Each row's bounds, which must come from the tool that was assessed.
+            novelty: For the ``canet`` command, which collects what is unusual about the rows in
+                this object. Leave it out, and you get warnings instead.
+
+        Returns:
+            An array with a probability for each row.
+        """
         features, _ = self._encode(X, novelty)
         return self._coverage(features, *self._bounds(lower, upper, len(features)))
 
     def describe(self) -> list[str]:
+        """Say how the coverage is estimated.
+
+        Returns:
+            A list of sentences.
+        """
         return self.state_.describe()
 
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
-        """A run has the estimator's own under ``assessor``."""
+        """Give the settings, with what the fit chose for those that were left open.
+
+        Args:
+            n_rows: The number of training rows.
+
+        Returns:
+            A dict like that of ``get_params``, but without ``estimator``, whose settings a run
+            keeps under ``assessor``.
+        """
         return {k: v for k, v in super().resolved_settings(n_rows).items() if k != "estimator"}
 
     def _saved_settings(self) -> dict[str, Any]:
         return super()._saved_settings() | {"estimator": self._estimator().name}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the assessor as JSON and safetensors, for ``canet.load``."""
+        """Write the assessor as JSON and safetensors, for ``canet.load``.
+
+        Args:
+            folder: Where to write ``model.json`` and ``arrays.safetensors``.
+        """
         check_is_fitted(self)
         if why := self.state_.why_unsaved():
             raise CaNetError(f"this assessor cannot be saved: {why}; choose a built-in estimator")

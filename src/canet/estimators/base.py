@@ -107,7 +107,11 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         return self.on_published_set or bool(getattr(self, "backbone", None))
 
     def most_miss(self) -> float:
-        """How many times as often as the level allows some rows may be planned to miss."""
+        """Say how far the hardest rows may be planned to fall short of the level.
+
+        Returns:
+            How many times as often as the level allows they may miss.
+        """
         return 1.0
 
     def _scale(self, y: np.ndarray) -> Scale:
@@ -195,7 +199,11 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         return self.schema_.encoder.transform(table)
 
     def unencoded_columns(self) -> list[str]:
-        """Those that prediction needs, though they are no features."""
+        """List the columns that new rows must have, though they are no features.
+
+        Returns:
+            Their names.
+        """
         return []
 
     def _encode(self, X: Any, novelty: Novelty | None) -> tuple[np.ndarray, pd.Index]:
@@ -210,7 +218,14 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         return features, table.index
 
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
-        """With what a fit on ``n_rows`` chose for those left open."""
+        """Give the settings, with what the fit chose for those that were left open.
+
+        Args:
+            n_rows: The number of training rows.
+
+        Returns:
+            A dict like that of ``get_params``.
+        """
         from canet.training.trainer import DEFAULTS
 
         given = {key: value for key, value in (self.trainer or {}).items() if value is not None}
@@ -241,7 +256,11 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         return getattr(self, "validation_", None)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model as JSON and safetensors, for ``canet.load``."""
+        """Write the model as JSON and safetensors, for ``canet.load``.
+
+        Args:
+            folder: Where to write ``model.json`` and ``arrays.safetensors``.
+        """
         check_is_fitted(self)
         content = {"kind": self.kind, "settings": self._saved_settings(), "schema": self.schema_}
         content |= {"updates": self.updates_} if self.updates_ else {}
@@ -255,10 +274,16 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
 
 
 def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
-    """The model or assessor saved in ``folder``. No code is read from it.
+    """Open a saved model or assessor. No code is read from it.
 
-    A model with the user's own backbone loads only if ``allow`` names that backbone's module,
-    and one with a pretrained learner only if it has that learner's name.
+    Args:
+        folder: What ``save`` wrote, or the ``model`` folder of a run.
+        allow: What the model may load besides. One with your own backbone opens only if this names
+            the backbone's module, and one with a pretrained learner only if it has that learner's
+            name.
+
+    Returns:
+        The fitted object, of the class that was saved.
     """
     saved = migrate(*read_model(Path(folder)))
     allowed = [allow] if isinstance(allow, str) else list(map(str, allow))

@@ -42,7 +42,18 @@ _COLUMNS = pd.Index(Intervals._fields)
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[misc]
-    """A subclass gives ``kind``, ``state_type``, ``_fit`` and ``_predict``."""
+    """The base of ``CaNetRegressor``, and of any other method that can be saved.
+
+    A subclass is a dataclass whose fields are its settings. It gives ``kind``, the name under which
+    it is saved, and ``state_type``, the dataclass that holds what it learns. Its
+    ``_fit(rows, training)`` returns that state, and its ``_predict(features, level)`` returns
+    ``Intervals``. It inherits the methods that are described under ``CaNetRegressor``, but for
+    ``future_rows``; those that need a whole distribution raise ``CaNetError``.
+
+    Args:
+        level: The share of outcomes that the intervals should hold.
+        random_state, trainer, columns: As for ``CaNetRegressor``.
+    """
 
     level: float = 0.95
 
@@ -60,6 +71,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         raise NotImplementedError
 
     def check_settings(self) -> None:
+        """Raise ``CaNetError`` for an impossible setting, before any data is read."""
         require_number("level", self.level, 0, 1, strict=True)
         super().check_settings()
 
@@ -157,10 +169,21 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         *,
         monitor: Monitor | None = None,
     ) -> Self:
-        """Learn from a DataFrame or array ``X`` and the outcomes ``y``.
+        """Learn from the rows ``X`` and their outcomes ``y``.
 
-        ``groups`` names each row's unit, if new rows will come from new units.
-        ``validation_`` then holds intervals for training rows that were held out, by position.
+        Args:
+            X: An array, or a pandas, polars or Arrow table. A table may hold numbers, categories,
+                dates, text and blanks.
+            y: Each row's outcome.
+            sample_weight: How much each row counts, in the fit and towards the level. A weight of 0
+                leaves the row out.
+            groups: Each row's unit, such as its patient or store, if new rows will come from new
+                units.
+            monitor: For the ``canet`` command, which follows progress and keeps checkpoints through
+                this object. Leave it out.
+
+        Returns:
+            The model itself.
         """
         with self._fitting():
             with holding_numbered_series() as numbered:
@@ -207,7 +230,18 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     ) -> Self:
         """Adapt centre, width and coverage to new outcomes, in place and with no refit.
 
-        Drift is a ``CaNetWarning``. The first update's ``level`` is the one that is tracked.
+        If the errors have drifted from those that the model expects, it gives a ``CaNetWarning``.
+
+        Args:
+            X: The new rows, with the columns that ``fit`` saw.
+            y: Their outcomes.
+            level: The level that updates keep the intervals at; by default the model's. The first
+                update fixes it.
+            groups: Each row's unit, as in ``fit``.
+            sample_weight: How much each row counts, as in ``fit``.
+
+        Returns:
+            The model itself.
         """
         update, _ = self._update(X, y, level, groups, sample_weight)
         drift = [f"{update.verdict.drift} {update.verdict.coverage}"] * update.verdict.test.alarm
@@ -237,15 +271,19 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return update, watch
 
     def monitor(self, X: Any, level: float | None = None, *, groups: Any = None) -> dict[str, Any]:
-        """Whether new rows have shifted from the training rows. It needs no outcomes.
+        """Check whether new rows have shifted from the training rows, without their outcomes.
 
-        The result has ``shifted``, the shifted ``columns`` by name with the most relied on first,
-        and the ``expected_coverage``. The model stays as it is.
+        The model stays as it is.
 
         Args:
-            X: The rows.
-            level: That of the intervals; by default the model's, or the one that updates track.
+            X: The new rows, with the columns that ``fit`` saw.
+            level: That of the intervals; by default the model's, or the one that updates keep.
             groups: Each row's unit, as in ``fit``.
+
+        Returns:
+            The content of ``monitor.json``, as a dict. It has ``shifted`` (true or false), the
+            shifted ``columns`` by name with the most relied on first, and the
+            ``expected_coverage``.
         """
         level, watch, novelty = self._monitored_level(level), Watch(self), Novelty()
         table, rules, messages = as_table(X), self.schema_.encoder.rules, list[str]()
@@ -293,6 +331,11 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             watch.add(table, groups)
 
     def check_level(self, level: float) -> None:
+        """Raise ``CaNetError`` if the model cannot give intervals at this level.
+
+        Args:
+            level: The share of outcomes that the intervals should hold.
+        """
         require_number("level", level, 0, 1, strict=True)
         if level != self.level and not self.any_level:
             raise self._only_own_level()
@@ -303,16 +346,30 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         )
 
     def require_distribution(self, wanted: str) -> None:
+        """Raise ``CaNetError`` if the method predicts intervals only, and no whole distribution.
+
+        Args:
+            wanted: What was asked for, such as ``"quantiles"``, for the message.
+        """
         if not self.distributional:
             raise CaNetError(f"{self.kind} gives intervals only; {wanted} need model=canet")
 
     def check_side(self, side: str) -> None:
+        """Raise ``CaNetError`` if the method cannot give bounds on this side.
+
+        Args:
+            side: ``"both"``, ``"upper"`` or ``"lower"``.
+        """
         require_choice("side", side, SIDES)
         if side != "both":
             self.require_distribution("one-sided bounds")
 
     def check_choice(self, within: Any, accept: Any, side: str = "both") -> None:
-        """Refuse a tolerance, or a share to accept, that this method cannot serve."""
+        """Refuse a tolerance, or a share to accept, that this method cannot give.
+
+        Args:
+            within, accept, side: As in ``predict_interval``.
+        """
         if within is not None:
             self.require_distribution("tolerances (within)")
             Tolerance.fixed(within)
@@ -332,10 +389,10 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         accept: float | None = None,
         novelty: Novelty | None = None,
     ) -> pd.DataFrame:
-        """``lower``, ``upper``, ``prediction`` and ``coverage`` for each row of ``X``.
+        """Give each row an interval, with the probability that it holds the outcome.
 
         Args:
-            X: The rows.
+            X: The new rows, with the columns that ``fit`` saw.
             level: The share of outcomes that the intervals should hold; by default the model's.
             side: With ``"upper"`` or ``"lower"``, that bound alone holds the level, and the other
                 is the end of the target's range.
@@ -343,7 +400,13 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
                 number, a share such as ``"10%"``, a column of ``X``, or a number for each row.
             accept: Adds the column ``accepted``, which marks as many rows as it can while this
                 share of the marked rows is inside its interval.
-            novelty: Collects what is unusual about the rows, in place of warnings.
+            novelty: For the ``canet`` command, which collects what is unusual about the rows in
+                this object. Leave it out, and you get warnings instead.
+
+        Returns:
+            A DataFrame with the index of ``X``. It has the bounds ``lower`` and ``upper``, the
+            ``prediction``, and ``coverage``, which is the estimated probability that the row's
+            outcome is between its bounds.
         """
         level = self.level if level is None else level
         self.check_level(level)
@@ -374,12 +437,17 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def predict_coverage(
         self, X: Any, lower: Any, upper: Any, *, novelty: Novelty | None = None
     ) -> np.ndarray:
-        """The chance that each row's outcome is between two bounds, which are both included.
+        """Estimate the chance that each row's outcome is between two bounds of your choice.
 
         Args:
-            X: The rows.
-            lower, upper: One bound for all rows, or one for each. They may be infinite.
-            novelty: Collects what is unusual about the rows, in place of warnings.
+            X: The new rows, with the columns that ``fit`` saw.
+            lower, upper: One bound for all rows, or one for each. Both count as inside, and they
+                may be infinite.
+            novelty: For the ``canet`` command, which collects what is unusual about the rows in
+                this object. Leave it out, and you get warnings instead.
+
+        Returns:
+            An array with a probability for each row.
         """
         self.require_distribution("probabilities")
         features, _ = self._encode(X, novelty)
@@ -393,7 +461,16 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return chances
 
     def predict(self, X: Any, return_interval: bool = False) -> Any:
-        """The mean outcome; or ``predict_interval``, which a Pipeline cannot otherwise reach."""
+        """Predict each row's mean outcome.
+
+        Args:
+            X: The new rows, with the columns that ``fit`` saw.
+            return_interval: Whether to call ``predict_interval`` instead, which a Pipeline cannot
+                otherwise reach.
+
+        Returns:
+            An array with a number for each row, or the DataFrame of ``predict_interval``.
+        """
         if return_interval:
             return self.predict_interval(X)
         return self._predict_mean(self._encode(X, None)[0])
@@ -401,7 +478,17 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def predict_quantiles(
         self, X: Any, quantiles: Any, *, novelty: Novelty | None = None
     ) -> pd.DataFrame:
-        """A column for each of ``quantiles``, named like ``q0.1``."""
+        """Predict quantiles of each row's outcome.
+
+        Args:
+            X: The new rows, with the columns that ``fit`` saw.
+            quantiles: Shares between 0 and 1, such as ``[0.1, 0.5, 0.9]``.
+            novelty: For the ``canet`` command, which collects what is unusual about the rows in
+                this object. Leave it out, and you get warnings instead.
+
+        Returns:
+            A DataFrame with the index of ``X`` and a column for each quantile, named like ``q0.1``.
+        """
         self.require_distribution("quantiles")
         shares = as_quantiles(quantiles)
         features, index = self._encode(X, novelty)
@@ -413,7 +500,17 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def predict_probability(
         self, X: Any, above: Any, *, novelty: Novelty | None = None
     ) -> np.ndarray:
-        """The chance of an outcome above one threshold, or above each row's own."""
+        """Estimate the chance that each row's outcome is above a threshold.
+
+        Args:
+            X: The new rows, with the columns that ``fit`` saw.
+            above: One threshold for all rows, or one for each.
+            novelty: For the ``canet`` command, which collects what is unusual about the rows in
+                this object. Leave it out, and you get warnings instead.
+
+        Returns:
+            An array with a probability for each row.
+        """
         self.require_distribution("probabilities")
         features, _ = self._encode(X, novelty)
         thresholds, chances = as_thresholds(above, len(features)), np.empty(len(features))
@@ -422,14 +519,18 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return chances
 
     def explain(self, X: Any, what: str = "width", level: float | None = None) -> pd.DataFrame:
-        """``typical``, and each column's share in a row's distance from it (a Shapley value).
+        """Divide each row's width or prediction among the columns.
 
-        Each row sums to what ``predict_interval`` gives. Shares describe the model, not causes.
+        The shares are Shapley values. They describe the model, not causes.
 
         Args:
-            X: The rows.
+            X: The new rows, with the columns that ``fit`` saw.
             what: ``"width"`` or ``"prediction"``.
-            level: That of the intervals; by default the model's.
+            level: The share of outcomes that the intervals should hold; by default the model's.
+
+        Returns:
+            A DataFrame with ``typical``, the value for a typical row, and each column's share in
+            the row's distance from that. Each row sums to what ``predict_interval`` gives.
         """
         return self._explained(X, what, level, monitor=Monitor(progress=None), warns=True)
 
@@ -487,6 +588,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return self._narrowed(Background(features[draw(np.ones(len(features)))]))
 
     def check_totals(self) -> None:
+        """Raise ``CaNetError`` if the model cannot give totals."""
         raise CaNetError(f"{self.kind} gives intervals only; totals need model=canet")
 
     def predict_totals(
@@ -498,9 +600,21 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         groups: Any = None,
         novelty: Novelty | None = None,
     ) -> pd.DataFrame:
-        """An equal-tailed interval for the sum of the outcomes in each group of the ``by`` columns.
+        """Give an interval for the sum of the outcomes in each group of rows.
 
-        Without ``by`` there is one total. ``groups`` names each row's unit, as in ``fit``.
+        The sum is as likely to fall below its interval as above it.
+
+        Args:
+            X: The new rows, with the columns that ``fit`` saw.
+            by: The columns whose values make the groups. Without them there is one total.
+            level: The share of sums that the intervals should hold; by default the model's.
+            groups: Each row's unit, as in ``fit``.
+            novelty: For the ``canet`` command, which collects what is unusual about the rows in
+                this object. Leave it out, and you get warnings instead.
+
+        Returns:
+            A DataFrame with a row for each group. It has the ``by`` columns, then ``lower``,
+            ``upper``, ``prediction`` and ``coverage``.
         """
         level = self.level if level is None else level
         self.check_totals()
@@ -520,7 +634,15 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return keys.join(pd.DataFrame(values, columns=_COLUMNS.copy()))
 
     def row_crps(self, X: Any, y: np.ndarray) -> np.ndarray:
-        """NaN for a method with no distribution."""
+        """Score each row's distribution by the continuous ranked probability score.
+
+        Args:
+            X: The new rows, with the columns that ``fit`` saw.
+            y: Their outcomes, as an array.
+
+        Returns:
+            An array with a score for each row, which is NaN if the method has no distribution.
+        """
         scores = np.full(len(y), np.nan)
         if self.distributional:
             features, _ = self._encode(X, Novelty())
@@ -529,13 +651,32 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return scores
 
     def tune(self, X: Any, y: Any, epsilon: float, monitor: Monitor | None = None) -> Tuning | None:
-        """Settings that reach ``level``, for a method that does not reach it by itself."""
+        """Search for settings that reach ``level``, if the method does not reach it by itself.
+
+        Args:
+            X, y: The training rows and their outcomes.
+            epsilon: How far the mean coverage estimate may be from the share of outcomes inside.
+            monitor: For the ``canet`` command, which follows progress and keeps checkpoints through
+                this object. Leave it out.
+
+        Returns:
+            The settings found, with the search's trials; or None if there is nothing to search for,
+            as for ``CaNetRegressor``.
+        """
         return None
 
     def why_unsaved(self) -> str:
-        """Empty if the model can be saved."""
+        """Say why the model cannot be saved.
+
+        Returns:
+            The reason, or an empty string if it can be saved.
+        """
         return ""
 
     def describe(self) -> list[str]:
-        """What the fit chose, in words."""
+        """Say what the fit chose.
+
+        Returns:
+            A list of sentences.
+        """
         return []

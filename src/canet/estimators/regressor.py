@@ -51,26 +51,38 @@ from canet.training.settings import check_network
 class CaNetRegressor(IntervalMethod[DefaultModel]):
     """Narrow intervals that hold ``level``, each with the probability that it is right.
 
+    It is a scikit-learn regressor. Its prediction is a weighted mean of several learners, which is
+    called the blend.
+
     Args:
         level: The share of outcomes that the intervals should hold.
         random_state: Seeds the folds, the networks and the trees.
-        calibration: ``"cross"`` learns from every row and holds the level closely. ``"split"``
-            sets ``calibration_share`` of the rows aside, for an exact finite-sample guarantee.
+        calibration: ``"cross"`` learns from every row and holds the level closely. ``"split"`` sets
+            some rows aside, for an exact finite-sample guarantee.
+        calibration_share: The share of the rows that ``"split"`` sets aside.
         trees: Whether a forest and boosted trees join the Gaussian process or the network.
         support: Whether to keep bounds non-negative, or whole, if every training outcome is.
         minimum, maximum: Known limits of the target.
-        lambda1, lambda2, lambda3: The weights of the paper's loss. If None, lambda1 and lambda3
-            follow from the data, and lambda2 is 1e-5.
+        lambda1, lambda2, lambda3: In the paper's loss, the weight of misses, the weight of the
+            coverage estimate, and how sharply a hit is told from a miss. If None, lambda1 and
+            lambda3 follow from the data, and lambda2 is 1e-5.
         members: How often the five folds are drawn; if None, twice up to 20,000 rows, then once.
-        learners: scikit-learn regressors to add to the blend. Each is cloned for every fold.
+        learners: scikit-learn regressors to add to the blend. Each is cloned for every fold. A
+            model that has them can be pickled, but not saved.
         shape: ``"balanced"`` is the narrowest on average in which no row is planned to miss more
             than 1.5 times too often. ``"even"`` gives every row the level, with equal tails.
             ``"narrowest"`` is the narrowest on average, and may give up on hard rows.
         by: Columns in each combination of whose values the level must hold.
-        effort: ``"quick"`` fits several times as fast, for slightly wider intervals.
+        effort: ``"normal"``, or ``"quick"``, which fits several times as fast for slightly wider
+            intervals.
         pretrained: A Chronos model's hub name or folder, to join the blend. It needs a horizon.
         trainer: Arguments of Lightning's Trainer, such as ``{"accelerator": "gpu"}``.
-        columns: Rules for reading a DataFrame, such as ``{"categories": ["zip"]}``.
+        columns: How to read the table's columns, such as ``{"categories": ["zip"]}`` or
+            ``{"time": "week", "series": ["store"], "horizon": 8}``. Each entry means what the
+            config key ``data.NAME`` means: ``drop``, ``numbers``, ``categories``, ``dates``,
+            ``texts``, ``missing``, ``decimal``, ``dayfirst``, ``yearfirst``, ``earliest_year``,
+            ``copies``, ``group``, ``time``, ``time_format``, ``horizon``, ``series``, ``past``,
+            ``season``, ``weight`` and ``forecast``.
     """
 
     calibration: str = "cross"
@@ -99,6 +111,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         return {name: value for name, value in given.items() if value is not None}
 
     def check_settings(self) -> None:
+        """Raise ``CaNetError`` for an impossible setting, before any data is read."""
         super().check_settings()
         check_network(**self._lambdas())
         require_choice("calibration", self.calibration, ("cross", "split"))
@@ -191,7 +204,11 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
 
     @cached_property
     def validation_(self) -> pd.DataFrame:
-        """A loaded model makes it when asked."""
+        """Intervals for training rows, each made without that row's outcome.
+
+        It is a DataFrame with ``y`` and the columns of ``predict_interval``, indexed by position in
+        the training table. A loaded model has it too.
+        """
         return self._out_of_fold()
 
     def _validate(self, rows: TrainingRows) -> pd.DataFrame:
@@ -239,7 +256,12 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         return Ownership(plain.names + history, before + frame, model.strata, len(before))
 
     def future_rows(self) -> pd.DataFrame:
-        """Each series' next ``horizon`` periods. Add any columns that are known ahead."""
+        """List each series' next ``horizon`` periods, for a model that was fitted with a horizon.
+
+        Returns:
+            A DataFrame with the series' columns and the time. Add any columns that are known ahead,
+            and pass it to ``predict_interval``.
+        """
         check_is_fitted(self)
         if not self.state_.history:
             raise CaNetError("only a model that was fitted with data.horizon has future rows")
@@ -264,6 +286,11 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
 
     def unencoded_columns(self) -> list[str]:
+        """List the columns that new rows must have, though they are no features.
+
+        Returns:
+            Their names.
+        """
         names, history = self.state_.strata.names if self.state_.strata else [], self.state_.history
         names = list(dict.fromkeys(names + (history.columns[: history.n_keys] if history else [])))
         return [name for name in names if name in self.schema_.encoder.left_out]
@@ -295,6 +322,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         return self.state_.updated(features, self.updates_.adaptation if self.updates_ else None)
 
     def check_totals(self) -> None:
+        """Raise ``CaNetError`` if the model is not fitted, or lacks what totals need."""
         check_is_fitted(self)
         if not self.state_.copula:
             raise CaNetError("this model was saved before CaNet gave totals; fit it again")
@@ -351,12 +379,25 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         return False
 
     def most_miss(self) -> float:
+        """Say how far the hardest rows may be planned to fall short of the level.
+
+        Returns:
+            How many times as often as the level allows they may miss.
+        """
         return MOST_MISS if self.state_.calibration.shape == "balanced" else 1.0
 
     def _support(self) -> Support:
         return self.state_.calibration.support
 
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
+        """Give the settings, with what the fit chose for those that were left open.
+
+        Args:
+            n_rows: The number of training rows.
+
+        Returns:
+            A dict like that of ``get_params``.
+        """
         model, recipe = self.state_, Recipe(n_rows, self.members, self.effort == "quick")
         settings, support = super().resolved_settings(n_rows), model.calibration.support
         settings["trainer"] |= {k: v for k, v in (recipe.trainer(self.trainer) or {}).items() if v}
@@ -371,6 +412,11 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         }
 
     def why_unsaved(self) -> str:
+        """Say why the model cannot be saved.
+
+        Returns:
+            The reason, or an empty string if it can be saved.
+        """
         foreign = [
             type(own).__name__ for own in self.learners or [] if not isinstance(own, Learner)
         ]
@@ -391,6 +437,11 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         """The state holds those rows already."""
 
     def describe(self) -> list[str]:
+        """Say what the fit chose, such as the weight of each learner in the blend.
+
+        Returns:
+            A list of sentences.
+        """
         model = self.state_
         shares = zip(model.blend.names, model.blend.weights, strict=True)
         weights = ", ".join(f"{name} {weight:.2f}" for name, weight in shares)

@@ -23,10 +23,17 @@ from canet.tables.scaling import Scale
 def score(
     y: Any, lower: Any, upper: Any, coverage: Any = None, level: float = 0.95, X: Any = None
 ) -> dict[str, float | None]:
-    """The figures of a run's ``metrics.json``, with ``None`` for those that are undefined.
+    """Score any tool's intervals, as a run scores its test rows.
 
-    ``coverage`` is each row's estimated chance of a hit, and ``level`` is what the intervals
-    claim. With the features ``X``, it also measures how the hits vary with them.
+    Args:
+        y: Each row's outcome.
+        lower, upper: Each row's bounds.
+        coverage: Each row's estimated chance of being inside, if the tool gives one.
+        level: The share of outcomes that the intervals claim to hold.
+        X: The features. With them, it also measures how the hits vary from row to row.
+
+    Returns:
+        The figures of a run's ``metrics.json``, as a dict, with None for those that are undefined.
 
     >>> score([1, 2, 3, 9], lower=[0, 1, 2, 3], upper=[2, 3, 4, 5])["cp"]
     0.75
@@ -61,7 +68,16 @@ def without_open_midpoints(metrics: dict[str, float | None]) -> dict[str, float 
 
 
 class IntervalScorer:
-    """Minus the interval score at the estimator's own level, so that greater is better."""
+    """A scorer for scikit-learn's searches, as in ``scoring=canet.interval_scorer``.
+
+    Args:
+        estimator: A fitted model, or a Pipeline or a search that ends in one.
+        X, y: The rows to score, and their outcomes.
+        sample_weight: How much each row counts.
+
+    Returns:
+        Minus the mean interval score at the model's own level, so that greater is better.
+    """
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         while isinstance(estimator, Pipeline) or hasattr(estimator, "best_estimator_"):

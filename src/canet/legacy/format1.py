@@ -17,7 +17,7 @@ def _record(name: str, saved: Saved | None = None, /, **more: Any) -> Saved:
 
 
 def from_format_1(content: Saved) -> Saved:
-    # The state of a method from outside CaNet is read by its field names, as before.
+    # The state of a method from outside CaNet is read by its field names.
     state = _STATES.get(content["kind"], lambda saved: saved)(content["state"])
     settings = content["settings"] | ({"shape": "narrowest"} if content["kind"] == "canet" else {})
     return content | {"settings": settings, "schema": _schema(content["schema"]), "state": state}

@@ -25,7 +25,7 @@ def from_format_2(value: Any) -> Any:
 
 
 def _default_model(saved: Saved) -> Saved:
-    """The held-out rows were a part of the calibration, and are now a distribution that has one."""
+    """Format 2 has the held-out rows inside the calibration, and format 3 the other way round."""
     calibration = dict(saved.pop("calibration"))
     outcomes = {key: calibration.pop(key) for key in ("y", "weight", "recalibration")}
     held_out = calibration.pop("held_out") | {TYPE_KEY: "distribution", "calibration": calibration}

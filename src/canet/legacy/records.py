@@ -1,4 +1,4 @@
-"""Records that no fit makes any more."""
+"""Records that only old saved models hold."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

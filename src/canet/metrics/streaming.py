@@ -41,10 +41,18 @@ class _RowMetric(Metric):
 
 
 class CoverageECE(_RowMetric):
-    """The paper's ECE (Definition A.5) of coverage estimates against the intervals' hits.
+    """The expected calibration error (ECE) of coverage estimates, as in the paper.
 
-    Bins are of equal width, or of ``equal_mass``, and closed on the right. By default there are
-    ``min(n // 50 + 1, 20)`` for the ``n`` rows seen, so the rows are kept until ``reset``.
+    Rows are binned by their estimate, and each bin's mean estimate is compared with its share of
+    outcomes inside (Definition A.5). Bins are closed on the right. The rows are kept until
+    ``reset``.
+
+    Args:
+        p: The norm of the gaps: 1 for their mean, 2 for their root mean square, or ``math.inf`` for
+            the largest.
+        n_bins: The number of bins; by default ``min(n // 50 + 1, 20)`` for the ``n`` rows seen.
+        equal_mass: Whether bins hold equally many rows, in place of being equally wide.
+        **kwargs: Arguments of ``torchmetrics.Metric``.
 
     >>> metric = CoverageECE(p=1)
     >>> lower, upper, y = torch.zeros(4), torch.ones(4), torch.tensor([0.1, 0.5, 0.9, 2.0])
@@ -69,11 +77,23 @@ class CoverageECE(_RowMetric):
         self.add_state("hits", [], dist_reduce_fx="cat")
 
     def update(self, coverage: Tensor, lower: Tensor, upper: Tensor, y: Tensor) -> None:
+        """Add a batch of rows.
+
+        Args:
+            coverage: Each row's estimated chance of being inside.
+            lower, upper: Each row's bounds.
+            y: Each row's outcome.
+        """
         estimate, hit = _rows(coverage, _hits(lower, upper, y))
         self.estimates.append(estimate.clone())
         self.hits.append(hit)
 
     def compute(self) -> Tensor:
+        """Compute the error over all rows since ``reset``.
+
+        Returns:
+            A tensor with one number, which is NaN without rows.
+        """
         # Gathering turns each list into one tensor.
         if not len(self.hits) or not len(hit := dim_zero_cat(self.hits)):
             return torch.tensor(math.nan, device=self.device)
@@ -98,28 +118,61 @@ class _RowMean(_RowMetric):
         self.rows = self.rows + len(values)
 
     def compute(self) -> Tensor:
+        """Compute the mean over all rows since ``reset``.
+
+        Returns:
+            A tensor with one number.
+        """
         return self.total / self.rows
 
 
 class CoverageProbability(_RowMean):
-    """CP: the share of outcomes inside their closed interval."""
+    """The share of outcomes inside their closed interval (CP).
+
+    Args:
+        **kwargs: Arguments of ``torchmetrics.Metric``.
+    """
 
     def update(self, lower: Tensor, upper: Tensor, y: Tensor) -> None:
+        """Add a batch of rows.
+
+        Args:
+            lower, upper: Each row's bounds.
+            y: Each row's outcome.
+        """
         self._add(_hits(lower, upper, y))
 
 
 class IntervalWidth(_RowMean):
-    """IW: the mean width."""
+    """The mean width of the intervals (IW).
+
+    Args:
+        **kwargs: Arguments of ``torchmetrics.Metric``.
+    """
 
     higher_is_better = False
 
     def update(self, lower: Tensor, upper: Tensor) -> None:
+        """Add a batch of rows.
+
+        Args:
+            lower, upper: Each row's bounds.
+        """
         lower, upper = _rows(lower, upper)
         self._add(upper - lower)
 
 
 class AverageCoverage(_RowMean):
-    """AC: the mean coverage estimate."""
+    """The mean coverage estimate (AC).
+
+    Args:
+        **kwargs: Arguments of ``torchmetrics.Metric``.
+    """
 
     def update(self, coverage: Tensor) -> None:
+        """Add a batch of rows.
+
+        Args:
+            coverage: Each row's estimated chance of being inside.
+        """
         self._add(*_rows(coverage))

@@ -12,7 +12,13 @@ from canet.saving.format import record
 
 
 class Intervals(NamedTuple):
-    """What every method delivers, in the target's units. Without an estimate, coverage is NaN."""
+    """What a method predicts, as arrays with a value for each row.
+
+    Args:
+        lower, upper: The bounds, in the target's units.
+        prediction: The predicted outcome, in the target's units.
+        coverage: The estimated chance that the outcome is inside, or NaN without an estimate.
+    """
 
     lower: np.ndarray
     upper: np.ndarray

@@ -39,6 +39,10 @@ class Interval(NamedTuple):
 class IntervalHead(nn.Module):
     """Two ordered outputs on a network's last hidden layer, for a standardised target.
 
+    Args:
+        in_features: The size of that hidden layer.
+        linear: A module to use in place of ``nn.Linear(in_features, 2)``.
+
     >>> lower, upper = IntervalHead(64)(torch.zeros(8, 64))
     >>> bool((lower < upper).all())
     True
@@ -49,13 +53,23 @@ class IntervalHead(nn.Module):
         self.linear = nn.Linear(in_features, 2) if linear is None else linear
 
     def forward(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """Give each row its bounds.
+
+        Args:
+            hidden: The last hidden layer, of shape ``(batch, in_features)``.
+
+        Returns:
+            ``lower`` and ``upper``, each of shape ``(batch,)``.
+        """
         return ordered_bounds(*self.linear(hidden).unbind(-1))
 
 
 class CoverageHead(nn.Module):
     """Two outputs on a network's last hidden layer that estimate each row's coverage.
 
-    ``linear`` replaces its ``nn.Linear(in_features, 2)``.
+    Args:
+        in_features: The size of that hidden layer.
+        linear: A module to use in place of ``nn.Linear(in_features, 2)``.
 
     >>> head = CoverageHead(64)
     >>> head(torch.zeros(8, 64)).shape
@@ -67,19 +81,46 @@ class CoverageHead(nn.Module):
         self.linear = nn.Linear(in_features, 2) if linear is None else linear
 
     def logit(self, hidden: Tensor) -> Tensor:
+        """Estimate the log odds that each interval holds its outcome.
+
+        Args:
+            hidden: The last hidden layer, of shape ``(batch, in_features)``.
+
+        Returns:
+            A tensor of shape ``(batch,)``.
+        """
         # A softmax over two outputs is the sigmoid of their difference.
         hit, miss = self.linear(hidden).unbind(-1)
         logit: Tensor = hit - miss
         return logit
 
     def forward(self, hidden: Tensor) -> Tensor:
-        """``(batch, in_features)`` to the ``(batch,)`` chance that each interval is right."""
+        """Estimate the chance that each interval holds its outcome.
+
+        Args:
+            hidden: The last hidden layer, of shape ``(batch, in_features)``.
+
+        Returns:
+            A tensor of shape ``(batch,)``.
+        """
         return torch.sigmoid(self.logit(hidden))
 
     def loss(
         self, hidden: Tensor, lower: Tensor, upper: Tensor, y: Tensor, sharpness: float = 1000.0
     ) -> Tensor:
-        """Equation 3.4 for one batch. No gradient reaches the bounds."""
+        """Compute the cross-entropy of the estimates against the hits (the paper's equation 3.4).
+
+        No gradient reaches the bounds.
+
+        Args:
+            hidden: The last hidden layer, of shape ``(batch, in_features)``.
+            lower, upper: Each row's bounds.
+            y: Each row's outcome.
+            sharpness: The slope of the sigmoids that tell a hit from a miss.
+
+        Returns:
+            The mean over the batch.
+        """
         logit = self.logit(hidden)
         lower, upper, y = (values.reshape(logit.shape) for values in (lower, upper, y))
         return coverage_loss(logit, soft_coverage(lower, upper, y, sharpness)).mean(-1)

@@ -58,6 +58,11 @@ class SoftLoss(nn.Module):
         self.progress = 1.0  # through training; the LightningModule sets it
 
     def sharpness(self) -> Tensor:
+        """Give the slope of the sigmoids at this point of training.
+
+        Returns:
+            A column with one value, or with one for each member.
+        """
         if self.start is None or not self.training or self.progress >= _SHARP_AFTER:
             return self.lambda3
         # Sharp sigmoids give a missed row no gradient, so they start soft.
@@ -66,9 +71,34 @@ class SoftLoss(nn.Module):
 
 
 class CaNetLoss(SoftLoss):
-    """The combined loss (3.5), of ``(lower, upper, logit)`` and the outcomes."""
+    """The paper's combined loss (3.5), of width, misses and the coverage estimate.
+
+    Each lambda is one number, or a list with one for each member.
+
+    Args:
+        lambda1: The weight of misses. A larger one gives wider intervals.
+        lambda2: The weight of the coverage estimate's cross-entropy.
+        lambda3: The slope of the sigmoids that tell a hit from a miss.
+        lambda3_schedule: ``"fixed"``, or ``"rising"``, which reaches ``lambda3`` after four fifths
+            of training. Outside ``CaNetModule``, move the attribute ``progress`` from 0 to 1
+            yourself.
+        lambda3_start: The slope at which ``"rising"`` begins.
+        members: The number of networks that are trained side by side.
+    """
 
     def forward(self, interval: Interval, y: Tensor) -> dict[str, Tensor]:
+        """Compute each row's loss.
+
+        Args:
+            interval: ``(lower, upper, logit)`` from the two heads, each of shape ``(batch,)`` or
+                ``(members, batch)``.
+            y: The outcomes, of that shape or ``(batch, 1)``.
+
+        Returns:
+            A dict with a value for each row under ``loss``, which is to be minimised, and under its
+            unweighted terms ``loss_iw`` (width), ``loss_cp`` (misses) and ``loss_ca`` (the
+            estimate).
+        """
         lower, upper, logit, y = _by_row(*interval, y)
         covered = soft_coverage(lower, upper, y, self.sharpness())
         width = upper - lower  # (3.1)

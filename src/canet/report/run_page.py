@@ -72,7 +72,7 @@ def _about(run: dict[str, Any]) -> str:
 def _findings(folder: Path, groups: pd.DataFrame) -> pd.DataFrame:
     if (folder / "findings.csv").exists():
         return read_table(folder / "findings.csv", ["group", "by", "time"])
-    found = groups[groups["finding"]]  # The first release searched no further.
+    found = groups[groups["finding"]]  # A folder of the first release has only these.
     return found.assign(kind="found", group=found["column"] + " is " + found["group"], by="")
 
 

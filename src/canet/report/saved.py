@@ -32,7 +32,7 @@ def read_examples(path: Path) -> pd.DataFrame:
 
 
 def origin_of(folder: Path, run: dict[str, Any]) -> dict[str, Any]:
-    """The first release kept no more than the overrides."""
+    """A folder of the first release holds no more than the overrides."""
     if "origin" in run:
         origin: dict[str, Any] = run["origin"]
         return origin

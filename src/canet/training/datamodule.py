@@ -23,11 +23,25 @@ _VALIDATION_BUDGET = 60_000
 
 
 class CaNetDataModule(pl.LightningDataModule):
-    """Scaled rows, kept on the training device and served as one batch per member.
+    """A LightningDataModule that gives each member of a ``CaNetModule`` its own batches.
 
-    ``held_out`` marks the validation rows: ``(rows,)`` for all members alike, or
-    ``(members, rows)`` for cross-fitting. By default it is a tenth of the rows. ``folds``
-    gives pairs of training and validation indices instead, which the members take in turn.
+    The rows are kept on the training device. Standardise them yourself.
+
+    Args:
+        features: An array of shape ``(rows, features)``.
+        y: Each row's outcome.
+        members: The number of networks in the ensemble.
+        seed: Seeds the order of the batches. A list has a seed for each member.
+        batch_size: The rows that each member gets in a step.
+        steps_per_epoch: By default, as many as one pass over the rows takes.
+        held_out: A mask of the validation rows, of shape ``(rows,)`` for all members alike or
+            ``(members, rows)`` for cross-fitting. By default it is a tenth of the rows.
+        anchors: Values that belong to each row but are no input, of shape ``(rows, values)``, for a
+            module that corrects a given interval.
+        test: ``(features, y)`` of the test rows.
+        folds: Pairs of training and validation indices in place of ``held_out``, which the members
+            take in turn.
+        weight: How much each row counts in the loss.
 
     >>> data = CaNetDataModule.from_dataset("synthetic2", members=5)
     >>> next(iter(data.train_dataloader())).features.shape
@@ -74,7 +88,18 @@ class CaNetDataModule(pl.LightningDataModule):
     def from_dataset(
         cls, name: str, *, split: int = 0, members: int = 5, seed: int = 0, batch_size: int = 128
     ) -> Self:
-        """A built-in data set, split and then scaled on its training rows as in the paper."""
+        """Load a built-in data set, split and then scaled on its training rows as in the paper.
+
+        Args:
+            name: Its name, such as ``"synthetic2"`` or ``"concrete"``.
+            split: Seeds the split into training and test rows.
+            members: The number of networks in the ensemble.
+            seed: Seeds the order of the batches.
+            batch_size: The rows that each member gets in a step.
+
+        Returns:
+            A data module that has test rows too.
+        """
         data = load_dataset(name, split=split)
         table, y = data.features, data.target.to_numpy(float)
         encoder = Encoder.fit(table.iloc[data.train])
@@ -86,6 +111,11 @@ class CaNetDataModule(pl.LightningDataModule):
         return cls(*train, members=members, seed=seed, batch_size=batch_size, test=test)
 
     def setup(self, stage: str) -> None:
+        """Refuse a Trainer with several devices.
+
+        Args:
+            stage: Lightning's stage, which makes no difference.
+        """
         if self.trainer and self.trainer.world_size > 1:
             raise CaNetError(
                 "CaNetDataModule feeds one device; for several, give CaNetModule your own "
@@ -101,6 +131,15 @@ class CaNetDataModule(pl.LightningDataModule):
     def transfer_batch_to_device(
         self, batch: Batch, device: torch.device, dataloader_idx: int
     ) -> Batch:
+        """Leave a batch where it is, which is on the device.
+
+        Args:
+            batch: The batch.
+            device, dataloader_idx: Lightning's, which are not used.
+
+        Returns:
+            The same batch.
+        """
         return batch  # It is there already, and Lightning's search through it costs time.
 
     def _batch(self, rows: np.ndarray | slice) -> Batch:
@@ -112,6 +151,11 @@ class CaNetDataModule(pl.LightningDataModule):
         return Batch(features, y, anchors, weight=weight)
 
     def train_dataloader(self) -> "_TrainingBatches":
+        """Give an epoch's training batches.
+
+        Returns:
+            Batches whose features have the shape ``(members, batch_size, features)``.
+        """
         return _TrainingBatches(
             self._batch(slice(None)),
             [fold.train for fold in self._folds],
@@ -122,6 +166,11 @@ class CaNetDataModule(pl.LightningDataModule):
         )
 
     def val_dataloader(self) -> "_Batches":
+        """Give the validation rows, or an even sample of them if they are many.
+
+        Returns:
+            One batch, or none if no row is held out.
+        """
         held_out = [fold.held_out for fold in self._folds]
         if not (total := sum(map(len, held_out))):
             return _Batches([])
@@ -135,9 +184,19 @@ class CaNetDataModule(pl.LightningDataModule):
         return _Batches([batch._replace(features=features, indices=indices)])
 
     def predict_dataloader(self) -> "_Batches":
+        """Give the test rows, for ``Trainer.predict``.
+
+        Returns:
+            Batches of up to 4,096 rows, which all members share.
+        """
         return self.test_dataloader()
 
     def test_dataloader(self) -> "_Batches":
+        """Give the test rows, for ``Trainer.test``.
+
+        Returns:
+            Batches of up to 4,096 rows, which all members share.
+        """
         if self._test is None:
             raise CaNetError("this CaNetDataModule has no test rows; pass test=(features, y)")
         features, y = (self._on_device(values).split(4096) for values in self._test)

@@ -95,10 +95,24 @@ class EnsembleModule(pl.LightningModule):
         return values
 
     def forward(self, features: Tensor, anchors: Tensor | None = None) -> Tensor:
-        """``(rows, features)`` to the members' mean, ``(values, rows)``."""
+        """Predict with the mean of the members.
+
+        Args:
+            features: The inputs, of shape ``(rows, features)``.
+            anchors: Values that belong to each row but are no input. The paper's network uses none.
+
+        Returns:
+            A tensor of shape ``(values, rows)``. For ``CaNetModule`` it unpacks as
+            ``lower, upper, coverage``.
+        """
         return self.to_values(self.outputs(features, anchors)).mean(0)
 
     def configure_optimizers(self) -> Any:
+        """Build the optimiser and its schedule.
+
+        Returns:
+            Both, in the form that Lightning takes.
+        """
         rates = self.hparams["lr"], self.hparams["weight_decay"]
         # Under mixed precision, Lightning refuses to clip the gradients of a fused optimiser.
         own = self._trainer
@@ -111,6 +125,15 @@ class EnsembleModule(pl.LightningModule):
         return steps if steps > 0 else math.inf
 
     def training_step(self, batch: Sequence[Tensor], batch_idx: int) -> Tensor:
+        """Compute the loss on a training batch.
+
+        Args:
+            batch: The features and the outcomes.
+            batch_idx: The batch's number.
+
+        Returns:
+            The sum of the members' mean losses.
+        """
         features, y, anchors, _, weight = Batch(*batch)
         y = y.reshape(1, -1) if features.ndim == 2 else y
         terms = self.losses(self.outputs(features, anchors), y, anchors)
@@ -148,9 +171,21 @@ class EnsembleModule(pl.LightningModule):
         return mean, y
 
     def validation_step(self, batch: Sequence[Tensor], batch_idx: int) -> None:
+        """Score the members' mean on a validation batch.
+
+        Args:
+            batch: The features and the outcomes.
+            batch_idx: The batch's number.
+        """
         self._evaluate_once(batch, batch_idx, "val")
 
     def test_step(self, batch: Sequence[Tensor], batch_idx: int) -> None:
+        """Score the members' mean on a test batch.
+
+        Args:
+            batch: The features and the outcomes.
+            batch_idx: The batch's number.
+        """
         self._evaluate_once(batch, batch_idx, "test")
 
     def _evaluate_once(self, batch: Sequence[Tensor], batch_idx: int, prefix: str) -> None:
@@ -168,12 +203,25 @@ class EnsembleModule(pl.LightningModule):
             self.log(f"{prefix}/loss", 0.0, batch_size=0, sync_dist=True)
 
     def predict_step(self, batch: Tensor | Sequence[Tensor], batch_idx: int) -> Tensor:
+        """Predict a batch.
+
+        Args:
+            batch: The features, alone or with the outcomes.
+            batch_idx: The batch's number.
+
+        Returns:
+            What ``forward`` gives.
+        """
         features, *rest = [batch] if isinstance(batch, Tensor) else batch
         mean: Tensor = self(features, *rest[1:2])
         return mean
 
     def export(self) -> Network:
-        """The weights as arrays, with the heads joined into one last layer."""
+        """Copy the weights into arrays, with the heads joined into one last layer.
+
+        Returns:
+            The network as a saved model holds it.
+        """
         layers = [layer for layer in self.modules() if isinstance(layer, StackedLinear)]
         depth = 0 if isinstance(self.backbone, SeparateBackbones) else self.hparams["depth"]
 

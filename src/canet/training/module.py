@@ -24,10 +24,31 @@ from canet.training.variants import (
 
 
 class CaNetModule(IntervalModule):
-    """An ensemble of networks, each a backbone with two heads, under the combined loss (3.5).
+    """The paper's ensemble as a LightningModule, in which each network has two heads.
 
-    Each lambda is one number, or a list with one for each member. ``loss`` replaces (3.5), and
-    ``backbone(n_features=...)`` makes each member's layers. ``forward`` gives their mean (3.6).
+    It trains on a ``CaNetDataModule``, or on plain ``(features, y)`` batches, under the combined
+    loss (3.5). Standardise both yourself.
+
+    Args:
+        n_features: The number of inputs.
+        members: The number of networks, which are trained side by side.
+        seed: Seeds the first weights. A list has a seed for each member.
+        lambda1, lambda2, lambda3, lambda3_schedule, lambda3_start: As for ``CaNetLoss``.
+        width, depth: The size and the number of the hidden layers.
+        activation: ``"relu"``, ``"silu"`` or ``"hardswish"``.
+        optimizer: ``"adamw"``, ``"sgd"``, or a dict with the ``_target_`` of a torch optimiser.
+        lr: The learning rate.
+        weight_decay: That of ``"adamw"`` or ``"sgd"``.
+        schedule: ``"cosine"``, ``"constant"``, or a dict with the ``_target_`` of a torch
+            scheduler.
+        objective: ``"canet"`` is the paper's. ``"refined"``, ``"quality_driven"``, ``"coverage"``,
+            ``"squared"``, ``"huber"`` and ``"density"`` make the modules of the baselines and of
+            the default model instead.
+        level: The coverage that ``objective="quality_driven"`` aims at. The paper's loss does not
+            use it.
+        loss: A module to use in place of ``CaNetLoss``.
+        backbone: A function of ``n_features=`` that makes each member's hidden layers, in place of
+            ``width``, ``depth`` and ``activation``.
 
     >>> import torch
     >>> lower, upper, coverage = CaNetModule(n_features=3)(torch.zeros(10, 3))
@@ -79,16 +100,30 @@ class CaNetModule(IntervalModule):
         self.loss = CaNetLoss(*lambdas, members) if loss is None else loss
 
     def add_heads(self, *layers: OutputLayer) -> None:
+        """Build the two heads.
+
+        Args:
+            *layers: The linear layers of the interval head and of the coverage head.
+        """
         self.interval_head = IntervalHead(layers[0].n_in, linear=layers[0])
         self.coverage_head = CoverageHead(layers[1].n_in, linear=layers[1])
 
     def outputs(self, features: Tensor, anchors: Any = None) -> Interval:
+        """Run every member on a batch.
+
+        Args:
+            features: The inputs, of shape ``(batch, features)`` or ``(members, batch, features)``.
+            anchors: Values that belong to each row but are no input. The paper's network uses none.
+
+        Returns:
+            ``(lower, upper, logit)``, each of shape ``(members, batch)``.
+        """
         hidden = self.backbone(features)  # (members, batch, width)
         lower, upper = self.interval_head(hidden)
         return Interval(lower, upper, self.coverage_head.logit(hidden))
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
-        """Version 0.1.0 kept the backbone and both heads in one ``network``."""
+        """A checkpoint of version 0.1.0 has the backbone and both heads in one ``network``."""
         if f"{prefix}network.head.weight" in state:
             layers = [name for name, m in self.named_modules() if isinstance(m, StackedLinear)]
             for part in ("weight", "bias"):

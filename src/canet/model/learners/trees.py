@@ -77,7 +77,7 @@ class Trees:
 
 
 def rounded_down(thresholds: np.ndarray) -> np.ndarray:
-    """In single precision, where they divide single-precision inputs just as before."""
+    """In single precision, where they divide single-precision inputs in the same way."""
     largest = np.finfo(np.float32).max
     single: np.ndarray = thresholds.clip(-largest, largest).astype(np.float32)
     too_high = single > thresholds
