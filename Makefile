@@ -15,7 +15,7 @@ endif
 endif
 endif
 
-.PHONY: demo install test test-all test-oldest test-spark lint bench peers
+.PHONY: demo install test test-all test-oldest test-spark lint docs reference bench peers
 
 demo: install
 	$(BIN)/python run.py
@@ -62,6 +62,16 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Any warning fails, and so does a broken link. Open docs/_build/index.html.
+docs: install
+	rm -rf docs/_build
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . docs/_build
+
+# The two pages that are written from conf/ and from the docstrings.
+reference: install
+	$(BIN)/python docs/tools/keys_page.py
+	$(BIN)/python docs/tools/api_page.py
 
 bench: install
 	$(BIN)/python benchmarks/timing.py

@@ -1,0 +1,42 @@
+"""The site's Sphinx config. Its source folder is the repository, so that the README is a page."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent / "tools"))
+
+project = html_title = "CaNet"
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "api_page",
+    "cell_widths",
+    "equations",
+    "linked_files",
+    "navigation",
+]
+
+root_doc = "docs/index"
+include_patterns = ["README.md", "docs/*.md", "docs/tutorials/*.md"]
+exclude_patterns = [".*", "docs/_build", "outputs", "src", "tests"]  # only to spare the search
+
+# Markdown as GitHub reads it.
+myst_enable_extensions = ["dollarmath"]
+myst_dmath_allow_digits = myst_dmath_allow_space = False
+myst_fence_as_directive = ["math"]
+myst_heading_anchors = 6
+smartquotes = False
+highlight_language = "none"
+
+autodoc_typehints = "none"
+napoleon_use_param = False  # so that arguments can share a line
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_static_path = ["tools/static"]
+html_css_files = ["site.css"]
+html_extra_path = ["tools/root"]
+html_math_renderer = "mathml"
+html_copy_source = html_show_copyright = html_use_index = False
+html_show_search_summary = False  # Summaries are fetched, which a browser refuses from file://.

@@ -1,0 +1,111 @@
+"""The API reference. As a script it writes api.md, and in the site it adds the whole docstrings."""
+
+import inspect
+import pkgutil
+from functools import cached_property
+from pathlib import Path
+
+DOCS = Path(__file__).resolve().parents[1]
+
+# Each section's public names, with the members to show in the order of their use.
+SECTIONS = {
+    "Models": {
+        "CaNetRegressor": "fit predict predict_interval predict_quantiles predict_probability "
+        "predict_coverage predict_totals future_rows explain monitor update describe save "
+        "validation_",
+        "CoverageAssessor": "fit predict describe save level",
+        "load": "",
+    },
+    "Scores": {"score": "", "interval_scorer": ""},
+    "Errors": {"CaNetError": "", "CaNetWarning": ""},
+    "Parts for PyTorch and Lightning": {
+        "IntervalHead": "forward",
+        "CoverageHead": "forward logit loss",
+        "CaNetLoss": "forward sharpness",
+        "CaNetModule": "forward outputs",
+        "CaNetDataModule": "from_dataset train_dataloader val_dataloader test_dataloader "
+        "predict_dataloader",
+    },
+    "Metrics for torchmetrics": {
+        "CoverageProbability": "update compute",
+        "IntervalWidth": "update compute",
+        "AverageCoverage": "update compute",
+        "CoverageECE": "update compute",
+    },
+    "Your own data and methods": {
+        "Dataset": "digest",
+        "methods.interface.IntervalMethod": "check_settings check_level check_side "
+        "require_distribution resolved_settings unencoded_columns row_crps tune",
+        "methods.interface.Intervals": "",
+    },
+}
+
+_INTRODUCTION = """\
+<!-- `make reference` writes this page from the docstrings. -->
+
+# Python API
+
+These are the public names, which will keep working. All else under `canet.*.*` is private, and so is
+any method that CaNet adds for its own use. The methods that a class owes to scikit-learn, Lightning or
+torchmetrics work as those libraries describe. [Python](python.md) has examples.
+"""
+_IN_REPOSITORY = """
+Each name links to its source. For its arguments and what it returns, call `help` on it, or read this
+page in the site that `make docs` builds.
+"""
+
+
+def find(name):
+    """What ``canet.NAME`` is, or the function behind it if that is a property."""
+    found = pkgutil.resolve_name(f"canet.{name}")
+    if isinstance(found, cached_property):
+        return found.func
+    return found.fget if isinstance(found, property) else found
+
+
+def _summary(name):
+    return find(name).__doc__.partition("\n")[0].replace("``", "`")
+
+
+def _source(name):
+    return f"../src/{find(name).__module__.replace('.', '/')}.py"
+
+
+def page():
+    """A line for each name and member."""
+    text = _INTRODUCTION + _IN_REPOSITORY
+    for title, names in SECTIONS.items():
+        text += f"\n## {title}\n\n"
+        for name, members in names.items():
+            text += f"- [`canet.{name}`]({_source(name)}): {_summary(name)}\n"
+            for member in members.split():
+                dotted = f"{name}.{member}"
+                text += f"  - [`{member}`]({_source(dotted)}): {_summary(dotted)}\n"
+    return text
+
+
+def _directives(name, members):
+    found = find(name)
+    kind = "class" if inspect.isclass(found) else "function"
+    kind = "exception" if kind == "class" and issubclass(found, Exception) else kind
+    text = f".. auto{kind}:: canet.{name}\n\n"
+    for member in members.split():
+        kind = "method" if callable(getattr(found, member)) else "property"
+        text += f"   .. auto{kind}:: {member}\n"
+    return text
+
+
+def _with_docstrings(app, docname, source):
+    if docname == "docs/api":
+        source[0] = _INTRODUCTION
+        for title, names in SECTIONS.items():
+            directives = "\n".join(_directives(*each) for each in names.items())
+            source[0] += f"\n## {title}\n\n```{{eval-rst}}\n{directives}```\n"
+
+
+def setup(app):
+    app.connect("source-read", _with_docstrings)
+
+
+if __name__ == "__main__":
+    (DOCS / "api.md").write_text(page(), "utf-8")
