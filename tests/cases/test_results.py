@@ -146,7 +146,9 @@ def visits():
 def test_a_suggested_command_passes_any_name_through_a_shell(name):
     from hydra import compose, initialize_config_dir
 
-    warning = f"a blocked check covers 50%; to predict new units, set {key_setting('group', name)}"
+    warning = (
+        f"the rows are not independent; to predict new units, set {key_setting('group', name)}"
+    )
     origin = {"overrides": prepare(["data.path=t.csv", f"data.target={name}"])}
     run = {"level": 0.9, "model": "canet", "warnings": [warning], "origin": origin}
     rows = pd.DataFrame({"y": [0.0], "lower": -1, "upper": 1})

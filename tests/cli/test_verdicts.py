@@ -92,7 +92,7 @@ def test_every_verdict_counts_units(canet_command):
 
 
 def test_a_warning_of_dependence_leads_the_verdict(canet_command, monkeypatch):
-    message, fit = "errors cluster by 'store': a blocked check covers 55%", NNKCDE._fit
+    message, fit = "the rows are not independent: errors cluster by 'store'", NNKCDE._fit
 
     def warning_fit(*arguments):
         warnings.warn(message, canet.CaNetWarning, stacklevel=1)

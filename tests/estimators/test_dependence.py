@@ -36,7 +36,7 @@ def said(X, y, **columns):
 
 
 def covered(message):
-    return int(re.search(r"a blocked check covers (\d+)%", message)[1])
+    return int(re.search(r"a trial on [a-z ]+ covers (\d+)%", message)[1])
 
 
 def test_units_are_named_in_one_line_with_the_way_out():

@@ -103,7 +103,7 @@ def show_update(folder: Path, skipped: bool) -> bool:
         warn(message)
     print(
         f"\nAfter update {update['updates']:,}, intervals are {update['factor']:.2f} times as wide "
-        f"as fitted, and shifted by {update['shift']:+.2f} of their fitted half-width."
+        f"as fitted, and moved by {update['shift']:+.2f} of their fitted half-width."
     )
     _show_places(folder)
     return bool(update["drift"] or update.get("shifted"))

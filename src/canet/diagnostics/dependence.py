@@ -169,7 +169,7 @@ def _message(findings: dict[str, Finding], level: float) -> str:
     for key, (column, covered) in findings.items():
         verb, new_rows = _WORDING[key]
         parts.append(
-            f"{verb} {column!r}, where a blocked check covers {covered:.0%} at a level of "
+            f"{verb} {column!r}, where a trial on {new_rows} covers {covered:.0%} at a level of "
             f"{100 * level:g}%; to predict {new_rows}, set {key_setting(key, column)}"
         )
     return "the rows are not independent: errors " + ". They also ".join(parts)

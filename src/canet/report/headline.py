@@ -15,7 +15,7 @@ NO_TEST = (
     "rows."
 )
 # A saved run keeps only its warnings' words, and these mark the one about dependent rows.
-_DEPENDENCE = "a blocked check covers"
+_DEPENDENCE = "the rows are not independent"
 _MOST_NAMED = 4
 
 
