@@ -1,16 +1,20 @@
+"""A wheel and a git URL, installed outside the checkout, each run the README's first example."""
+
 import os
 import shutil
 import subprocess
 import sys
 
+import manual
+import pandas as pd
 import pytest
-from samples import ROOT, SHORT_PAPER
+from samples import ROOT
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_installed_command_runs_in_an_empty_folder(source, tmp_path):
+def test_the_installed_package_runs_the_first_example(source, tmp_path):
     if source == "wheel":
         build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT]
         subprocess.run(build, check=True)
@@ -20,17 +24,24 @@ def test_the_installed_command_runs_in_an_empty_folder(source, tmp_path):
     else:
         pytest.skip("this is not a git checkout")
     site, empty = tmp_path / "site", tmp_path / "empty"
+    # Only CaNet is installed. Its dependencies are those of this environment.
     offline = "--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", *offline, "-t", site, package], check=True
-    )
+    install = [sys.executable, "-m", "pip", "install", *offline, "--no-compile", "-t", site]
+    subprocess.run([*install, package], check=True)
     empty.mkdir()
+    path = os.pathsep.join([str(site / "bin"), os.environ["PATH"]])
+    environment = os.environ | {"PYTHONPATH": str(site), "PATH": path}
 
-    def canet(*words):
-        environment = os.environ | {"PYTHONPATH": str(site)}
-        command = [site / "bin" / "canet", *words]
+    def shell(code):
+        command = ["bash", "-e", "-c", code]
         return subprocess.check_output(command, cwd=empty, env=environment, text=True)
 
-    assert str(site / "canet" / "conf") in canet("--info", "searchpath")
-    canet(*SHORT_PAPER)
-    assert len(list(empty.glob("outputs/*/*/report.html"))) == 1
+    assert shell("command -v canet").strip() == str(site / "bin" / "canet")
+    assert str(site / "canet" / "conf") in shell("canet --info searchpath")
+    _, first_example = manual.blocks(ROOT / "README.md")[0]
+    shell(first_example)
+
+    assert (empty / "outputs/prices/report.html").is_file()
+    intervals = pd.read_csv(empty / "outputs/intervals.csv")
+    assert len(intervals) == len(pd.read_csv(empty / "examples/new_houses.csv"))
+    assert (intervals["lower"] < intervals["upper"]).all()
