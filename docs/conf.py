@@ -1,7 +1,10 @@
 """The site's Sphinx config. Its source folder is the repository, so that the README is a page."""
 
 import sys
+from importlib import metadata
 from pathlib import Path
+
+from pygments.lexers.special import TextLexer
 
 sys.path.insert(0, str(Path(__file__).parent / "tools"))
 
@@ -34,9 +37,15 @@ napoleon_use_param = False  # so that arguments can share a line
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
-html_static_path = ["tools/static"]
+# Without a math font, a browser sets equations badly, and many machines have none.
+_math_font = metadata.distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")
+html_static_path = ["tools/static", str(_math_font)]
 html_css_files = ["site.css"]
 html_extra_path = ["tools/root"]
 html_math_renderer = "mathml"
 html_copy_source = html_show_copyright = html_use_index = False
 html_show_search_summary = False  # Summaries are fetched, which a browser refuses from file://.
+
+
+def setup(app):
+    app.add_lexer("console", TextLexer)  # Pygments' own fails on a quote that spans lines.

@@ -19,7 +19,7 @@ From $5 to $9, $x_i^2$ is in the [overview](../README.md#results) and in a [fold
 
 | Key | Meaning |
 | --- | --- |
-| `key` | A sentence that is much too long to fit beside its key on a phone's screen. |
+| `a.key.whose.name.is.very.long` | A sentence that is too long to fit beside its key on a phone. |
 """
 
 

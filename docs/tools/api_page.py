@@ -45,13 +45,13 @@ _INTRODUCTION = """\
 
 # Python API
 
-These are the public names, which will keep working. All else under `canet.*.*` is private, and so is
-any method that CaNet adds for its own use. The methods that a class owes to scikit-learn, Lightning or
-torchmetrics work as those libraries describe. [Python](python.md) has examples.
+These are the public names, which will keep working. All else under `canet.*.*` is private, and so
+is any method that CaNet adds for its own use. The methods that a class owes to scikit-learn,
+Lightning or torchmetrics work as those libraries describe. [Python](python.md) has examples.
 """
 _IN_REPOSITORY = """
-Each name links to its source. For its arguments and what it returns, call `help` on it, or read this
-page in the site that `make docs` builds.
+Each name links to its source. For its arguments and what it returns, call `help` on it, or read
+this page in the site that `make docs` builds.
 """
 
 

@@ -2,15 +2,15 @@
 
 from docutils import nodes
 
-_LONG = 26  # characters
+_LONG = 32  # characters
 
 
 def _mark_cells(app, doctree):
     for cell in doctree.findall(nodes.entry):
         if any(len(code.astext()) > _LONG for code in cell.findall(nodes.literal)):
-            cell["classes"].append("long-code")
-        if len(cell.astext()) > 2 * _LONG:
-            cell["classes"].append("prose")
+            cell["classes"] += ["wide", "long-code"]
+        elif len(cell.astext()) > _LONG:
+            cell["classes"].append("wide")
 
 
 def setup(app):

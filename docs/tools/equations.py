@@ -1,5 +1,7 @@
 """Equations become MathML at build time, so that a page needs no script and no download."""
 
+import re
+
 from docutils import nodes
 from latex2mathml.converter import convert
 from sphinx.util import logging
@@ -11,7 +13,10 @@ def _mathml(node, display):
     mathml = convert(latex.replace("{aligned}", "{align*}"), display=display)
     if "\\" in mathml:  # An unknown command is passed on as text.
         logging.getLogger(__name__).warning("unknown command in %s", latex, location=node)
-    return mathml
+    for name, character in {"bar": "&#x02015;", "brace": "&#x23DF;"}.items():  # for site.css
+        mathml = mathml.replace(f">{character}</mo>", f' class="{name}">{character}</mo>')
+    # A browser puts no space around a name such as log.
+    return re.sub(r"<mi>([a-z]{2,})</mi>", r'<mo lspace="0.17em" rspace="0.17em">\1</mo>', mathml)
 
 
 def _inline(writer, node):

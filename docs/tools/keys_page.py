@@ -18,14 +18,14 @@ _INTRODUCTION = """\
 
 # Config keys
 
-The `canet` command takes its settings as `key=value`, such as `level=0.9` or `model.shape=even`. Put
-a list in quotes, as in `'data.drop=[id,notes]'`, so that the shell leaves it alone. A default of `null`
-means that the key is not set; where CaNet then chooses a value, the meaning says which.
+The `canet` command takes its settings as `key=value`, such as `level=0.9` or `model.shape=even`.
+Put a list in quotes, as in `'data.drop=[id,notes]'`, so that the shell leaves it alone. A default
+of `null` means that the key is not set; where CaNet then chooses a value, the meaning says which.
 
 Some keys choose a whole set of further keys: `data=table` brings `data.path`, `data.target` and the
-rest. Each such choice is a file in [`conf/`](../conf), whose `_target_` names the class or function that
-gets the keys. It can also name [your own](research.md). To see the keys in force without running
-anything, add `--cfg job` to a command.
+rest. Each such choice is a file in [`conf/`](../conf), whose `_target_` names the class or function
+that gets the keys. It can also name [your own](research.md). To see the keys in force without
+running anything, add `--cfg job` to a command.
 """
 _GROUPS = {
     "data": "Data",
