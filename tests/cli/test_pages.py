@@ -1,5 +1,6 @@
 """Both pages in a real browser, at a laptop's width and a phone's."""
 
+import json
 import re
 import shlex
 import shutil
@@ -158,6 +159,25 @@ def test_levels_are_drawn_and_a_job_without_a_page_gives_its_command(page, folde
     assert page.locator("#jobs a").count() == 0
     canet_command(*shlex.split(page.locator("#jobs code").first.inner_text())[1:])
     assert len(list(sweep.glob("*/report.html"))) == 1
+
+
+@needs_browser
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [1100], indirect=True)
+def test_long_names_wrap_and_the_paired_table_follows_its_problem(page, folder, canet_command):
+    sweep = shutil.copytree(folder / "sweep", Path("sweep").resolve())
+    for path in sweep.glob("*seed=1*/run.json"):
+        run = json.loads(path.read_bytes())
+        path.write_text(json.dumps(run | {"data": "another table with a long name " * 3}))
+    canet_command("task=report", "load=sweep")
+    page.goto((sweep / "report.html").as_uri())
+    page.wait_for_selector("body[data-drawn]")
+    assert page.locator("#settings .scroll").evaluate("s => s.scrollWidth <= s.clientWidth")
+    problems = page.locator("#paired").get_by_label("Problem")
+    for at in (0, 1):
+        problems.select_option(index=at)
+        names = [name.splitlines()[1] for name in column(page, "paired", 1)]
+        assert [name.split() for name in names] == [problems.input_value().split()] * 2
 
 
 @needs_browser

@@ -119,6 +119,8 @@ def test_edited_code_is_never_silently_reused_or_averaged(project):
     edit("helper.py", "1", "2")
     stopped = project(*SWEEP, *OWN, "seed=0,1", succeeds=False)
     assert "the code of helper changed; add on_change=rerun" in stopped.err
+    assert [line.split()[0] for line in stopped.err.splitlines()] == ["refused", "error:"]
+    assert "repeat the whole sweep with on_change=rerun" in stopped.out
     assert pd.read_csv("sweep/summary.csv")["code"].nunique() == 2
     assert pd.read_csv("sweep/ensembles.csv").empty
     assert "it is kept" in project(*SWEEP, *OWN, "seed=0", "on_change=keep").err

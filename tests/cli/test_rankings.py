@@ -102,6 +102,39 @@ def test_a_failure_ranks_last_and_a_setting_that_did_not_run_is_named():
     assert (ranking.settings_left_out, ranking.tables_left_out) == (["model=c"], ["data.name=t2"])
 
 
+def test_a_job_run_again_with_new_code_costs_the_others_no_table():
+    # a has a file of its own, and so always another code than b and c.
+    lines = [
+        job(table, model, score, split, code="#own" if model == "a" else "#old")
+        for table in ("t0", "t1")
+        for split in (0, 1)
+        for score, model in enumerate("abc", 1)
+    ]
+    lines[0] |= {"code": "#new", "interval_score": 99}
+    (ranking,) = rankings(sweep(lines, [*KEYS, "code"]))
+    assert ranking.deciding[["setting", "tables", "mean_rank"]].values.tolist() == [
+        ["model=a code=#own", 2, 1],
+        ["model=b code=#old", 2, 2],
+        ["model=c code=#old", 2, 3],
+    ]
+    assert (ranking.settings_left_out, ranking.tables_left_out) == (["model=a code=#new"], [])
+
+
+def test_a_table_whose_settings_share_no_split_is_said_to_be_so():
+    lines = [*across([(1, 2, 3)] * 3)[:-1], job("t2", "c", 3, split=1)]
+    (ranking,) = rankings(sweep(lines))
+    assert "y in t2 at level 0.9 (no split has results of every setting" in ranking.as_text()
+
+
+def test_the_best_settings_command_is_that_of_a_single_run(tmp_path):
+    jobs = sweep([job("t", "a", 1), job("t", "b", 2, val_interval_score=2)])
+    choices = choose(tmp_path, jobs)
+    words = "model=a report=False level=0.9 on_change=rerun jobs_per_gpu=2 objective=iw seed=1"
+    origins = {folder: {"overrides": words.split()} for folder in jobs["folder"]}
+    advice = recommend(*choices.values(), jobs, compare(jobs, choices), ["model"], origins)
+    assert advice.command == "canet model=a level=0.9"
+
+
 def test_keys_that_follow_the_table_or_the_model_are_no_part_of_a_name():
     lines = [
         line | {"data.drop": line["data.name"], "model.trees": line["model"], "within": within}

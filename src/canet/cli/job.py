@@ -97,6 +97,8 @@ def _run(config: DictConfig) -> None:
                 place(job(), record, side_by_side=swept and "joblib" in hydra.launcher._target_)
     except Exception as error:
         if not swept or record.status != "failed":  # Only a job with a record has a row to fail in.
+            if swept and isinstance(error, USERS_ERRORS):
+                print(f"refused  {name}: {explain(error)}", file=sys.stderr, flush=True)
             raise
         if not isinstance(error, USERS_ERRORS):
             with ledger.staged() as scratch:

@@ -1,11 +1,12 @@
 """What happens around a sweep's jobs, however they end."""
 
+import io
 import itertools
 import re
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
+from hydra.core.utils import JobReturn
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
@@ -63,6 +65,13 @@ class _Sweep:
 
 
 _under_way: list[_Sweep] = []
+_RETURN_VALUE = vars(JobReturn)["return_value"]
+
+
+def _quiet_return_value(job: JobReturn) -> Any:
+    """Hydra prints a line of its own before it raises a job's error, and has no switch for it."""
+    with redirect_stderr(io.StringIO()):
+        return _RETURN_VALUE.fget(job)
 
 
 class SweepCallback(Callback):
@@ -80,6 +89,7 @@ class SweepCallback(Callback):
         _under_way.append(sweep)
         workers.quieten_trackers()
         share_compositions()
+        JobReturn.return_value = _RETURN_VALUE.getter(_quiet_return_value)  # type: ignore[method-assign]
 
 
 def _overrides(config: DictConfig) -> list[Override]:

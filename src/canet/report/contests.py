@@ -53,7 +53,7 @@ def entered(jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     names = []
     for row, text, (data, target, level, generator) in zip(rows, typed, facts.values, strict=True):
         if pd.isna(data):
-            names.append((text or "the task", ""))
+            names.append((text or "the problem", ""))
             continue
         # Other settings of a generator give other rows, but those of a file give the same.
         own = [key for key in further if key.startswith("data.") and pd.notna(generator)]

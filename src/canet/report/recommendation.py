@@ -10,6 +10,7 @@ from canet.report.contests import REPEATS, assesses, shortened
 
 LEAST_SHARED_ROWS = 20
 _MOST_NAMED = 3
+_OF_A_SWEEP = (*REPEATS, "report", "on_change", "objective", "jobs_per_gpu")
 
 
 class Choice(NamedTuple):
@@ -123,4 +124,4 @@ def _command(job: pd.Series, keys: list[str], origin: Mapping[str, Any]) -> str:
     untyped = [
         f"++{key}={job[key]}" for key in keys if key not in typed and job[key] and "." in key
     ]
-    return run_command(origin, untyped, REPEATS)
+    return run_command(origin, untyped, _OF_A_SWEEP)

@@ -282,7 +282,7 @@ def _paired(sweep: Sweep, several_tasks: bool) -> Section:
     )
     table = sweep.comparison[["Setting", "Difference [95% limits]", "Splits"]]
     if several_tasks:
-        table = table.assign(Setting=table["Setting"] + "\n" + sweep.comparison["Task"])
+        table = table.assign(Setting=table["Setting"] + "\n" + sweep.comparison["Problem"])
     return Section(
         "Paired comparison",
         text,

@@ -96,9 +96,7 @@ chart("times", section => {
 });
 
 chart("paired", (section, box) => {
-  const pairs = pairedDifferences().filter(pair => pair.isShown && pair.splits);
-  const task = choice(section, "Task", [...new Set(pairs.map(pair => pair.task))], null, String);
-  const all = pairs.filter(pair => pair.task === task).sort((a, b) => (leading.bySkill ? -1 : 1) * (a.difference - b.difference)), some = all.slice(0, MOST_PAIRS);
+  const all = chosenPairs(section).filter(pair => pair.isShown && pair.splits).sort((a, b) => (leading.bySkill ? -1 : 1) * (a.difference - b.difference)), some = all.slice(0, MOST_PAIRS);
   section.querySelector(".note").textContent = some.length < all.length ? `The first ${some.length} of ${all.length} settings are drawn.` : "";
   const ticktext = some.map(pair => wrapped(pair.setting.replace(/\d*\.\d{5,}/g, short) + (pair.isReference ? " (reference)" : ""), innerWidth < 640 ? 22 : 60));
   const height = 90 + some.length * (10 + 15 * Math.max(1, ...ticktext.map(text => text.split("<br>").length)));
@@ -110,7 +108,7 @@ chart("paired", (section, box) => {
 });
 
 chart("levels", section => {
-  const all = finished().filter(job => job.levels), task = choice(section, "Task", [...new Set(all.map(job => job.task))], null, String);
+  const all = finished().filter(job => job.levels), task = choice(section, "Problem", [...new Set(all.map(job => job.task))], null, String);
   const settings = groups(all.filter(job => job.task === task), job => job.setting);
   const traces = [...settings].map(([setting, own], at) => {
     const levels = [...groups(own.flatMap(job => job.levels.filter(row => row.cp != null)), row => row.level)].sort(([a], [b]) => a - b);

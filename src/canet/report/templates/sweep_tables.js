@@ -25,6 +25,13 @@ function pairedDifferences() {
   });
 }
 
+// The chart and the table show the same problem.
+function chosenPairs(section) {
+  const pairs = pairedDifferences();
+  const problem = choice(section, "Problem", [...new Set(pairs.filter(pair => pair.isShown).map(pair => pair.task))], null, String);
+  return pairs.map(pair => ({ ...pair, isShown: pair.isShown && pair.task === problem }));
+}
+
 function sortAsChosen(section) {
   const [sign, ...name] = state.get(`${section.id}.sort`) ?? "", heads = [...section.querySelectorAll("th")];
   const head = heads.find(each => each.textContent === name.join(""));
@@ -57,8 +64,8 @@ table("settings", section => {
   };
 });
 
-table("paired", () => {
-  const pairs = pairedDifferences();
+table("paired", section => {
+  const pairs = chosenPairs(section);
   return at => {
     const { isShown, isReference, splits, difference, reach } = pairs[at];
     const limits = reach ? ` [${signed(difference - reach)}, ${signed(difference + reach)}]` : "";

@@ -110,7 +110,7 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Setting": shortened(row.setting) + f" {MISSED}" * (row.missed is True),
-            "Task": row.task,
+            "Problem": row.task,
             "Splits": number(row.splits, ".0f"),
             **{title: number(means.get((row.task, row.setting, n))) for title, n in shown.items()},
             "Difference [95% limits]": difference(row),
@@ -129,5 +129,5 @@ def write_comparison(table: pd.DataFrame, over_tasks: pd.DataFrame, folder: Path
         "Widths and scores are in sd of the target, on test rows.",
         "A dagger marks a setting whose coverage is below the level beyond chance.",
     ]
-    text = tabular(readable(table), "Task", notes)
+    text = tabular(readable(table), "Problem", notes)
     (folder / "comparison.tex").write_text(text, encoding="utf-8")

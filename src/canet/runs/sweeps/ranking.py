@@ -16,6 +16,8 @@ from canet.runs.folder.results import write_summary_csv
 from canet.runs.sweeps.comparison import badness, by_split, figures_of
 from canet.runs.sweeps.latex import tabular
 
+_NO_SHARED_SPLIT = " (no split has results of every setting, so run them on the same data.split)"
+
 
 def holm(p_values: np.ndarray) -> np.ndarray:
     order, adjusted = np.argsort(p_values), np.empty(len(p_values))
@@ -78,7 +80,12 @@ def rankings(jobs: pd.DataFrame) -> list[Ranking]:
         )
         # Nothing ran on the tables that have no condition.
         unranked = set(jobs.loc[jobs["run.condition"].isin([condition, ""]), "run.task"])
-        left_out = (set(own["run.setting"]) - set(order), unranked - set(losses[metrics[0]].index))
+        scored = set(_scored(own, metrics[0])["run.task"])
+        lost = {
+            name + _NO_SHARED_SPLIT * (name in scored)
+            for name in unranked - set(losses[metrics[0]].index)
+        }
+        left_out = (set(own["run.setting"]) - set(order), lost)
         found.append(Ranking(condition, next(tables), next(tables), *map(sorted, left_out)))
     return found
 
@@ -99,12 +106,22 @@ def _anywhere(jobs: pd.DataFrame, flags: pd.Series) -> pd.DataFrame:
     return flags.groupby([jobs["run.task"], jobs["run.setting"]]).any().unstack(fill_value=False)
 
 
+def _scored(jobs: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """The jobs that have this figure, but for those of a setting that failed on their table."""
+    failed = (jobs["status"] == "failed").groupby([jobs["run.task"], jobs["run.setting"]])
+    return jobs[~failed.transform("any")].dropna(subset=["run.data", metric])
+
+
 def _losses(jobs: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Tasks by the settings that ran on all of them; lower is better, and a failure is worst."""
     failed, lines = _anywhere(jobs, jobs["status"] == "failed"), {}
-    for task, own in jobs.dropna(subset=["run.data", metric]).groupby("run.task", sort=False):
-        own = own[~own["run.setting"].map(failed.loc[task]).astype(bool)]
-        if len(own) and len(shared := by_split(own, metric).dropna()):
+    scored = _scored(jobs, metric)
+    ran = failed | _anywhere(jobs, pd.Series(jobs.index.isin(scored.index), jobs.index))
+    everywhere = ran.loc[scored["run.task"].unique()].all()
+    # A setting that is not ranked must not take splits, or a whole table, from those that are.
+    ranked = scored[scored["run.setting"].isin(everywhere.index[everywhere])]
+    for task, own in ranked.groupby("run.task", sort=False):
+        if len(shared := by_split(own, metric).dropna()):
             lines[task] = shared.mean()
     if not lines:
         return pd.DataFrame()

@@ -89,6 +89,11 @@ def _cautions(done: pd.DataFrame, keys: list[str], records: dict[Path, Record]) 
         key for key in keys if all(key not in each.overrides for each in records.values())
     ]:
         lines.append(f"The jobs also differ in {', '.join(untyped)}, and are kept apart by that.")
+    if "code" in untyped:
+        lines.append(
+            "A method that ran with two versions of the code counts as two settings, and each may "
+            "lack splits or tables. To join them, repeat the whole sweep with on_change=rerun."
+        )
     default = done[done["run.model"] == "canet"]
     if any(default[key].nunique() > 1 for key in ("model.lambda1", "model.lambda3") if key in keys):
         lines.append(LAMBDAS_DO_LITTLE)
