@@ -166,9 +166,9 @@ def test_levels_are_drawn_and_a_job_without_a_page_gives_its_command(page, folde
 @pytest.mark.parametrize("page", [1100], indirect=True)
 def test_long_names_wrap_and_the_paired_table_follows_its_problem(page, folder, canet_command):
     sweep = shutil.copytree(folder / "sweep", Path("sweep").resolve())
-    for path in sweep.glob("*seed=1*/run.json"):
+    for path in sweep.glob("*/run.json"):
         run = json.loads(path.read_bytes())
-        path.write_text(json.dumps(run | {"data": "another table with a long name " * 3}))
+        path.write_text(json.dumps(run | {"data": f"{'a long name ' * 8}{run['split']}"}))
     canet_command("task=report", "load=sweep")
     page.goto((sweep / "report.html").as_uri())
     page.wait_for_selector("body[data-drawn]")
