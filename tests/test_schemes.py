@@ -72,6 +72,7 @@ def skewed_outcomes():
     return np.exp((noisy_line(480)[1].to_numpy() + effects[codes]) / 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
 def test_no_step_or_learner_sees_the_outcomes_that_it_is_scored_on(scheme):
     y = skewed_outcomes()
@@ -92,6 +93,7 @@ def test_no_step_or_learner_sees_the_outcomes_that_it_is_scored_on(scheme):
     assert (np.abs(found[1] - found[0]).max(1) > 0.01).all()
 
 
+@pytest.mark.slow
 def test_in_time_the_blend_weighs_by_earlier_errors_only():
     y, scheme, centres = skewed_outcomes(), SCHEMES["in time"], []
     for outcomes in (y, y + 40 * (scheme.key >= 17)):
@@ -103,6 +105,7 @@ def test_in_time_the_blend_weighs_by_earlier_errors_only():
     assert np.abs(centres[1] - centres[0]).max() > 5
 
 
+@pytest.mark.slow
 def test_doubled_rows_keep_their_coverage():
     model = quick_regressor(epochs=5).fit(*doubled(300))
     features, y = noisy_line(3000, seed=1)

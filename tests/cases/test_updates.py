@@ -71,6 +71,7 @@ def test_when_counts_become_common_every_answer_follows():
     assert model.predict(table).mean() == pytest.approx(y.mean(), rel=0.25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "shape"), [(rare_claims, "even"), (counts, "balanced"), (poisson, "balanced")]
 )

@@ -18,6 +18,8 @@ from canet.runs.future import written_times
 from canet.runs.naive import seasonal_naive
 from canet.tables.reading import TableFile
 
+pytestmark = pytest.mark.slow
+
 TRAIN = (
     *("data=table", "data.path=sales.csv", "data.target=units", "data.time=week"),
     *("data.series=[store,item]", "data.horizon=8", "trainer.max_epochs=2", "model.effort=quick"),
@@ -106,7 +108,6 @@ def test_a_file_may_have_outcomes_and_lack_the_past_columns(predict):
     np.testing.assert_allclose(found[ADDED], predict()[ADDED])
 
 
-@pytest.mark.slow
 def test_totals_take_the_place_of_the_rows(predict):
     sales(80, 88).drop(columns=["visits", "units"]).to_csv("plan.csv", index=False)
     found, rows = predict("input=plan.csv", "totals=[region]"), predict()
@@ -133,7 +134,6 @@ def test_totals_of_independent_rows_span_a_files_chunks(predict, house_model, mo
     np.testing.assert_allclose(found[ADDED], wanted[ADDED], rtol=1e-6)
 
 
-@pytest.mark.slow
 def test_a_saved_model_is_tested_on_its_own_table_or_on_later_rows(
     canet_command, run, blank_figures
 ):
@@ -158,7 +158,6 @@ def test_an_update_moves_the_origin(canet_command, predict, run):
     assert predict(model="new/model")["week"][0] == WEEKS[90]
 
 
-@pytest.mark.slow
 def test_columns_known_ahead_are_named_and_all_rows_may_train(canet_command, blank_figures):
     sales().to_csv("sales.csv", index=False)
     out = canet_command(*TRAIN, "data.test_share=0", "hydra.run.dir=run").out
@@ -205,7 +204,6 @@ def test_periods_are_written_as_the_table_has_them(form, frequency):
     assert written_times(model, pd.Series(times.start_time)).tolist() == cells
 
 
-@pytest.mark.slow
 def test_a_sweep_tests_earlier_stretches(canet_command, blank_figures):
     sales().to_csv("sales.csv", index=False)
     canet_command("-m", *TRAIN, "data.past=visits", "data.split=0,1", "hydra.sweep.dir=sweep")

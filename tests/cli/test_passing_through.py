@@ -17,6 +17,8 @@ from samples import houses
 
 from canet.tables import reading
 
+pytestmark = pytest.mark.slow
+
 ADDED = ["lower", "upper", "prediction", "coverage"]
 EXTRAS = {
     "serial": pa.array([None, None, 2**62 + 1, 12]),

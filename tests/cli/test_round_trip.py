@@ -66,7 +66,7 @@ def write(table, path, separator):
         table.to_csv(path, sep=separator, index=False)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_training_and_a_one_row_prediction_read_what_was_written(
     canet_command, tmp_path, suffix, seed

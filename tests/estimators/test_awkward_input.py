@@ -31,6 +31,7 @@ def test_features_far_outside_the_training_range():
         assert_sound(reference().predict_interval(far))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("calibration", "enough"), [("cross", 19), ("split", 95)])
 def test_eighteen_calibration_rows_are_refused_and_nineteen_work(calibration, enough):
     model = quick_regressor(epochs=1, calibration=calibration)
@@ -41,6 +42,7 @@ def test_eighteen_calibration_rows_are_refused_and_nineteen_work(calibration, en
         model.predict_interval(FEATURES[:5], level=0.99)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape",
     [lambda y: (y - 1.8).clip(0), lambda y: 100 * np.exp(y / 2)],
@@ -61,6 +63,7 @@ def test_a_whole_number_target_gets_whole_bounds():
     assert covered(intervals, (2 * OUTCOMES).round()) > 0.91
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("factor", "shift"), [(1000, 0), (1, 1e9)])
 def test_bounds_move_with_the_target(factor, shift):
     moved = quick_regressor().fit(FEATURES, factor * Y + shift).predict_interval(NEW)
@@ -74,6 +77,7 @@ def test_columns_in_another_order():
     assert reference().predict_interval(reordered).equals(reference().predict_interval(NEW))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["a", "y"])
 def test_one_huge_value_spoils_no_other_row(where):
     table = FEATURES.assign(y=Y)

@@ -12,6 +12,8 @@ import canet
 from canet import CaNetError, CaNetWarning
 from canet.datasets.table import load_table
 
+pytestmark = pytest.mark.slow
+
 
 def patients(count, visits=8, seed=0):
     """Height tells the patients apart, and each has a level of their own."""
@@ -72,7 +74,6 @@ def smooth_intervals(role=None, size=1):
 
 
 @pytest.mark.parametrize(("role", "size", "most"), [("group", 2, 1.15), ("time", 10, 1.5)])
-@pytest.mark.slow
 def test_a_key_on_independent_rows_costs_little_width(role, size, most):
     intervals, outcomes = smooth_intervals(role, size)
     assert width(intervals) < most * width(smooth_intervals()[0])
@@ -80,7 +81,6 @@ def test_a_key_on_independent_rows_costs_little_width(role, size, most):
     assert 0.87 < covered(intervals, outcomes) < (0.96 if role == "time" else 0.93)
 
 
-@pytest.mark.slow
 def test_each_of_many_branches_keeps_its_own_level_in_time():
     rng = np.random.default_rng(0)
     period, branch = np.divmod(np.arange(25 * 400), 400)
@@ -111,7 +111,6 @@ def test_a_trend_is_followed_in_many_series(tmp_path):
     assert canet.load(tmp_path).predict_interval(later).equals(intervals)
 
 
-@pytest.mark.slow
 def test_intervals_widen_with_the_horizon_as_a_random_walk_does():
     model, later, sales = forecaster(1.0)
     intervals = model.predict_interval(later)
@@ -124,7 +123,6 @@ def test_intervals_widen_with_the_horizon_as_a_random_walk_does():
 
 
 @pytest.mark.parametrize("name", METHODS[1:])
-@pytest.mark.slow
 def test_the_other_methods_obey_both_keys(name):
     table, dose = patients(30)
     model = configured(name, 1, level=0.8, columns={"group": "patient"}).fit(table, dose)

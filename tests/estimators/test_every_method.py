@@ -39,6 +39,7 @@ def test_intervals_are_ordered_useful_and_saved_whole(name, tmp_path):
     pd.testing.assert_frame_equal(validation, fitted(name).validation_, check_exact=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["canet", "canet_paper", "qrf"])
 def test_the_seed_decides_the_numbers(name):
     first, again, other = (

@@ -15,6 +15,8 @@ from canet.schemes import Rows, scheme_of
 from canet.tables.encoding import Encoder
 from canet.tables.rules import ColumnRules
 
+pytestmark = pytest.mark.slow
+
 SCRIPTS = {
     "Latin": ("abcdefghijklmnopqrstuvwxyz", " "),
     "Chinese": ("".join(map(chr, range(0x4E00, 0x4F00))), ""),
@@ -105,7 +107,6 @@ def test_empty_unseen_and_absent_texts(recwarn):
         assert fitted().predict_interval(rows[["size"]][:2]).equals(found[:2])
 
 
-@pytest.mark.slow
 def test_a_named_text_is_needed_and_may_be_the_only_column():
     X, y = adverts(400)
     model = quick_regressor(columns={"texts": "advert"}).fit(X[["advert"]], y)
@@ -127,7 +128,6 @@ def test_a_saved_model_holds_no_text_and_a_row_does_not_depend_on_the_others(tmp
     np.testing.assert_allclose(loaded.predict(NEW[5:6]), fitted().predict(NEW)[5:6], rtol=1e-6)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("role", ["group", "time", "horizon"])
 def test_text_is_read_under_every_scheme(role):
     X, y = adverts(1200)

@@ -152,6 +152,7 @@ def test_totals_follow_an_update(tmp_path):
     assert totals["prediction"].sum() == pytest.approx(model.predict(X).sum())
 
 
+@pytest.mark.slow
 def test_weighted_counts_that_are_mostly_zero():
     from scipy.stats import poisson
 
@@ -169,6 +170,7 @@ def test_weighted_counts_that_are_mostly_zero():
         assert totals["coverage"].mean() == pytest.approx(held.mean(), abs=0.03)
 
 
+@pytest.mark.slow
 def test_rows_of_a_unit_share_their_errors():
     rng = np.random.default_rng(9)
     X = pd.DataFrame({"dose": rng.random(2_000), "patient": np.arange(2_000) // 8})
@@ -195,6 +197,7 @@ def test_rows_of_a_moment_share_their_errors():
     assert held > 0.86 and width < 1.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("common", [0.0, 1.0])
 def test_the_total_over_series(common):
     model, levels, _ = fitted_stores(common=common)
@@ -212,6 +215,7 @@ def test_series_of_a_region_share_their_errors():
     assert held > 0.86 and width < 1.25
 
 
+@pytest.mark.slow
 def test_the_total_over_steps():
     model, levels, own = fitted_stores(memory=0.8)
     totals, powers = model.predict_totals(model.future_rows(), "store"), 0.8 ** np.arange(HORIZON)
@@ -220,6 +224,7 @@ def test_the_total_over_steps():
     assert held > 0.86 and width < 1.25
 
 
+@pytest.mark.slow
 def test_a_new_series_joins_a_total_and_a_saved_forecaster_agrees(tmp_path):
     model = fitted_stores(common=1.0)[0]
     rows = model.future_rows()

@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import norm, t
 
-from canet.metrics.clusters import Clusters
+from canet.metrics.clusters import CLUSTER_COLUMNS, Clusters
 from canet.metrics.groups import by_group
 from canet.metrics.intervals import hits, score
 from canet.metrics.verdict import Observed, coverage_verdict, skill_verdict
@@ -28,7 +28,7 @@ def test_limits_hold_the_truth_where_counting_rows_does_not(column, memory):
     rng, index, held = np.random.default_rng(0), np.repeat(np.arange(100), 10), []
     for shared in lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.standard_normal((200, 100))):
         hit = hits(scored(0.9 * shared[index] + np.sqrt(0.19) * rng.standard_normal(1000)))
-        both = Clusters(index, f"{column}s"), Clusters(np.arange(1000), "rows")
+        both = Clusters(index, CLUSTER_COLUMNS[column]), Clusters(np.arange(1000), "rows")
         held.append([o.low <= 0.9 <= o.high for o in (Observed.of(hit, c) for c in both)])
     clustered, naive = np.mean(held, axis=0)
     assert clustered > 0.9 and naive < 0.7

@@ -35,6 +35,7 @@ def noise(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch", [1, 100])
 @pytest.mark.parametrize(
     ("sd", "trend", "most"), [(1, 0, 1.03), (0.3, 0, 1.1), (2.5, 0, 1.15), (1, 0.004, 1.2)]
@@ -83,6 +84,7 @@ def first_alarm(errors, batch, level=0.9, in_time=False):
     return None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sd", "memory"), [(1, 0), (1.12, 0), (1, 0.7)])
 def test_false_alarms_are_rare_over_100_updates(sd, memory):
     """Also for a model that covers 86%, and for errors that run on in time."""

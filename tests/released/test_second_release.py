@@ -116,6 +116,7 @@ def test_a_saved_config_with_an_old_logger_runs(canet_command, tmp_path, name, m
     assert Path("run", made).exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "added"),
     [

@@ -45,7 +45,7 @@ def run_command(
     gone = {*without, *map(key_of, changes)}
     words = [word for folder in origin.get("config_dirs", []) for word in ("--config-dir", folder)]
     for override in origin.get("overrides", []):
-        if key_of(override) not in gone:
+        if key_of(override) not in gone and override != "level=null":  # The task implies that.
             words.append(as_typed(override))
     one_job = ["hydra.mode=RUN"] * any(word.startswith("experiment=") for word in words)
     return shell([*words, *changes, *one_job])
