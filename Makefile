@@ -24,7 +24,9 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(CLEAR) $(VENV)
-	$(INSTALL) -e '.[dev]'
+	$(INSTALL) --no-compile -e '.[dev]'
+	@# On all cores, which pip would not do. Some packages hold files that are not meant to compile.
+	@$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib src || true
 	touch $@
 
 test: install

@@ -68,8 +68,11 @@ def forecast(n_series: int, periods: int = 200, horizon: int = 13) -> str:
     model = CaNetRegressor(level=0.9, shape="even", columns=columns).fit(X[:known], y[:known])
     seconds, rows = time.perf_counter() - started, model.predict_interval(X[known:])
     held = ((rows["lower"] <= y[known:]) & (y[known:] <= rows["upper"])).mean()
+    started = time.perf_counter()
+    model.predict_totals(X[known:])
     return (
         f"{n_series:,} series of {periods} periods: {seconds:.0f} s to fit, "
+        f"{time.perf_counter() - started:.0f} s for the total of {len(rows):,} rows, "
         f"{peak_megabytes(resource.RUSAGE_SELF):,} MB at the peak, coverage {held:.3f}"
     )
 

@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_figures")]
 
 def figures(canet_command, data, *words):
     require_benchmark(data)
-    canet_command(f"data={data}", *words, "hydra.run.dir=run")
+    canet_command(f"data={data}", *words, "report=false", "hydra.run.dir=run")
     return json.loads(Path("run/metrics.json").read_bytes())
 
 
@@ -22,7 +22,7 @@ def figures(canet_command, data, *words):
 def test_every_method_runs_on_every_set(canet_command, data):
     require_benchmark(data)
     words = f"data={data}", f"model={','.join(METHODS)}", "trainer.max_epochs=3"
-    canet_command("-m", *words, "hydra.sweep.dir=sweep")
+    canet_command("-m", *words, "report=false", "hydra.sweep.dir=sweep")
     summary = pd.read_csv("sweep/summary.csv")
     assert len(summary) == len(METHODS)
     # Where fixed lambdas set the coverage, three epochs get only part of the way.
@@ -37,7 +37,7 @@ def test_every_method_runs_on_every_set(canet_command, data):
 def test_published_lambdas_on_the_synthetic_sets(canet_command, data, published):
     # One fit's width moves by about 5% with the seed, and with the processor's rounding.
     words = f"data={data}", "model=canet_paper", "seed=0,1,2,3,4"
-    canet_command("-m", *words, "hydra.sweep.dir=sweep")
+    canet_command("-m", *words, "report=false", "hydra.sweep.dir=sweep")
     means = pd.read_csv("sweep/summary.csv")[["cp", "iw"]].mean()
     assert means["cp"] >= 0.93
     assert means["iw"] == pytest.approx(published, rel=0.1)

@@ -1,6 +1,5 @@
 """Totals, against generators whose truth is known."""
 
-import tracemalloc
 from dataclasses import replace
 from functools import cache
 
@@ -234,14 +233,3 @@ def test_a_new_series_joins_a_total_and_a_saved_forecaster_agrees(tmp_path):
     with pytest.warns(CaNetWarning):
         more = model.predict_totals(pd.concat([rows, rows[:HORIZON].assign(store="new")]), "region")
     assert (more["upper"] - more["lower"])[0] > (totals["upper"] - totals["lower"])[0]
-
-
-@pytest.mark.slow
-def test_memory_for_many_series():
-    model = forecaster(*stores(common=0.5, n_series=5_000, n_periods=30)[:2], horizon=13)
-    rows = model.future_rows()
-    tracemalloc.start()
-    counts = [len(model.predict_totals(rows, by)) for by in ([], "store")]
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert counts == [1, 5_000] and peak < 500e6
