@@ -10,6 +10,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from canet.errors import CaNetError, require_number
 from canet.tables.cells import CellReader
+from canet.tables.dictionaries import with_signed_indices
 from canet.tables.rules import ColumnRules
 from canet.tables.strings import TEXT
 
@@ -28,7 +29,7 @@ def _is_arrow_table(features: Any) -> bool:
 
 def _from_arrow(table: pa.Table) -> pd.DataFrame:
     """Whole numbers with a null become floats, which merge the codes beyond 2^53."""
-    frame = table.to_pandas(date_as_object=False)
+    frame = with_signed_indices(table).to_pandas(date_as_object=False)
     for place, cells in enumerate(table.columns):
         if cells.null_count and cells.type in (pa.int64(), pa.uint64()):
             ends = pyarrow.compute.min_max(cells).as_py().values()

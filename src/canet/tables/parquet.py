@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from canet.errors import CaNetError
+from canet.tables.dictionaries import with_signed_indices
 
 SUFFIXES = (".parquet", ".pq")
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -121,6 +122,7 @@ def as_cells(table: pa.Table) -> pd.DataFrame:
             # Through text, which gives the nearest float; Arrow's direct cast can miss it.
             floats = table[place].cast(pa.string()).cast(pa.float64())
             table = table.set_column(place, field.name, floats)
+    table = with_signed_indices(table)
     return table.to_pandas(ignore_metadata=True, integer_object_nulls=True, date_as_object=False)
 
 
