@@ -11,6 +11,9 @@ from scipy.stats import norm
 import canet
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.baselines.qrf import QuantileForest
+from canet.model import totals
+from canet.model.adaptation import Intervals
+from canet.model.support import Support
 
 LEVEL, HORIZON = 0.9, 6
 COLUMNS = ["lower", "upper", "prediction", "coverage"]
@@ -233,3 +236,16 @@ def test_a_new_series_joins_a_total_and_a_saved_forecaster_agrees(tmp_path):
     with pytest.warns(CaNetWarning):
         more = model.predict_totals(pd.concat([rows, rows[:HORIZON].assign(store="new")]), "region")
     assert (more["upper"] - more["lower"])[0] > (totals["upper"] - totals["lower"])[0]
+
+
+def test_wild_tails_do_not_collapse_a_total():
+    """Each row is uniform from 0 to 4, but for one chance in a thousand of a million."""
+    shares = norm.cdf(totals._SCORES)
+    table = np.tile(np.where(shares > 0.999, 1e6, 4 * shares) - 2, (6, 1)).astype(np.float32)
+    two = np.full(6, 2.0)
+    alone = Intervals(0.1 * two, 1.9 * two, two, np.full(6, 0.9))
+    rows = totals._Marginals(Support(0.0), two, table, np.ones(6), alone)
+    independent = totals.Copula([], np.zeros((1, 1)))
+    found = independent._sums(rows, totals.Ties(np.zeros((6, 1))), np.array([6]), 0.9)
+    reach = 1.645 * np.sqrt(6 * 4**2 / 12)
+    np.testing.assert_allclose([*found.lower, *found.upper], [12 - reach, 12 + reach], atol=0.5)

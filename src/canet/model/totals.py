@@ -148,7 +148,10 @@ class Copula:
         # The quantiles' mean is a little off the prediction, and that adds up where errors cancel.
         spread = summed(rows.spread).clip(1e-30)
         cancelled = (1 - (draws.std(1, dtype=float) / spread) ** 2).clip(0)
-        shift = cancelled * (prediction - middle - draws.mean(1, dtype=float))
+        # A few wild draws would otherwise set the mean, and move both bounds past the prediction.
+        width = ends[1] - ends[0]
+        tame = draws.clip((ends[0] - width)[:, None], (ends[1] + width)[:, None])
+        shift = cancelled * (prediction - middle - tame.mean(1, dtype=float))
         low, high, bounds = support.low * sizes, support.high * sizes, middle + ends
         # Outcomes pile up on a limit, so a bound that has reached one stays there.
         at_limit = np.minimum(bounds - low, high - bounds) <= 1e-5 * spread
