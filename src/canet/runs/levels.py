@@ -12,7 +12,7 @@ from canet.estimators.interface import IntervalMethod
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits, score
 from canet.metrics.verdict import Observed
-from canet.runs.scoring import Scoring, scored_rows
+from canet.runs.scoring import Scoring, scored_rows, scoring_windows
 from canet.tables.novelty import Novelty
 
 _FIGURES = ("iw", "iw_std", "interval_score", "ac", "ece1")
@@ -46,11 +46,10 @@ def level_results(
 
 def _test_rows(method: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame:
     """A forecaster's history moves on, as it does at the run's own level."""
-    parts = []
-    for own in (data.test[each] for each in method._windows(data.features.iloc[data.test])):
-        features = data.features.iloc[own]
-        parts.append(method.predict_interval(features, level, novelty=Novelty()).set_axis(own))
-        method._with_history(features, data.target.to_numpy(float)[own])
+    parts = [
+        method.predict_interval(features, level, novelty=Novelty()).set_axis(own)
+        for own, features in scoring_windows(method, data)
+    ]
     return scored_rows(pd.concat(parts), data)
 
 

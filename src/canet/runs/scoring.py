@@ -1,6 +1,6 @@
 """The one way in which intervals are scored, whichever task has made them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,22 +23,30 @@ from canet.tables.novelty import Novelty
 _MOST_GROUPED_ROWS = 100_000
 
 
-def predicted_rows(
-    method: IntervalMethod[Any], data: Dataset, level: float, novelty: Novelty, side: str = "both"
-) -> pd.DataFrame:
-    """The test rows with their intervals, ready to be scored.
+def scoring_windows(
+    method: IntervalMethod[Any], data: Dataset
+) -> Iterator[tuple[np.ndarray, pd.DataFrame]]:
+    """The positions and the features of the test rows, in the batches in which to predict them.
 
     A forecaster predicts a horizon at a time, and then takes its outcomes into its history.
     """
+    for own in (data.test[each] for each in method._windows(data.features.iloc[data.test])):
+        features = data.features.iloc[own]
+        yield own, features
+        method._with_history(features, data.target.to_numpy(float)[own])
+
+
+def predicted_rows(
+    method: IntervalMethod[Any], data: Dataset, level: float, novelty: Novelty, side: str = "both"
+) -> pd.DataFrame:
+    """The test rows with their intervals, ready to be scored."""
     if not len(data.test):
         return scored_rows(pd.DataFrame(columns=PREDICTION_COLUMNS, dtype=float), data)
     parts = []
-    for own in (data.test[each] for each in method._windows(data.features.iloc[data.test])):
-        features = data.features.iloc[own]
+    for own, features in scoring_windows(method, data):
         rows = method.predict_interval(features, level, side, novelty=novelty)
         rows = with_steps(method, features, rows, level)
         parts.append(scored_rows(rows.set_axis(own), data, method))
-        method._with_history(features, data.target.to_numpy(float)[own])
     return pd.concat(parts).sort_index()
 
 
