@@ -41,8 +41,6 @@ PATCHES: dict[str, AbstractContextManager[Any]] = {
     "the density's inputs": mock.patch("canet.model.density._STANDARD_ERRORS", np.inf),
     "averaging the densities": mock.patch("canet.model.density._PARTS", 1),
     "the two heads": mock.patch.object(default, "fit_refiner", _zero_heads),
-    "the head's trees": mock.patch("canet.model.correction._TREES_SHARE", 0),
-    "the correction": mock.patch("canet.model.correction._STANDARD_ERRORS", np.inf),
 }
 LEARNERS = {
     "process or network": [0],

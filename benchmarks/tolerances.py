@@ -20,7 +20,7 @@ from canet import CaNetRegressor
 from canet.saving.files import read_json, write_json
 
 LEAST_ROWS, ACCEPT = 750, 0.9
-ABLATED = ["the two heads", "the head's trees", "the correction", "the density's inputs"]
+ABLATED = ["the two heads", "the density's inputs"]
 
 
 def forest(inputs: np.ndarray, hit: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from canet.model.adaptation import Adaptation
 from canet.model.blend import Blend, Centres, choose_learners, fit_blend
 from canet.model.bounds import Ladder, fit_ladder
 from canet.model.calibration import Calibration, make_pools, outcome_ranks
-from canet.model.correction import Correction, central_bounds, fit_trees, helps
+from canet.model.correction import Correction
 from canet.model.coverage import CoverageEstimate
 from canet.model.cross_fitting import CrossFitting
 from canet.model.density import Context, Density, fit_density
@@ -24,7 +24,7 @@ from canet.model.learners.given import following_forecast
 from canet.model.learners.learner import Effort, Learner
 from canet.model.mean import MeanRule, fit_mean
 from canet.model.recipe import Recipe
-from canet.model.refiner import Refinement, fit_refiner, head_anchors, predict_corrections
+from canet.model.refiner import Refinement, fit_refiner, predict_corrections
 from canet.model.strata import Strata, fit_stratum_widening
 from canet.model.support import Support
 from canet.model.totals import Copula, fit_copula, label_numbers
@@ -62,7 +62,7 @@ class DefaultModel:
     history: History | None = None
     copula: Copula | None = None  # None in a model that was saved before there were totals
     trial: TrialRows | None = None  # under split calibration, for the guarantee of ``accept``
-    correction: Correction | None = None  # None if held-out hits did not bear it out
+    correction: Correction | None = None  # No fit makes one any more.
 
     @property
     def calibration(self) -> Calibration:
@@ -254,18 +254,14 @@ def _fit_errors(
     given = plan.lambdas["lambda1"] * scale.sd if "lambda1" in plan.lambdas else None
     ladder = fit_ladder(mixture, context.widening, support, plan.level, plan.shape, given)
     least_reach = 0.02 * float(np.quantile(density.unit.of(context), 0.05))
-    refinement = Refinement(support, least_reach, head_adds_odds=False)
+    refinement = Refinement(support, least_reach)
     bounds = ladder.find(mixture, support, context.widening, range(len(ladder.lambda1)))
     start, lambda1 = refinement.start(mixture, bounds, ladder.fitted), ladder.lambda1[ladder.fitted]
     with training.monitor.part("CaNet heads", _REFINER_COST):
-        seen, ranks = replace(cases, features=inputs), outcome_ranks(mixture, cases.y, support)
-        correction, stretch = fit_trees(seen, mixture, ranks, inner, recipe, training.seed)
-        others = central_bounds(mixture, support)
         refiner = fit_refiner(
-            seen,
+            replace(cases, features=inputs),
             start,
             mixture,
-            head_anchors(cases.y, start, mixture, support, stretch, others),
             lambda1 * context.widening,
             scale.sd,
             recipe.refiner | {"lambda1": lambda1 / scale.sd} | plan.lambdas,
@@ -275,10 +271,6 @@ def _fit_errors(
     corrections = predict_corrections(refiner, inputs, inner)
     intervals = refinement.intervals(start, corrections, 0)
     means = mean.of(context.centre, mixture, support)
-    corrected = correction.apply(mixture, stretch, corrections.odds)
-    if corrects := helps(corrected, mixture, others, cases, support):
-        mixture = corrected
-
     pools = make_pools(calibrating, mixture, intervals, support, plan.n_strata, exact=False)
     calibration = Calibration(support, plan.shape, plan.level, pools)
     held_out = Distribution(calibration, means, mixture, strata, intervals)
@@ -305,5 +297,4 @@ def _fit_errors(
         folds.cases[kept],
         plan.history.trimmed() if plan.history else None,
         copula,
-        correction=correction if corrects else None,
     )

@@ -144,16 +144,6 @@ class Recipe:
         steps, lr = (3, 5e-4) if self.few_rows else (int(np.clip(self.n_rows // 1200, 6, 32)), 1e-3)
         return {"batch_size": 256, "steps_per_epoch": steps, "width": 32, "lr": lr}
 
-    def correction_trees(self, n_inputs: int) -> tuple[int, int, dict[str, Any]]:
-        """For each inner fold: how many, on how many rows at most, and their settings.
-
-        A hit says little, so leaves are large, and no tree has more than about 200.
-        """
-        most_rows = 12_000
-        leaf = max(min(self.n_rows, most_rows) // 250, 12)
-        tried = min(max(n_inputs // 2, 1), 20)
-        return 4 if self.quick else 12, most_rows, {"min_samples_leaf": leaf, "max_features": tried}
-
     def training_forecasts(self, horizon: int) -> int:
         """Forecasts of one row from nearby origins repeat each other, so a few of each will do."""
         most = round(np.interp(self.n_rows, [10_000, 500_000], [24_000, 100_000]))

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit
 
 from canet.model.bounds import Bounds, NestedIntervals
-from canet.model.correction import MOST_STRETCH
 from canet.model.coverage import log_odds
 from canet.model.density import mirrored
 from canet.model.mixture import Mixture
@@ -17,8 +16,6 @@ from canet.nn.bounds import MOST_CORRECTION, corrected_bounds
 from canet.nn.network import Network
 from canet.saving.format import record
 from canet.schemes import Folds, Rows
-
-_OPEN_EDGE = 1e3  # in spreads
 
 
 class Corrections(NamedTuple):
@@ -51,7 +48,7 @@ class Refinement:
     most_correction: float = MOST_CORRECTION
     surest: float = 1e-4
     least_growth: float = 1.005  # from one rung to the next, so that they nest
-    # In formats 1 and 2, the coverage head's output was added to the log odds of a hit.
+    # Whether the coverage head's output is added to the log odds of a hit, or feeds a Correction.
     head_adds_odds: bool = True
 
     def start(self, mixture: Mixture, bounds: Bounds, fitted: int) -> Start:
@@ -96,43 +93,23 @@ def predict_corrections(
     return Corrections(values[0], values[1], values[2:])
 
 
-def head_anchors(
-    y: np.ndarray,
-    start: Start,
-    mixture: Mixture,
-    support: Support,
-    stretch: np.ndarray,
-    others: tuple[np.ndarray, np.ndarray],
-) -> np.ndarray:
-    """What ``CorrectingModule`` needs for the chances of the level's interval and ``others``."""
-    own = start.median - start.below[start.fitted], start.median + start.above[start.fitted]
-    edges = np.vstack(support.cells(*(np.vstack(pair) for pair in zip(own, others, strict=True))))
-    median, spread = mixture.median(), mixture.spread
-    shape = mixture.moved(-median / spread, 1 / spread)
-    edges = ((edges - median) / spread).clip(-_OPEN_EDGE, _OPEN_EDGE)
-    hits = (others[0] <= y) & (y <= others[1])
-    return np.vstack([stretch, shape.weight, shape.location, shape.scale, edges, hits]).T
-
-
 def fit_refiner(
     rows: Rows,
     start: Start,
     mixture: Mixture,
-    head: np.ndarray,
     price: np.ndarray,
     sd: float,
     settings: dict[str, Any],
     folds: Folds,
     training: Training,
 ) -> Network:
-    """``head`` holds the coverage head's anchors, and ``price`` each row's lambda1 in the target's
-    units. The lambdas are in those of ``sd``.
+    """``price`` is each row's lambda1 in the target's units. The lambdas are in those of ``sd``.
 
     A row whose bounds were raised to the floor has a higher price. Dividing the row by it puts the
     floor inside the loss, which would otherwise give the row up again.
     """
-    from canet.training.correcting import CorrectingModule
     from canet.training.fitting import fit_network
+    from canet.training.module import RefinerModule
 
     below, above = start.below[start.fitted], start.above[start.fitted]
     at_bounds = mixture.pdf(start.median - below) * ~start.at_minimum[start.fitted]
@@ -143,12 +120,11 @@ def fit_refiner(
     typical = 1.25 * float(np.abs(residual).mean()) + 1e-9
     settings = {"lambda3": 20 / typical} | settings
     return fit_network(
-        CorrectingModule,
+        RefinerModule,
         replace(rows, y=np.where(mirrored(rows), -residual, residual)),
         folds.pairs,
         training,
-        anchors=np.column_stack([-below / unit, above / unit, start.odds, unit, head]),
-        most_stretch=MOST_STRETCH,
+        anchors=np.column_stack([-below / unit, above / unit, start.odds, unit]),
         keep_best=True,
         lambda3_start=10 / typical,
         **settings,
