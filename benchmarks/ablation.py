@@ -18,10 +18,10 @@ from canet.metrics.intervals import score
 from canet.model import default
 from canet.model.blend import choose_learners
 from canet.model.cross_fitting import CrossFitting, Learned
-from canet.model.density import ResidualUnit
+from canet.model.errors.density import ResidualUnit
 from canet.model.learners.learner import Effort, Learner
-from canet.nn.network import Network
 from canet.saving.files import read_json, write_json
+from canet.training.network import Network
 
 LEVEL = 0.9
 
@@ -37,9 +37,9 @@ def _no_power(_: np.ndarray) -> list[ResidualUnit]:
 # The parts that are not learners, and how each is taken away.
 PATCHES: dict[str, AbstractContextManager[Any]] = {
     "the target's power": mock.patch("canet.model.cross_fitting.choose_power", lambda _: 1),
-    "the residuals' unit": mock.patch("canet.model.density.residual_units", _no_power),
-    "the density's inputs": mock.patch("canet.model.density._STANDARD_ERRORS", np.inf),
-    "averaging the densities": mock.patch("canet.model.density._PARTS", 1),
+    "the residuals' unit": mock.patch("canet.model.errors.density.residual_units", _no_power),
+    "the density's inputs": mock.patch("canet.model.errors.density._STANDARD_ERRORS", np.inf),
+    "averaging the densities": mock.patch("canet.model.errors.density._PARTS", 1),
     "the two heads": mock.patch.object(default, "fit_refiner", _zero_heads),
 }
 LEARNERS = {

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.stats import ortho_group
 
 import canet
-from canet.datasets.simulated import NOISES, simulate
+from canet.data.sets.simulated import NOISES, simulate
 from canet.estimators.assessor import BUILT_IN
 
 CASES = {str(dimension): {"dimension": dimension} for dimension in (1, 2, 5, 10, 20, 50)} | {

@@ -11,9 +11,9 @@ import pandas as pd
 from contenders import METHODS, TARGET, TEST, crps
 from suite import TABLES, choose
 
-from canet.datasets.catalog import BENCHMARKS, load_dataset
+from canet.data.schemes import scheme_of
+from canet.data.sets.catalog import BENCHMARKS, load_dataset
 from canet.metrics.intervals import hits, interval_score, score
-from canet.schemes import scheme_of
 
 SETS = {
     "suite": [table.name for table in choose("rows") if not table.extra],

@@ -55,7 +55,7 @@ def canet_model(
 
 
 def _encoded(X: pd.DataFrame, new: pd.DataFrame) -> list[np.ndarray]:
-    from canet.tables.encoding import Encoder
+    from canet.data.tables.encoding import Encoder
 
     encoder = Encoder.fit(X)
     return [encoder.transform(table)[0] for table in (X, new)]

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from canet.runs.sweeps.summary import summarise
+from canet.experiments.sweeps.summary import summarise
 
 # A frame has been painted once the one after it begins.
 WATCH = """new MutationObserver((_, observer) => {

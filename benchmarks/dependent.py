@@ -14,14 +14,14 @@ from sklearn.model_selection import GroupKFold
 from suite import TABLES, Table, choose
 
 from canet import CaNetRegressor
-from canet.conformal import conformal_quantile
-from canet.diagnostics.dependence import find_dependence
+from canet.data.schemes import InTime, scheme_of
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.roles import read_scheme
+from canet.data.tables.rules import ColumnRules
+from canet.dependence.warning import find_dependence
 from canet.metrics.intervals import hits, score
+from canet.predictions.conformal import conformal_quantile
 from canet.saving.files import read_json, write_json
-from canet.schemes import InTime, scheme_of
-from canet.tables.encoding import Encoder
-from canet.tables.roles import read_scheme
-from canet.tables.rules import ColumnRules
 
 LEVEL = 0.9
 TEST_SHARE = 0.2

@@ -13,12 +13,12 @@ import pandas as pd
 from suite import TABLES
 
 import canet
-from canet.datasets.catalog import BENCHMARKS, load_dataset
+from canet.data.schemes import Scheme, sample_rows
+from canet.data.sets.catalog import BENCHMARKS, load_dataset
+from canet.data.tables.kinds import Category, Number
+from canet.data.tables.roles import read_scheme
+from canet.data.tables.rules import ColumnRules
 from canet.metrics.intervals import hits
-from canet.schemes import Scheme, sample_rows
-from canet.tables.kinds import Category, Number
-from canet.tables.roles import read_scheme
-from canet.tables.rules import ColumnRules
 
 LEVEL = 0.9
 BATCH_ROWS, MOST_TRAINING_ROWS = 400, 2_500

@@ -21,8 +21,8 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from canet import CaNetDataModule, CaNetModule
-from canet.monitor import Monitor
-from canet.nn.heads import coverage_loss, soft_coverage
+from canet.observer import Observer
+from canet.paper.heads import coverage_loss, soft_coverage
 from canet.training.trainer import train
 
 BATCH, WIDTH, FEATURES, EPOCHS, STEPS = 128, 64, 8, 20, 30
@@ -115,7 +115,7 @@ def matrix_products(members: int, device: str) -> None:
 def canet_path(members: int, device: str) -> None:
     data = CaNetDataModule(*table(), members=members, batch_size=BATCH, steps_per_epoch=STEPS)
     settings = {"max_epochs": EPOCHS, "accelerator": device}
-    train(CaNetModule(FEATURES, members=members), data, settings, Monitor(progress=None))
+    train(CaNetModule(FEATURES, members=members), data, settings, Observer(progress=None))
 
 
 def main() -> None:

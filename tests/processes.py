@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from canet.estimators.baselines.nnkcde import NNKCDE
+from canet.baselines.nnkcde import NNKCDE
 
 TESTS = Path(__file__).parent
 SCRIPTED = ("data=diabetes", "model=nnkcde", "model._target_=processes.Scripted")

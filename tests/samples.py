@@ -10,8 +10,8 @@ from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from canet import CaNetRegressor
-from canet.datasets.catalog import BENCHMARKS
-from canet.datasets.download import data_folder
+from canet.data.sets.catalog import BENCHMARKS
+from canet.data.sets.download import data_folder
 
 ROOT = Path(__file__).parents[1]
 RELEASED_METHODS = (

@@ -19,8 +19,8 @@ import pytest
 import yaml
 from samples import ROOT
 
-from canet.datasets.catalog import BENCHMARKS
-from canet.datasets.examples import example_tables
+from canet.data.sets.catalog import BENCHMARKS
+from canet.data.sets.examples import example_tables
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 AS_TYPED = [page for page in PAGES if page.parent in (ROOT, ROOT / "docs/tutorials")]

@@ -1,2 +1,2 @@
 # Gives every row the overall share of outcomes inside.
-_target_: canet.model.assessors.constant.Constant
+_target_: canet.assessors.constant.Constant

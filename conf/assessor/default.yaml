@@ -1,2 +1,2 @@
 # Learns the distribution of the errors, reads it at the bounds, and recalibrates that on the observed hits.
-_target_: canet.model.assessment.Default
+_target_: canet.assessors.default.Default

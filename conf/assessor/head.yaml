@@ -1,5 +1,5 @@
 # The paper's coverage head alone, which is a small network.
-_target_: canet.model.assessors.head.Head
+_target_: canet.assessors.head.Head
 stretches: 6 # How many narrower and wider copies of each interval it also learns from. 0 uses the given intervals only.
 members: 2 # The number of networks for each fold.
 width: 32 # The size of each hidden layer.

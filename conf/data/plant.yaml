@@ -1,5 +1,5 @@
 # The output of a power plant.
-_target_: canet.datasets.catalog.load_dataset
+_target_: canet.data.sets.catalog.load_dataset
 name: plant # The built-in set to load.
 split: 0 # Seeds the choice of test rows, or the whole sample of a synthetic set.
 paper: {lambda1: 3.3, lambda3: 700} # The paper's settings for this set, which `model=canet_paper` and `two_stage` take as defaults.

@@ -1,5 +1,5 @@
 # A generator in any dimension, for which each row's true coverage is known.
-_target_: canet.datasets.simulated.simulate
+_target_: canet.data.sets.simulated.simulate
 dimension: 5 # The number of inputs on which the outcome's mean and spread depend.
 irrelevant: 0 # The number of further inputs, on which nothing depends.
 noise: normal # The noise's shape: `normal`, `skewed`, `heavy` or `bimodal`.

@@ -1,5 +1,5 @@
 # Your own table.
-_target_: canet.datasets.table.load_table
+_target_: canet.data.sets.table.load_table
 path: null # The file: delimited text, Parquet or a workbook.
 target: null # The column to predict. For `task=assess`, null means `y`.
 split: 0 # Seeds the choice of test rows. With `data.time`, each further split tests an earlier stretch.

@@ -1,2 +1,2 @@
 # Sends nothing anywhere. Every run writes `history.csv` and `metrics.json` into its folder.
-_target_: canet.runs.loggers.dashboard.Dashboard
+_target_: canet.experiments.loggers.dashboard.Dashboard

@@ -1,5 +1,5 @@
 # MLflow. It needs the extra `mlflow`.
-_target_: canet.runs.loggers.mlflow.MlflowDashboard
+_target_: canet.experiments.loggers.mlflow.MlflowDashboard
 tracking_uri: null # The server or database. Null means `MLFLOW_TRACKING_URI`, or else `mlflow.db` in the run's or the sweep's folder.
 experiment_name: canet # The MLflow experiment that holds the runs.
 tags: null # Tags for the run, as a list of names or as a mapping.

@@ -1,4 +1,4 @@
 # Conformalized quantile regression.
 defaults: [split_conformal, _self_]
 
-_target_: canet.estimators.baselines.cqr.ConformalizedQuantiles
+_target_: canet.baselines.cqr.ConformalizedQuantiles

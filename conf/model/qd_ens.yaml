@@ -1,7 +1,7 @@
 # Quality-driven ensembles (Pearce et al., 2018).
 defaults: [parts/network, parts/lambdas, _self_]
 
-_target_: canet.estimators.baselines.qd_ens.QualityDrivenEnsemble
+_target_: canet.baselines.qd_ens.QualityDrivenEnsemble
 lambda1: 15 # The weight of a batch's shortfall from the level.
 lambda3: 160 # How sharply the loss tells a hit from a miss.
 scale_target: true # Whether to standardise the target.

@@ -37,7 +37,7 @@ _GROUPS = {
     "hydra/launcher": "Launchers",
 }
 # Choices that differ only in their values share a section, by their ``_target_`` or their group.
-_SHARED = {"canet.datasets.catalog.load_dataset": "Built-in sets", "experiment": ""}
+_SHARED = {"canet.data.sets.catalog.load_dataset": "Built-in sets", "experiment": ""}
 
 
 @dataclass(frozen=True)

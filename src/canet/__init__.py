@@ -10,36 +10,36 @@ from canet.errors import CaNetError as CaNetError
 from canet.errors import CaNetWarning as CaNetWarning
 
 if TYPE_CHECKING:
-    from canet.datasets.dataset import Dataset as Dataset
+    from canet.data.sets.dataset import Dataset as Dataset
     from canet.estimators.assessor import CoverageAssessor as CoverageAssessor
     from canet.estimators.base import load as load
     from canet.estimators.regressor import CaNetRegressor as CaNetRegressor
     from canet.estimators.scoring import interval_scorer as interval_scorer
     from canet.estimators.scoring import score as score
-    from canet.metrics.streaming import AverageCoverage as AverageCoverage
-    from canet.metrics.streaming import CoverageECE as CoverageECE
-    from canet.metrics.streaming import CoverageProbability as CoverageProbability
-    from canet.metrics.streaming import IntervalWidth as IntervalWidth
-    from canet.nn.heads import CoverageHead as CoverageHead
-    from canet.nn.heads import IntervalHead as IntervalHead
-    from canet.nn.losses import CaNetLoss as CaNetLoss
-    from canet.training.datamodule import CaNetDataModule as CaNetDataModule
-    from canet.training.module import CaNetModule as CaNetModule
+    from canet.paper.datamodule import CaNetDataModule as CaNetDataModule
+    from canet.paper.heads import CoverageHead as CoverageHead
+    from canet.paper.heads import IntervalHead as IntervalHead
+    from canet.paper.loss import CaNetLoss as CaNetLoss
+    from canet.paper.metrics import AverageCoverage as AverageCoverage
+    from canet.paper.metrics import CoverageECE as CoverageECE
+    from canet.paper.metrics import CoverageProbability as CoverageProbability
+    from canet.paper.metrics import IntervalWidth as IntervalWidth
+    from canet.paper.module import CaNetModule as CaNetModule
 
 # Imported on first use, so that `canet --help` does not wait for torch.
 _HOMES = {
-    "AverageCoverage": "metrics.streaming",
-    "CaNetDataModule": "training.datamodule",
-    "CaNetLoss": "nn.losses",
-    "CaNetModule": "training.module",
+    "AverageCoverage": "paper.metrics",
+    "CaNetDataModule": "paper.datamodule",
+    "CaNetLoss": "paper.loss",
+    "CaNetModule": "paper.module",
     "CaNetRegressor": "estimators.regressor",
     "CoverageAssessor": "estimators.assessor",
-    "CoverageECE": "metrics.streaming",
-    "CoverageHead": "nn.heads",
-    "CoverageProbability": "metrics.streaming",
-    "Dataset": "datasets.dataset",
-    "IntervalHead": "nn.heads",
-    "IntervalWidth": "metrics.streaming",
+    "CoverageECE": "paper.metrics",
+    "CoverageHead": "paper.heads",
+    "CoverageProbability": "paper.metrics",
+    "Dataset": "data.sets.dataset",
+    "IntervalHead": "paper.heads",
+    "IntervalWidth": "paper.metrics",
     "interval_scorer": "estimators.scoring",
     "load": "estimators.base",
     "score": "estimators.scoring",

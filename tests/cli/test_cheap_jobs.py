@@ -13,7 +13,7 @@ from samples import houses
 
 from canet.cli.composing import share_compositions
 from canet.cli.messages import CONFIGS
-from canet.runs.folder.record import Record
+from canet.experiments.folder.record import Record
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 HOUSES = ("data.path=houses.csv", "data.target=price", "trainer.max_epochs=1")

@@ -18,7 +18,7 @@ from samples import configured, houses, noisy_line, quick_regressor
 import canet
 from canet import CaNetError, CaNetWarning
 from canet.model.recipe import Recipe
-from canet.monitor import Monitor
+from canet.observer import Observer
 
 FEATURES, Y = noisy_line(100)
 TABLE = houses(80).assign(
@@ -105,7 +105,7 @@ def test_fits_in_threads_restore_logging_and_warning_filters():
 
 def test_stray_and_damaged_checkpoints_are_not_resumed_from(tmp_path, monkeypatch):
     def fit(**watched):
-        model = configured("canet_paper", epochs=1).fit(FEATURES, Y, monitor=Monitor(**watched))
+        model = configured("canet_paper", epochs=1).fit(FEATURES, Y, observer=Observer(**watched))
         return model.predict_interval(FEATURES)
 
     expected = fit(checkpoints=tmp_path / "own")

@@ -7,11 +7,11 @@ import torch
 from scipy.stats import binom
 
 from canet import AverageCoverage, CaNetError, CoverageECE, CoverageProbability, IntervalWidth
-from canet.datasets import synthetic
+from canet.data.sets import synthetic
 from canet.metrics.calibration import auroc, bin_index, brier_skill, ece, ece_floor, paper_bin_count
 from canet.metrics.groups import by_group
 from canet.metrics.intervals import interval_score, score
-from canet.nn.heads import coverage_loss
+from canet.paper.heads import coverage_loss
 
 
 def as_intervals(estimate, hit):

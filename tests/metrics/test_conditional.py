@@ -7,9 +7,9 @@ from mapie.metrics.regression import regression_ssc_score
 from scipy.stats import ttest_1samp
 from sklearn.linear_model import LogisticRegression
 
+from canet.experiments.sweeps.comparison import paired_difference
 from canet.metrics.calibration import ece
 from canet.metrics.conditional import conditional_scores, excess_risk, size_stratified, worst_slab
-from canet.runs.sweeps.comparison import paired_difference
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((200, 3))

@@ -5,13 +5,13 @@ import pytest
 import torch
 
 from canet import CaNetModule
-from canet.model.mixture import Mixture
-from canet.model.refiner import Refinement, Start, predict_corrections
-from canet.model.support import Support
-from canet.nn import mixture
-from canet.nn.bounds import IntervalEnsemble
-from canet.nn.network import ACTIVATIONS
-from canet.training.module import RefinerModule
+from canet.model.errors import likelihood as mixture
+from canet.model.errors.refiner import Refinement, Start, predict_corrections
+from canet.paper.ensemble import IntervalEnsemble
+from canet.paper.module import RefinerModule
+from canet.predictions.mixture import Mixture
+from canet.predictions.support import Support
+from canet.training.network import ACTIVATIONS
 from canet.training.variants import DensityModule
 
 FEATURES = np.random.default_rng(0).normal(0, 30, (70, 3)).astype(np.float32)

@@ -11,7 +11,7 @@ import pytest
 from samples import RELEASED_METHODS, ROOT, configured, houses, noisy_line
 
 import canet
-from canet.model.support import Support
+from canet.predictions.support import Support
 from canet.saving.format import (
     ARRAYS,
     MANIFEST,

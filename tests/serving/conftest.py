@@ -5,7 +5,7 @@ import pytest
 from exports import listings
 from samples import quick_regressor
 
-from canet.runs.tasks.export import export_model
+from canet.experiments.tasks.export import export_model
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 

@@ -15,7 +15,7 @@ from exports import REQUESTS, assert_same, listings, new_listings
 from samples import ROOT, SHORT_PAPER, configured, houses, noisy_line, quick_regressor, sales
 
 import canet
-from canet.runs.tasks.export import export_model
+from canet.experiments.tasks.export import export_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

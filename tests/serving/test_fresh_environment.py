@@ -17,7 +17,7 @@ from processes import wait_until
 from samples import ROOT
 
 import canet
-from canet.runs.tasks.export import export_model
+from canet.experiments.tasks.export import export_model
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::canet.CaNetWarning")]
 

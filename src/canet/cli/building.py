@@ -9,29 +9,37 @@ from canet import plugins
 from canet.errors import CaNetError, suggestion
 
 if TYPE_CHECKING:
-    from canet.datasets.dataset import Dataset
+    from canet.data.sets.dataset import Dataset
     from canet.estimators.interface import IntervalMethod
 
 # Where the ``_target_`` of an earlier release's config is now, so that old runs still repeat.
 MOVED = {
-    "canet.data.catalog.load_dataset": "canet.datasets.catalog.load_dataset",
-    "canet.data.table.load_table": "canet.datasets.table.load_table",
-    "canet.experiments.dashboard.Dashboard": "canet.runs.loggers.dashboard.Dashboard",
-    "canet.experiments.dashboard.WandbDashboard": "canet.runs.loggers.wandb.WandbDashboard",
-    "canet.runs.dashboard.Dashboard": "canet.runs.loggers.dashboard.Dashboard",
-    "canet.runs.wandb_dashboard.WandbDashboard": "canet.runs.loggers.wandb.WandbDashboard",
-    "canet.runs.mlflow_dashboard.MlflowDashboard": "canet.runs.loggers.mlflow.MlflowDashboard",
-    "canet.methods.regressor.CaNetRegressor": "canet.estimators.regressor.CaNetRegressor",
-    "canet.methods.paper.PaperCaNet": "canet.estimators.paper.PaperCaNet",
-} | {
-    f"canet.methods.baselines.{name}": f"canet.estimators.baselines.{name}"
-    for name in (
-        "nnkcde.NNKCDE",
-        "qd_ens.QualityDrivenEnsemble",
-        "qrf.QuantileForest",
-        "split_conformal.SplitConformal",
-        "two_stage.TwoStage",
+    f"canet.{old}.{name}": f"canet.{new}.{name}"
+    for old, new, names in (
+        ("data", "data.sets", "catalog.load_dataset table.load_table"),
+        ("datasets", "data.sets", "catalog.load_dataset table.load_table simulated.simulate"),
+        ("experiments.dashboard", "experiments.loggers.dashboard", "Dashboard"),
+        ("experiments.dashboard", "experiments.loggers.wandb", "WandbDashboard"),
+        ("runs", "experiments.loggers", "dashboard.Dashboard"),
+        ("runs.wandb_dashboard", "experiments.loggers.wandb", "WandbDashboard"),
+        ("runs.mlflow_dashboard", "experiments.loggers.mlflow", "MlflowDashboard"),
+        ("runs", "experiments", "loggers.dashboard.Dashboard loggers.wandb.WandbDashboard"),
+        ("runs", "experiments", "loggers.mlflow.MlflowDashboard"),
+        ("methods", "estimators", "regressor.CaNetRegressor paper.PaperCaNet"),
+        *(
+            (
+                f"{package}.baselines",
+                "baselines",
+                "nnkcde.NNKCDE qd_ens.QualityDrivenEnsemble qrf.QuantileForest "
+                "split_conformal.SplitConformal two_stage.TwoStage",
+            )
+            for package in ("methods", "estimators")
+        ),
+        ("estimators.baselines", "baselines", "cqr.ConformalizedQuantiles"),
+        ("model.assessment", "assessors.default", "Default"),
+        ("model.assessors", "assessors", "boosted.Boosted constant.Constant head.Head"),
     )
+    for name in names.split()
 }
 
 
@@ -93,7 +101,7 @@ def _learners(given: Any, seed: int) -> list[Any]:
 
 
 def load_data(settings: dict[str, Any]) -> "Dataset":
-    from canet.datasets.dataset import Dataset
+    from canet.data.sets.dataset import Dataset
 
     data = build("data", settings["data"])
     if not isinstance(data, Dataset):

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from canet.errors import CaNetError
-from canet.runs.folder.record import FIGURES, MONITOR_RESULTS, UPDATE_RESULTS
+from canet.experiments.folder.record import FIGURES, MONITOR_RESULTS, UPDATE_RESULTS
 from canet.saving.files import read_json
 
 _LABELS = {

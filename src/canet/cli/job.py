@@ -21,10 +21,10 @@ from canet.cli.resolvers import essential, identities, plain_settings, table_pat
 from canet.cli.reuse import reusable
 from canet.cli.tasks import TASKS, WITHOUT_A_RUN, Job
 from canet.errors import naming_keys, require_choice
-from canet.runs.folder.ownership import OUTPUTS, Ledger
-from canet.runs.folder.provenance import provenance
-from canet.runs.folder.record import Record, claimed, table_digest
-from canet.runs.objective import objective_name, objective_value
+from canet.experiments.folder.ownership import OUTPUTS, Ledger
+from canet.experiments.folder.provenance import provenance
+from canet.experiments.folder.record import Record, claimed, table_digest
+from canet.experiments.objective import objective_name, objective_value
 from canet.saving.files import read_json
 
 # Their output may lie outside their folder, which so cannot show that it is there.

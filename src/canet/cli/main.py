@@ -14,7 +14,7 @@ from canet.cli.deferring import defer_import
 from canet.cli.job import run_job
 from canet.cli.messages import CONFIGS, USERS_ERRORS, explain, stop
 from canet.errors import naming_keys
-from canet.runs.folder.provenance import forget_commits
+from canet.experiments.folder.provenance import forget_commits
 
 # scikit-learn and SciPy import these, which would take a third of a short prediction's time.
 _IDLE_IN_PREDICTION = ("numpy.f2py", "numpy.testing", "scipy.stats")

@@ -11,8 +11,8 @@ from filelock import Timeout
 from canet.cli import workers
 from canet.cli.tasks import Job, perform
 from canet.errors import require_number
-from canet.runs.folder.locks import file_lock
-from canet.runs.folder.record import Record
+from canet.experiments.folder.locks import file_lock
+from canet.experiments.folder.record import Record
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 # CUDA reads the variable once, so a process that has hidden the GPUs cannot use them later.

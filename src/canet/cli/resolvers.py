@@ -10,8 +10,8 @@ from omegaconf.errors import OmegaConfBaseException
 from canet.cli.building import MOVED
 from canet.cli.suite import table_settings
 from canet.errors import CaNetError
-from canet.runs.folder.record import fingerprint, model_digest, table_digest
-from canet.runs.sweeps.published import ladder_lambda1
+from canet.experiments.folder.record import fingerprint, model_digest, table_digest
+from canet.experiments.sweeps.published import ladder_lambda1
 
 # These change how a job is watched or placed, not what it computes.
 _INCIDENTAL = (

@@ -4,8 +4,8 @@ from canet.cli import console
 from canet.cli.building import load_data
 from canet.cli.tasks import Job
 from canet.errors import CaNetError, require_choice
-from canet.runs.folder.provenance import changes
-from canet.runs.folder.record import Record
+from canet.experiments.folder.provenance import changes
+from canet.experiments.folder.record import Record
 from canet.saving.files import read_json
 
 

@@ -24,9 +24,9 @@ from canet.cli.messages import USERS_ERRORS, explain, stop
 from canet.cli.resolvers import typed_overrides
 from canet.cli.tasks import figure_formats
 from canet.errors import CaNetError
-from canet.runs.folder.ownership import RECORD, Ledger, not_ours, sweep_outputs
-from canet.runs.folder.record import Record, job_records
-from canet.runs.sweeps.progress import Progress
+from canet.experiments.folder.ownership import RECORD, Ledger, not_ours, sweep_outputs
+from canet.experiments.folder.record import Record, job_records
+from canet.experiments.sweeps.progress import Progress
 
 
 class _Sweep:
@@ -57,7 +57,7 @@ class _Sweep:
     def summarise(self) -> None:
         self._progress.stop()
         if self._records():
-            from canet.runs.sweeps.summary import summarise
+            from canet.experiments.sweeps.summary import summarise
 
             console.show_sweep(self.folder, summarise(self.folder, self.figures))
         else:

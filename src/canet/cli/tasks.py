@@ -9,14 +9,14 @@ from canet import plugins
 from canet.cli import console
 from canet.cli.building import MOVED, build, build_method, import_from, load_data, target_of
 from canet.errors import CaNetError, naming_keys, require_choice, require_number
-from canet.runs.folder.ownership import RECORD, Ledger
-from canet.runs.folder.record import Record, job_records
-from canet.runs.objective import objective_name
+from canet.experiments.folder.ownership import RECORD, Ledger
+from canet.experiments.folder.record import Record, job_records
+from canet.experiments.objective import objective_name
 from canet.saving.files import remove_abandoned
 
 if TYPE_CHECKING:
+    from canet.experiments.workspace import Workspace
     from canet.metrics.calibration import Binning
-    from canet.runs.workspace import Workspace
 
 TASKS = (
     "train",
@@ -46,7 +46,7 @@ class Job:
     @property
     def reads_table(self) -> bool:
         target = self.settings["data"].get("_target_")
-        return MOVED.get(target, target) == "canet.datasets.table.load_table"
+        return MOVED.get(target, target) == "canet.data.sets.table.load_table"
 
 
 @naming_keys()
@@ -100,8 +100,8 @@ def _binning(settings: dict[str, Any]) -> "Binning":
 
 
 def _workspace(job: Job) -> "Workspace":
-    from canet.runs.loggers.dashboard import Dashboard, RunLabel
-    from canet.runs.workspace import Workspace
+    from canet.experiments.loggers.dashboard import Dashboard, RunLabel
+    from canet.experiments.workspace import Workspace
 
     settings, logger = job.settings, job.settings["logger"]
     group = job.sweep.name if job.sweep else None
@@ -110,7 +110,7 @@ def _workspace(job: Job) -> "Workspace":
     if isinstance(target, type) and issubclass(target, Dashboard):
         dashboard = build("logger", logger, label=label)
     else:
-        from canet.runs.loggers.lightning import LightningDashboard
+        from canet.experiments.loggers.lightning import LightningDashboard
 
         dashboard = LightningDashboard(label, spec=logger)
     return Workspace(
@@ -167,7 +167,7 @@ def _train(job: Job) -> None:
     require_number("level", settings["level"], 0, 1, strict=True)
     require_number("seed", settings["seed"], 0, 2**32 - 1, whole=True)
     require_number("epsilon", settings["epsilon"], 0, 1, strict=True)
-    from canet.runs.tasks.train import train_run
+    from canet.experiments.tasks.train import train_run
 
     method = build_method(settings)
     method.check_settings()
@@ -179,8 +179,8 @@ def _test(job: Job) -> None:
     settings = job.settings
     _refuse(settings, "output")
     folder, model = _path(settings, "load", "RUN/model"), _load_model(settings)
-    from canet.runs.outcomes import read_outcomes
-    from canet.runs.tasks.test import as_trained, score_saved_model
+    from canet.experiments.outcomes import read_outcomes
+    from canet.experiments.tasks.test import as_trained, score_saved_model
 
     def data() -> Any:
         if settings["input"]:
@@ -209,9 +209,9 @@ def _assess(job: Job) -> None:
             raise CaNetError(
                 "data.coverage is scored in place of an assessor; leave out one of them"
             )
-    from canet.datasets.table import load_intervals
+    from canet.data.sets.table import load_intervals
     from canet.estimators.assessor import CoverageAssessor
-    from canet.runs.tasks.assess import assess_run, with_one_width
+    from canet.experiments.tasks.assess import assess_run, with_one_width
 
     def load() -> Any:
         if not settings["input"] and "path" not in settings["data"]:
@@ -235,8 +235,8 @@ def _predict(job: Job) -> None:
     folder = _path(settings, "load", "RUN/model")
     source = _path(settings, "input", "FILE") if settings["input"] else None
     chosen = _path(settings, "output", "") if settings["output"] else None
-    from canet.runs.request import Request
-    from canet.runs.tasks.predict import predict_file, predict_future
+    from canet.experiments.request import Request
+    from canet.experiments.tasks.predict import predict_file, predict_future
 
     data, progress = _table_settings(settings), settings["progress"]
     # A config saved by the first release lacks these keys.
@@ -287,7 +287,7 @@ def _batch_file(job: Job) -> Path:
 
 def _monitor(job: Job) -> None:
     settings, source = job.settings, _batch_file(job)
-    from canet.runs.tasks.monitor import monitor_run
+    from canet.experiments.tasks.monitor import monitor_run
 
     level, data = settings["level"], _table_settings(settings)
     model, progress = _load_model(settings), settings["progress"]
@@ -296,7 +296,7 @@ def _monitor(job: Job) -> None:
 
 def _update(job: Job) -> None:
     settings, source = job.settings, _batch_file(job)
-    from canet.runs.tasks.update import update_run
+    from canet.experiments.tasks.update import update_run
 
     data, binning, audit = _table_settings(settings), _binning(settings), _names(settings, "audit")
     model, level = _load_model(settings), settings["level"]
@@ -310,7 +310,7 @@ def _export(job: Job) -> None:
         raise CaNetError("task=export takes no level; each request to the export may give its own")
     model = _path(settings, "load", "RUN/model")
     output = _path(settings, "output", "") if settings["output"] else job.folder / "served"
-    from canet.runs.tasks.export import export_model
+    from canet.experiments.tasks.export import export_model
 
     print(*export_model(model, output, _names(settings, "allow")), sep="\n")
 
@@ -334,7 +334,7 @@ def _report(settings: dict[str, Any]) -> None:
         from canet.report.run_page import write_run_page
 
         if not Record.read(folder).report:  # Another tool's folder is refused here.
-            from canet.runs.deferred import add_reasons
+            from canet.experiments.deferred import add_reasons
 
             add_reasons(folder, _names(settings, "allow"))
         _redraw(folder, write_run_page, formats)
@@ -349,7 +349,7 @@ def _report(settings: dict[str, Any]) -> None:
             _redraw(folder, write_batch_page, formats)
         (console.show_monitor if monitored else console.show_update)(folder, skipped=False)
     elif job_records(folder):
-        from canet.runs.sweeps.summary import summarise
+        from canet.experiments.sweeps.summary import summarise
 
         console.show_sweep(folder, summarise(folder, formats))
     else:
@@ -357,7 +357,7 @@ def _report(settings: dict[str, Any]) -> None:
 
 
 def _examples(settings: dict[str, Any]) -> None:
-    from canet.runs.tasks.examples import write_examples
+    from canet.experiments.tasks.examples import write_examples
 
     folder = _path(settings, "output", "") if settings["output"] else Path("examples")
     print(*write_examples(folder), sep="\n")

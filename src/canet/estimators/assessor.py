@@ -8,24 +8,24 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from canet.assessors.boosted import Boosted
+from canet.assessors.constant import Constant
+from canet.assessors.default import Assessment, Default
+from canet.assessors.given import GivenAssessment
+from canet.assessors.head import Head
+from canet.assessors.inputs import midpoints
+from canet.assessors.interface import BoundedRows, CoverageEstimator, FittedEstimator
+from canet.assessors.own import Own
+from canet.data.schemes import chunks, sample_rows
+from canet.data.tables.encoding import Schema
+from canet.data.tables.inputs import as_numbers, as_table
+from canet.data.tables.novelty import Novelty
+from canet.data.tables.rules import ColumnRules
 from canet.errors import CaNetError, require_choice, require_number
 from canet.estimators.base import TableEstimator, TrainingRows
-from canet.model.assessment import Assessment, Default
-from canet.model.assessors.boosted import Boosted
-from canet.model.assessors.constant import Constant
-from canet.model.assessors.given import GivenAssessment
-from canet.model.assessors.head import Head
-from canet.model.assessors.inputs import midpoints
-from canet.model.assessors.interface import BoundedRows, CoverageEstimator, FittedEstimator
-from canet.model.assessors.own import Own
 from canet.model.recipe import Recipe
-from canet.model.support import Support
-from canet.monitor import Monitor
-from canet.schemes import chunks, sample_rows
-from canet.tables.encoding import Schema
-from canet.tables.inputs import as_numbers, as_table
-from canet.tables.novelty import Novelty
-from canet.tables.rules import ColumnRules
+from canet.observer import Observer
+from canet.predictions.support import Support
 
 BUILT_IN: dict[str, type[CoverageEstimator]] = {
     each.name: each for each in (Default, Head, Boosted, Constant)
@@ -91,7 +91,7 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
         return schema, rows, BoundedRows(rows, lower, upper, schema.scale, Support.infer(rows.y))
 
     def fit(
-        self, X: Any, y: Any, lower: Any, upper: Any, *, monitor: Monitor | None = None
+        self, X: Any, y: Any, lower: Any, upper: Any, *, observer: Observer | None = None
     ) -> Self:
         """Learn where the intervals hold their outcomes.
 
@@ -101,8 +101,8 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
             X: The features of at least 20 rows, as an array or a table.
             y: Each row's outcome.
             lower, upper: Each row's bounds. One may be infinite, for a one-sided interval.
-            monitor: For the ``canet`` command, which follows progress and keeps checkpoints through
-                this object. Leave it out.
+            observer: For the ``canet`` command, which follows progress and keeps checkpoints
+                through this object. Leave it out.
 
         Returns:
             The assessor itself.
@@ -115,7 +115,7 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
         used = sample_rows(len(rows), Recipe.most_calibration_rows)
         coverage, rest = np.empty(len(rows)), np.setdiff1d(np.arange(len(rows)), used)
         with self._fitting():
-            training, own = self._training(monitor), bounded.take(used)
+            training, own = self._training(observer), bounded.take(used)
             # Every estimator gets the same folds, so that their figures can be paired.
             folds = own.rows.scheme.inner_folds(seed=training.seed)
             state, coverage[used] = self._estimator().cross_fit(own, folds, training)

@@ -18,22 +18,22 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from canet import limits, plugins
-from canet.diagnostics.background import Background
-from canet.diagnostics.profile import Profile
+from canet.data.schemes import Fold, Rows, Scheme, fold_of
+from canet.data.tables.encoding import Encoder, Schema
+from canet.data.tables.inputs import as_numbers, as_table, has_names
+from canet.data.tables.novelty import Novelty
+from canet.data.tables.roles import read_scheme, weights
+from canet.data.tables.rules import ColumnRules
+from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, key_or_argument, require_number
-from canet.legacy import migrate
-from canet.model.learners import pretrained
-from canet.monitor import Monitor, Training
-from canet.online.batches import Batch
-from canet.online.updating import Updates
+from canet.evaluation.background import Background
+from canet.forecasting import pretrained
+from canet.monitoring.batches import Batch
+from canet.monitoring.profile import Profile
+from canet.monitoring.updating import Updates
+from canet.observer import Observer, Training
 from canet.saving.format import RECORDS, read_model, with_records, write_model
-from canet.schemes import Fold, Rows, Scheme, fold_of
-from canet.tables.encoding import Encoder, Schema
-from canet.tables.inputs import as_numbers, as_table, has_names
-from canet.tables.novelty import Novelty
-from canet.tables.roles import read_scheme, weights
-from canet.tables.rules import ColumnRules
-from canet.tables.scaling import Scale
+from canet.saving.migrations import migrate
 
 State = TypeVar("State")
 MIN_ROWS = 10
@@ -166,11 +166,11 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
                     delattr(self, name)
             raise
 
-    def _training(self, monitor: Monitor | None) -> Training:
+    def _training(self, observer: Observer | None) -> Training:
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        return Training(int(seed), self.trainer, monitor or Monitor())
+        return Training(int(seed), self.trainer, observer or Observer())
 
     def _keep(self, schema: Schema, state: State, updates: Updates | None = None) -> None:
         self.schema_, self.state_, self.updates_ = schema, state, updates
@@ -299,11 +299,13 @@ def load_to_save(folder: Path) -> Any:
 
 def _restored(saved: dict[str, Any], folder: str | os.PathLike[str]) -> Any:
     if any(plugins.targets(saved["state"])):
-        import_module("canet.nn.backbones")
+        import_module("canet.training.backbones")
     import_module("canet.estimators.regressor")  # the usual kind, which spares the search below
+    import_module("canet.model.retired")
     if saved["kind"] not in _KINDS:
-        for module in pkgutil.walk_packages([str(Path(__file__).parent)], "canet.estimators."):
-            import_module(module.name)
+        for package in map(import_module, ("canet.estimators", "canet.baselines")):
+            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+                import_module(module.name)
     if saved["kind"] not in _KINDS:
         raise CaNetError(f"{folder} holds a {saved['kind']!r}; import the module that defines it")
     content = with_records(saved, Path(folder))

@@ -10,32 +10,33 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from canet.diagnostics.background import Background, draw
-from canet.diagnostics.dependence import warn_of_dependence
-from canet.diagnostics.explanations import EXPLAINED, Ownership, share_table
-from canet.diagnostics.profile import Profile
-from canet.diagnostics.series_advice import series_advice
-from canet.diagnostics.watch import Watch, absent_columns
+from canet.data.schemes import Rows, chunks
+from canet.data.tables.inputs import as_quantiles, as_table, as_thresholds, has_names, plain_number
+from canet.data.tables.novelty import Novelty
+from canet.data.tables.roles import group_cells
+from canet.data.tables.rules import find_column, match_column
+from canet.data.tables.timelike import holding_numbered_series
+from canet.dependence.series_advice import series_advice
+from canet.dependence.warning import warn_of_dependence
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
 from canet.estimators.base import MIN_ROWS, State, TableEstimator, TrainingRows
-from canet.estimators.tuning import Tuning
+from canet.evaluation.background import Background, draw
+from canet.evaluation.explanations import EXPLAINED, Ownership, share_table
 from canet.metrics.clusters import row_weights
 from canet.metrics.intervals import crps
-from canet.model.acceptance import Acceptance
-from canet.model.adaptation import Adaptation, Intervals
-from canet.model.choice import Choice
-from canet.model.distribution import SIDES, Distribution
-from canet.model.support import Support
-from canet.model.tolerance import Tolerance
-from canet.monitor import Monitor, Training
-from canet.online.batches import with_batch
-from canet.online.updating import Update, new_weights, update_model
-from canet.schemes import Rows, chunks
-from canet.tables.inputs import as_quantiles, as_table, as_thresholds, has_names, plain_number
-from canet.tables.novelty import Novelty
-from canet.tables.roles import group_cells
-from canet.tables.rules import find_column, match_column
-from canet.tables.timelike import holding_numbered_series
+from canet.monitoring.batches import with_batch
+from canet.monitoring.profile import Profile
+from canet.monitoring.updating import Update, new_weights, update_model
+from canet.monitoring.watch import Watch, absent_columns
+from canet.observer import Observer, Training
+from canet.paper.tuning import Tuning
+from canet.predictions.acceptance import Acceptance
+from canet.predictions.adaptation import Adaptation
+from canet.predictions.choice import Choice
+from canet.predictions.distribution import SIDES, Distribution
+from canet.predictions.intervals import Intervals
+from canet.predictions.support import Support
+from canet.predictions.tolerance import Tolerance
 
 _COLUMNS = pd.Index(Intervals._fields)
 
@@ -62,7 +63,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     # Whether it predicts a whole distribution, and so has quantiles and one-sided bounds.
     distributional: ClassVar[bool] = False
 
-    __metadata_request__fit: ClassVar = {"monitor": UNUSED}
+    __metadata_request__fit: ClassVar = {"observer": UNUSED}
 
     def _fit(self, rows: TrainingRows, training: Training) -> State:
         raise NotImplementedError
@@ -167,7 +168,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         sample_weight: Any = None,
         groups: Any = None,
         *,
-        monitor: Monitor | None = None,
+        observer: Observer | None = None,
     ) -> Self:
         """Learn from the rows ``X`` and their outcomes ``y``.
 
@@ -179,8 +180,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
                 leaves the row out.
             groups: Each row's unit, such as its patient or store, if new rows will come from new
                 units.
-            monitor: For the ``canet`` command, which follows progress and keeps checkpoints through
-                this object. Leave it out.
+            observer: For the ``canet`` command, which follows progress and keeps checkpoints
+                through this object. Leave it out.
 
         Returns:
             The model itself.
@@ -188,7 +189,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         with self._fitting():
             with holding_numbered_series() as numbered:
                 self.schema_, rows = self._prepare(X, y, sample_weight, groups)
-            training = replace(self._training(monitor), target_unit=self.schema_.scale.sd)
+            training = replace(self._training(observer), target_unit=self.schema_.scale.sd)
             self.background_ = Background(rows.features[draw(rows.weights)])
             # It may leave columns out of the schema, and add inputs to the background.
             state = self._fit(rows, training)
@@ -197,7 +198,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             self.background_ = self._narrowed(self.background_.recombined(blocks))
         self.validation_ = self._validate(rows)
         self.profile_ = self._summarise(rows)
-        self._advise(rows, numbered, training.monitor.checks_dependence)
+        self._advise(rows, numbered, training.observer.checks_dependence)
         return self
 
     def _summarise(self, rows: TrainingRows) -> Profile:
@@ -532,7 +533,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             A DataFrame with ``typical``, the value for a typical row, and each column's share in
             the row's distance from that. Each row sums to what ``predict_interval`` gives.
         """
-        return self._explained(X, what, level, monitor=Monitor(progress=None), warns=True)
+        return self._explained(X, what, level, observer=Observer(progress=None), warns=True)
 
     def _explained(
         self,
@@ -540,7 +541,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         what: str,
         level: float | None,
         permutations: int | None = None,
-        monitor: Monitor | None = None,
+        observer: Observer | None = None,
         *,
         side: str = "both",
         warns: bool = False,
@@ -565,8 +566,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             return values
 
         ownership = self._ownership(table, background.features.shape[1])
-        compared, monitor = background.features[:used], monitor or Monitor()
-        return share_table(explained, features, compared, ownership, monitor).set_axis(index)
+        compared, observer = background.features[:used], observer or Observer()
+        return share_table(explained, features, compared, ownership, observer).set_axis(index)
 
     def _ownership(self, table: pd.DataFrame, n_inputs: int) -> Ownership:
         encoder = self.schema_.encoder
@@ -650,14 +651,16 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
                 scores[rows] = crps(self._distribution(features[rows]).quantiles, y[rows])
         return scores
 
-    def tune(self, X: Any, y: Any, epsilon: float, monitor: Monitor | None = None) -> Tuning | None:
+    def tune(
+        self, X: Any, y: Any, epsilon: float, observer: Observer | None = None
+    ) -> Tuning | None:
         """Search for settings that reach ``level``, if the method does not reach it by itself.
 
         Args:
             X, y: The training rows and their outcomes.
             epsilon: How far the mean coverage estimate may be from the share of outcomes inside.
-            monitor: For the ``canet`` command, which follows progress and keeps checkpoints through
-                this object. Leave it out.
+            observer: For the ``canet`` command, which follows progress and keeps checkpoints
+                through this object. Leave it out.
 
         Returns:
             The settings found, with the search's trials; or None if there is nothing to search for,

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from canet.data.tables.scaling import Scale
 from canet.errors import require_choice
 from canet.estimators.base import State
 from canet.estimators.interface import IntervalMethod
 from canet.model.recipe import Recipe
 from canet.plugins import Spec, resolve, targets
-from canet.tables.scaling import Scale
 from canet.training.settings import check_network
 
 

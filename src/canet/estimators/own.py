@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from canet import plugins
-from canet.diagnostics.background import Background
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
-from canet.model.adaptation import Intervals
-from canet.monitor import Training
+from canet.evaluation.background import Background
+from canet.observer import Training
+from canet.predictions.intervals import Intervals
 
 _CALLS = {"fit": "fit(X, y)", "predict_interval": "predict_interval(X, level)"}
 _PROBED_ROWS = 100

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from canet.data.schemes import sample_rows
 from canet.errors import CaNetError
 from canet.estimators.base import State, TrainingRows
 from canet.estimators.network_settings import NeuralMethod
-from canet.estimators.tuning import Lambdas, Trials, Tuning, search
-from canet.model.adaptation import Intervals
-from canet.monitor import Monitor, Training
-from canet.nn.bounds import IntervalEnsemble
+from canet.observer import Observer, Training
+from canet.paper.ensemble import IntervalEnsemble
+from canet.paper.tuning import Lambdas, Trials, Tuning, search
 from canet.plugins import Spec, build
-from canet.schemes import sample_rows
+from canet.predictions.intervals import Intervals
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -31,7 +31,7 @@ class IntervalNetwork(NeuralMethod[State]):
 
     def _module(self) -> Callable[..., Any]:
         """What builds the LightningModule from ``network_settings``."""
-        from canet.training.module import CaNetModule
+        from canet.paper.module import CaNetModule
 
         return CaNetModule
 
@@ -72,7 +72,7 @@ class PaperCaNet(IntervalNetwork[IntervalEnsemble]):
         lambdas = {name: getattr(self, name) for name in Lambdas._fields}
         return self._fit_bounds(rows, training, loss=build(self.loss, level=self.level, **lambdas))
 
-    def tune(self, X: Any, y: Any, epsilon: float, monitor: Monitor | None = None) -> Tuning:
+    def tune(self, X: Any, y: Any, epsilon: float, observer: Observer | None = None) -> Tuning:
         if self.loss is not None:
             raise CaNetError(
                 "task=tune finds the lambdas of the paper's loss; sweep model.loss instead"
@@ -80,7 +80,7 @@ class PaperCaNet(IntervalNetwork[IntervalEnsemble]):
         with self._fitting():
             _, rows = self._prepare(X, y)
             settings = partial(self.network_settings, len(rows))
-            trials = Trials(self._module(), rows.standardised, self._training(monitor), settings)
+            trials = Trials(self._module(), rows.standardised, self._training(observer), settings)
             start = Lambdas(self.lambda1 or 1.0, self.lambda2, self.lambda3)
             return search(trials, start, self.level, epsilon)
 

@@ -13,37 +13,38 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from canet import limits
-from canet.conformal import calibration_split, require_calibration_rows
-from canet.diagnostics.background import Background, draw
-from canet.diagnostics.explanations import HISTORY, Ownership, unused_name
+from canet.data.schemes import FOLDS, FromOrigins, Rows, chunks
+from canet.data.tables.novelty import Novelty
+from canet.data.tables.roles import group_cells, moments, units
+from canet.data.tables.rules import match_column
+from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
-from canet.model.adaptation import Adaptation, Intervals
-from canet.model.bounds import MOST_MISS
-from canet.model.calibration import SHAPES
-from canet.model.choice import Choice
+from canet.evaluation.background import Background, draw
+from canet.evaluation.explanations import HISTORY, Ownership, unused_name
+from canet.forecasting.history import History
+from canet.forecasting.origins import as_forecasts
+from canet.forecasting.pretrained import INPUTS, Pretrained, PretrainedLearner, check_pretrained
+from canet.model.calibration.ladder import MOST_MISS
+from canet.model.calibration.strata import Strata
 from canet.model.default import DefaultModel, Plan, fit_default
-from canet.model.distribution import Distribution
 from canet.model.features.category_means import CategoryMeans
-from canet.model.features.history import History
-from canet.model.features.origins import as_forecasts
 from canet.model.features.step import FeatureStep, choose_steps
 from canet.model.features.text import TextReading
 from canet.model.learners.given import given_learners
 from canet.model.learners.learner import Learner
-from canet.model.learners.pretrained import INPUTS, Pretrained, PretrainedLearner, check_pretrained
 from canet.model.recipe import Recipe
-from canet.model.strata import Strata
-from canet.model.support import Support
-from canet.model.tolerance import Tolerance
-from canet.model.totals import Ties, label_numbers
-from canet.monitor import Training
-from canet.schemes import FOLDS, FromOrigins, Rows, chunks
-from canet.tables.novelty import Novelty
-from canet.tables.roles import group_cells, moments, units
-from canet.tables.rules import match_column
-from canet.tables.scaling import Scale
+from canet.observer import Training
+from canet.predictions.adaptation import Adaptation
+from canet.predictions.calibration import SHAPES
+from canet.predictions.choice import Choice
+from canet.predictions.conformal import calibration_split, require_calibration_rows
+from canet.predictions.distribution import Distribution
+from canet.predictions.intervals import Intervals
+from canet.predictions.support import Support
+from canet.predictions.tolerance import Tolerance
+from canet.predictions.totals import Ties, label_numbers
 from canet.training.settings import check_network
 
 

@@ -7,17 +7,17 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from canet.assessors.inputs import midpoints
+from canet.data.schemes import sample_rows
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.inputs import as_numbers, as_table, has_names
+from canet.data.tables.rules import ColumnRules
+from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, require_number
 from canet.estimators.assessor import require_ordered, require_probabilities
 from canet.metrics import intervals
 from canet.metrics.conditional import CONDITIONAL_METRICS, MOST_GROUPED_ROWS, conditional_scores
 from canet.metrics.intervals import hits, interval_score
-from canet.model.assessors.inputs import midpoints
-from canet.schemes import sample_rows
-from canet.tables.encoding import Encoder
-from canet.tables.inputs import as_numbers, as_table, has_names
-from canet.tables.rules import ColumnRules
-from canet.tables.scaling import Scale
 
 
 def score(

@@ -1,6 +1,6 @@
 """Keeps methods working that were written against ``canet.methods.interface``."""
 
 from canet.estimators.interface import IntervalMethod
-from canet.model.adaptation import Intervals
+from canet.predictions.intervals import Intervals
 
 __all__ = ["IntervalMethod", "Intervals"]

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from canet.data.schemes import Folds, Rows
+from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
+from canet.forecasting.pretrained import PretrainedLearner, pretrained_widening
 from canet.model.cross_fitting import CrossFitting
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.forest import ForestLearner
 from canet.model.learners.learner import Effort, Estimate, Learner, Predictor
-from canet.model.learners.local import CombinationLearner, LocalLearner, LongLevelLearner
 from canet.model.learners.network import NetworkLearner
-from canet.model.learners.pretrained import PretrainedLearner, pretrained_widening
 from canet.model.learners.process import ProcessLearner
 from canet.model.learners.ridge import AfterRidge, RidgeLearner
 from canet.model.learners.transformed import TransformedLearner
 from canet.model.recipe import Recipe
 from canet.saving.format import record
-from canet.schemes import Folds, Rows
 
 _LEAST_WEIGHT = 0.05
 
@@ -79,7 +79,7 @@ def fit_blend(
     """Also the out-of-fold centres of the cases."""
     cases, learned = fitting.cases.for_learning(), []
     for learner in learners:
-        with effort.training.monitor.part(learner.name, learner.cost):
+        with effort.training.observer.part(learner.name, learner.cost):
             learned.append(fitting.fit(learner, effort))
     y = (cases.y - fitting.scale.mean) / fitting.scale.sd
     errors = np.column_stack([each.out_of_fold.mean - y for each in learned])

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from canet.data.schemes import Fold, Folds, Rows
+from canet.data.tables.scaling import Scale
 from canet.model.features.step import FeatureStep, joined
 from canet.model.learners.learner import (
     Average,
@@ -18,8 +20,6 @@ from canet.model.learners.learner import (
     Rescaled,
 )
 from canet.model.learners.transformed import choose_power
-from canet.schemes import Fold, Folds, Rows
-from canet.tables.scaling import Scale
 
 
 class CrossFitting:

@@ -6,36 +6,37 @@ from typing import Any, Self
 
 import numpy as np
 
-from canet.model.acceptance import TrialRows, independent_draws
-from canet.model.adaptation import Adaptation
+from canet.data.schemes import Rows
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.kinds import Category
+from canet.data.tables.scaling import Scale
+from canet.forecasting.history import History
+from canet.forecasting.lags import AHEAD
 from canet.model.blend import Blend, Centres, choose_learners, fit_blend
-from canet.model.bounds import Ladder, fit_ladder
-from canet.model.calibration import Calibration, make_pools, outcome_ranks
-from canet.model.correction import Correction
-from canet.model.coverage import CoverageEstimate
+from canet.model.calibration.ladder import Ladder, fit_ladder
+from canet.model.calibration.pools import make_pools
+from canet.model.calibration.strata import Strata, fit_stratum_widening
 from canet.model.cross_fitting import CrossFitting
-from canet.model.density import Context, Density, fit_density
-from canet.model.distribution import Distribution
-from canet.model.features.history import History
+from canet.model.errors.correction import Correction
+from canet.model.errors.density import Context, Density, fit_density
+from canet.model.errors.horizon import Horizon, distances_in_time, fit_horizon
+from canet.model.errors.mean import MeanRule, fit_mean
+from canet.model.errors.refiner import Refinement, fit_refiner, predict_corrections
+from canet.model.errors.unfamiliarity import Unfamiliarity, fit_unfamiliarity
 from canet.model.features.step import FeatureStep, joined
-from canet.model.horizon import Horizon, distances_in_time, fit_horizon
-from canet.model.lags import AHEAD
 from canet.model.learners.given import following_forecast
 from canet.model.learners.learner import Effort, Learner
-from canet.model.mean import MeanRule, fit_mean
 from canet.model.recipe import Recipe
-from canet.model.refiner import Refinement, fit_refiner, predict_corrections
-from canet.model.strata import Strata, fit_stratum_widening
-from canet.model.support import Support
-from canet.model.totals import Copula, fit_copula, label_numbers
-from canet.model.unfamiliarity import Unfamiliarity, fit_unfamiliarity
-from canet.monitor import Training
-from canet.nn.network import Network
+from canet.observer import Training
+from canet.predictions.acceptance import TrialRows, independent_draws
+from canet.predictions.adaptation import Adaptation
+from canet.predictions.calibration import Calibration, outcome_ranks
+from canet.predictions.coverage import CoverageEstimate
+from canet.predictions.distribution import Distribution
+from canet.predictions.support import Support
+from canet.predictions.totals import Copula, fit_copula, label_numbers
 from canet.saving.format import record
-from canet.schemes import Rows
-from canet.tables.encoding import Encoder
-from canet.tables.kinds import Category
-from canet.tables.scaling import Scale
+from canet.training.network import Network
 
 _DENSITY_COST, _REFINER_COST = 3, 2  # beside the learners', for the progress bar
 
@@ -202,7 +203,7 @@ def fit_default(rows: Rows, plan: Plan, recipe: Recipe, training: Training) -> D
     history_at = plan.encoder.n_inputs if plan.history else None
     learners = [*choose_learners(recipe, plan.trees, history_at), *plan.learners]
     unlearnable = None if plan.time_input is None else plan.encoder.unseen_cycles
-    with training.monitor.whole(
+    with training.observer.whole(
         sum(each.cost for each in learners) + _DENSITY_COST + _REFINER_COST
     ):
         fitting = CrossFitting(rows.relative(), folds, plan.steps, plan.scale, unlearnable)
@@ -246,7 +247,7 @@ def _fit_errors(
         context = Context(*(values[kept] for values in context))
     inner = cases.scheme.inner_folds(seed=training.seed)
     recipe = replace(recipe, n_rows=len(cases))
-    with training.monitor.part("density", _DENSITY_COST):
+    with training.observer.part("density", _DENSITY_COST):
         density = fit_density(cases, context, scale, support, inner, recipe, training)
     mixture, inputs = density.predict(context, inner), density.encode(context)
     mean = fit_mean(cases, context.centre, mixture, support)
@@ -257,7 +258,7 @@ def _fit_errors(
     refinement = Refinement(support, least_reach)
     bounds = ladder.find(mixture, support, context.widening, range(len(ladder.lambda1)))
     start, lambda1 = refinement.start(mixture, bounds, ladder.fitted), ladder.lambda1[ladder.fitted]
-    with training.monitor.part("CaNet heads", _REFINER_COST):
+    with training.observer.part("CaNet heads", _REFINER_COST):
         refiner = fit_refiner(
             replace(cases, features=inputs),
             start,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from canet.schemes import FoldBudget, Rows
+from canet.data.schemes import FoldBudget, Rows
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from canet.diagnostics.shift import ABSENT, BLANKS, STUCK, UNITS
+from canet.monitoring.shift import ABSENT, BLANKS, STUCK, UNITS
 from canet.report.commands import shell, typed
 from canet.report.next_step import Step
 

@@ -7,10 +7,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from canet.data.schemes import sample_rows
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits
 from canet.report.canvas import BLUE, GREY, ORANGE, SIZE, axis_label, drawing, panels
-from canet.schemes import sample_rows
 
 DRAWN_ROWS = 400
 

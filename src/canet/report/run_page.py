@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from canet.data.tables.strings import read_csv
 from canet.metrics.clusters import Clusters
 from canet.report import interval_figures, run_figures
 from canet.report.canvas import Drawing
@@ -19,7 +20,6 @@ from canet.report.row_sections import row_sections, share_sections
 from canet.report.saved import origin_of, read_examples, read_table
 from canet.report.tolerance_sections import tolerance_sections
 from canet.saving.files import read_json
-from canet.tables.strings import read_csv
 
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from canet.data.tables.strings import read_csv
 from canet.saving.files import read_json
-from canet.tables.strings import read_csv
 
 _GUARD = r"^'(?=\s*[=+\-@])"  # put before text that a spreadsheet would run
 

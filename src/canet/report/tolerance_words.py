@@ -8,7 +8,7 @@ import pandas as pd
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits
 from canet.metrics.verdict import Observed, skill_verdict
-from canet.model.acceptance import CONFIDENCE
+from canet.predictions.acceptance import CONFIDENCE
 
 
 def tolerance_lines(rows: pd.DataFrame, facts: Mapping[str, Any], scored_on: str) -> list[str]:

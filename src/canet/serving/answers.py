@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from canet.data.tables.inputs import read_bounds
 from canet.errors import CaNetError
 from canet.estimators.assessor import CoverageAssessor
-from canet.model.tolerance import Tolerance
-from canet.tables.inputs import read_bounds
+from canet.predictions.tolerance import Tolerance
 
 # MLflow drops the columns that a signature lacks, so a tolerance for each row needs a known name.
 TOLERANCE = "tolerance"

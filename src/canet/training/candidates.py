@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from canet.errors import CaNetError
-from canet.nn.network import Network
 from canet.training.ensemble import Batch, EnsembleModule
+from canet.training.network import Network
 from canet.training.variants import DensityModule, HuberModule
 
 

@@ -11,12 +11,12 @@ from torch.utils.data import DistributedSampler
 
 from canet import limits
 from canet.errors import CaNetError
-from canet.nn.backbones import Backbone, SeparateBackbones
-from canet.nn.network import Network
-from canet.nn.stacked import OutputLayer, StackedLinear, StackedPerceptron, output_layers
 from canet.plugins import Spec
+from canet.training.backbones import Backbone, SeparateBackbones
+from canet.training.network import Network
 from canet.training.optimizers import make_optimizer, with_schedule
 from canet.training.settings import check_network, member_seeds
+from canet.training.stacked import OutputLayer, StackedLinear, StackedPerceptron, output_layers
 
 
 class Batch(NamedTuple):

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from canet.data.schemes import Fold, Rows
 from canet.metrics.calibration import Binning
-from canet.monitor import MAIN_STAGE, Training
-from canet.nn.network import Network
-from canet.schemes import Fold, Rows
-from canet.training.datamodule import CaNetDataModule
+from canet.observer import MAIN_STAGE, Training
+from canet.paper.datamodule import CaNetDataModule
 from canet.training.ensemble import EnsembleModule
 from canet.training.intervals import IntervalModule
+from canet.training.network import Network
 from canet.training.trainer import train
 
 
@@ -37,7 +37,7 @@ def fit_network(
     module = module_type(rows.features.shape[1], members=members, seed=seed, **settings).float()
     if isinstance(module, IntervalModule):
         module.width_unit = training.target_unit
-        if (binning := Binning(*training.monitor.binning)) != Binning():
+        if (binning := Binning(*training.observer.binning)) != Binning():
             module.set_metrics(binning)
     data = CaNetDataModule(
         rows.features,
@@ -53,5 +53,5 @@ def fit_network(
     # The user's parts may draw from torch's own generator, as dropout does.
     own_parts = bool(settings.get("backbone") or settings.get("loss"))
     torch_seed = training.seed if own_parts else None
-    train(module, data, training.trainer, training.monitor, stage, keep_best, torch_seed)
+    train(module, data, training.trainer, training.observer, stage, keep_best, torch_seed)
     return module.export()

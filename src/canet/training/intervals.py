@@ -10,9 +10,9 @@ from torchmetrics import Metric, MetricCollection
 
 from canet.errors import CaNetError
 from canet.metrics.calibration import Binning
-from canet.metrics.streaming import AverageCoverage, CoverageECE, CoverageProbability, IntervalWidth
-from canet.nn.heads import Interval
-from canet.nn.losses import SoftLoss
+from canet.paper.heads import Interval
+from canet.paper.loss import SoftLoss
+from canet.paper.metrics import AverageCoverage, CoverageECE, CoverageProbability, IntervalWidth
 from canet.training.ensemble import Batch, EnsembleModule
 
 

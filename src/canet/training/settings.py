@@ -5,8 +5,8 @@ from typing import Any
 
 from canet import limits
 from canet.errors import require_choice, require_number
-from canet.nn.network import ACTIVATIONS
 from canet.plugins import require_spec
+from canet.training.network import ACTIVATIONS
 
 
 def member_seeds(seed: int | list[int], members: int) -> list[int]:

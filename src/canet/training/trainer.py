@@ -18,9 +18,9 @@ from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from canet.errors import CaNetError, CaNetWarning, require_number, suggestion
-from canet.monitor import MAIN_STAGE, Monitor
+from canet.observer import MAIN_STAGE, Observer
+from canet.paper.datamodule import CaNetDataModule
 from canet.training.callbacks import EpochLog
-from canet.training.datamodule import CaNetDataModule
 from canet.training.ensemble import EnsembleModule
 from canet.training.isolation import isolated, seeded
 from canet.training.watchers import CallbackLogger, make_callbacks, make_profiler
@@ -93,34 +93,34 @@ def train(
     module: EnsembleModule,
     data: CaNetDataModule,
     settings: Mapping[str, Any] | None,
-    monitor: Monitor,
+    observer: Observer,
     stage: str = MAIN_STAGE,
     keep_best: bool = False,
     seed: int | None = None,
 ) -> None:
-    """Train in place, resuming from the monitor's checkpoint of this stage if there is one.
+    """Train in place, resuming from the observer's checkpoint of this stage if there is one.
 
     ``seed`` is for torch's own generators, which are otherwise left alone.
     """
-    path = monitor.checkpoints / f"{stage}.ckpt" if monitor.checkpoints else None
+    path = observer.checkpoints / f"{stage}.ckpt" if observer.checkpoints else None
 
     def on_epoch(row: dict[str, float]) -> None:
         step()
-        if monitor.on_epoch:
-            monitor.on_epoch(stage, row)
+        if observer.on_epoch:
+            observer.on_epoch(stage, row)
 
-    log = EpochLog(on_epoch, path, monitor.checkpoint_seconds)
+    log = EpochLog(on_epoch, path, observer.checkpoint_seconds)
     # Under Slurm, Lightning resumes from any hpc_ckpt file in its root folder.
     with tempfile.TemporaryDirectory() as empty:
-        options, kept = dict(settings or {}), monitor.artifacts or Path()
+        options, kept = dict(settings or {}), observer.artifacts or Path()
         # The user's callbacks follow the network whose epochs are the run's history.
         options["callbacks"] = options.get("callbacks") if stage == MAIN_STAGE else None
         options["profiler"] = make_profiler(options.get("profiler"), kept, stage)
         root = {"default_root_dir": str(kept) if options["callbacks"] else empty}
-        trainer = build_trainer(root | options, log, logger=monitor.logger)
+        trainer = build_trainer(root | options, log, logger=observer.logger)
         # Lightning would load a double-precision checkpoint while the weights are still single.
         trainer.precision_plugin.convert_module(module)
-        epochs = monitor.steps(stage, trainer.max_epochs or 1, "epoch")
+        epochs = observer.steps(stage, trainer.max_epochs or 1, "epoch")
         device = trainer.strategy.root_device
         with epochs as step, isolated(), seeded(seed, device), _honest_exits():
             trainer.fit(module, datamodule=data, ckpt_path=_intact(path), weights_only=True)
@@ -128,7 +128,7 @@ def train(
         module.load_state_dict(log.best_weights)
     if not all(weight.isfinite().all() for weight in module.parameters()):
         raise CaNetError("training diverged: the weights are not finite; lower model.lr")
-    monitor.history[stage] = log.rows
+    observer.epochs[stage] = log.rows
 
 
 def _intact(checkpoint: Path | None) -> Path | None:

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from canet.nn import mixture
-from canet.nn.heads import CoverageHead, Interval, IntervalHead, coverage_loss
-from canet.nn.losses import PerMember, QualityDrivenLoss
-from canet.nn.stacked import OutputLayer
+from canet.model.errors import likelihood as mixture
+from canet.paper.heads import CoverageHead, Interval, IntervalHead, coverage_loss
+from canet.paper.loss import PerMember, QualityDrivenLoss
 from canet.training.ensemble import EnsembleModule
 from canet.training.intervals import IntervalModule
+from canet.training.stacked import OutputLayer
 
 
 class QualityDrivenModule(IntervalModule):

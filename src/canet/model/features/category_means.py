@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
+from canet.data.schemes import Rows, sample_rows
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.kinds import Category
 from canet.model.features.step import FeatureStep
 from canet.model.learners.ridge import fit_ridge
 from canet.model.recipe import Recipe
 from canet.saving.format import record
-from canet.schemes import Rows, sample_rows
-from canet.tables.encoding import Encoder
-from canet.tables.kinds import Category
 
 _PARTS = 20  # A training row's own inputs come from the other parts.
 _ROUNDS = 3

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from canet.schemes import Rows
-from canet.tables.encoding import Encoder
+from canet.data.schemes import Rows
+from canet.data.tables.encoding import Encoder
 
 
 class FeatureStep:

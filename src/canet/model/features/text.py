@@ -12,13 +12,13 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri
 
+from canet.data.schemes import Folds, Rows, sample_rows
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.kinds import Text
+from canet.data.tables.rules import fold
 from canet.model.features.step import FeatureStep
 from canet.model.learners.ridge import fit_ridge
 from canet.saving.format import record
-from canet.schemes import Folds, Rows, sample_rows
-from canet.tables.encoding import Encoder
-from canet.tables.kinds import Text
-from canet.tables.rules import fold
 
 # Not \w, which would cut the words of Indic scripts at their vowel signs.
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u2000-\u206f\u3000-\u303f]+")

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
+from canet.data.schemes import Rows
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.kinds import Quantity
+from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
 from canet.model.learners.ridge import Linear
 from canet.saving.format import record
-from canet.schemes import Rows
-from canet.tables.encoding import Encoder
-from canet.tables.kinds import Quantity
-from canet.tables.scaling import Scale
 
 
 @dataclass

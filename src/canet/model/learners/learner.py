@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from canet.data.schemes import Rows
+from canet.data.tables.scaling import Scale
 from canet.model.recipe import Recipe
-from canet.monitor import Training
+from canet.observer import Training
 from canet.saving.format import record
-from canet.schemes import Rows
-from canet.tables.scaling import Scale
 
 
 class Estimate(NamedTuple):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from canet.data.schemes import Fold, Rows, scheme_of
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
-from canet.nn.network import Network
 from canet.saving.format import record
-from canet.schemes import Fold, Rows, scheme_of
+from canet.training.network import Network
 
 
 @record("mean network")

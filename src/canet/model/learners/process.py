@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, cho_solve, lapack
 
+from canet.data.schemes import Rows
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner
 from canet.model.learners.ridge import Linear
 from canet.saving.format import record
-from canet.schemes import Rows
 
 _TILE = 32  # rows in every matrix product, so that a row's result does not depend on the others
 _SLAB = 1_250  # training rows at a time, which keeps their kernel in the cache

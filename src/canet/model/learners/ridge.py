@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from canet.data.schemes import Rows, sample_rows
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
 from canet.model.recipe import Recipe
 from canet.saving.format import record
-from canet.schemes import Rows, sample_rows
 
 _PENALTIES = np.geomspace(1e-7, 10, 17)  # for each row
 _INNER_FOLDS = 3

@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from canet.data.schemes import sample_rows
+from canet.data.tables.scaling import Scale
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
 from canet.model.learners.ridge import fit_ridges
 from canet.saving.format import record
-from canet.schemes import sample_rows
-from canet.tables.scaling import Scale
 
 _SKEWED = 1.0
 _POWERS = (1, 0.5, 0)

@@ -1,0 +1,45 @@
+"""The paper's ablation (E.3): intervals first, then a second network for their coverage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from canet.estimators.base import TrainingRows
+from canet.estimators.paper import IntervalNetwork
+from canet.observer import Training
+from canet.paper.ensemble import IntervalEnsemble, hit_probability
+from canet.saving.format import record
+from canet.training.network import Network
+
+
+@record("two networks")
+@dataclass(frozen=True)
+class TwoNetworks:
+    intervals: IntervalEnsemble
+    coverage: Network
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        coverage = self.coverage.outputs(features, lambda each: hit_probability(each).mean(0))
+        return np.vstack([self.intervals.predict(features)[:2], coverage])
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TwoStage(IntervalNetwork[TwoNetworks]):
+    kind = "two_stage"
+    state_type = TwoNetworks
+
+    def _fit(self, rows: TrainingRows, training: Training) -> TwoNetworks:
+        from canet.training.fitting import fit_network
+        from canet.training.variants import CoverageModule
+
+        intervals = self._fit_bounds(rows, training, lambda2=0.0, stage="first stage")
+        settings = self.network_settings(len(rows))
+        coverage = fit_network(
+            CoverageModule,
+            rows.standardised,
+            [rows.fold],
+            training,
+            anchors=intervals.predict(rows.features)[:2].T,
+            **{key: value for key, value in settings.items() if not key.startswith("lambda")},
+        )
+        return TwoNetworks(intervals, coverage)

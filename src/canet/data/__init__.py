@@ -1,0 +1,1 @@
+"""Tables, built-in sets and generators, and the ways to hold rows out."""

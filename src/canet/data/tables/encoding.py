@@ -1,0 +1,283 @@
+"""From a table's columns to the inputs of a model, as learnt on training rows."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from canet import limits
+from canet.data.tables.cells import CellReader
+from canet.data.tables.kinds import KINDS, Category, Column, Date, Number, Quantity, Text
+from canet.data.tables.novelty import WAYS, Novelty
+from canet.data.tables.rules import ColumnRules, find_column, match_column
+from canet.data.tables.scaling import Scale
+from canet.data.tables.timelike import time_range, warn_of_numbered_series
+from canet.errors import CaNetError, CaNetWarning, suggestion
+from canet.saving.format import record
+
+
+@record("encoder")
+@dataclass(frozen=True)
+class Encoder:
+    rules: ColumnRules
+    names: list[str]  # of every column it was given, in order
+    columns: list[Column]
+    left_out: dict[str, str]  # name: reason
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame, rules: ColumnRules | None = None) -> Self:
+        rules = rules or ColumnRules()
+        reader, forced = CellReader(rules), rules.forced_kinds(table.columns)
+        left_out = {name: "dropped as asked" for name in table if forced.get(name) == "dropped"}
+        roles = rules.roles(table.columns)
+        if "group" in roles:
+            left_out[roles["group"]] = "names the units"
+        if "weight" in roles:
+            left_out[roles["weight"]] = "holds the weights"
+        for names, why in ((rules.series, "names the series"), (rules.past, "read as history")):
+            left_out |= {find_column(name, table): why for name in names}
+        unbounded = {roles[role]: role for role in ("time", "forecast") if role in roles}
+        for name in unbounded.keys() & left_out.keys():
+            raise CaNetError(
+                f"column {name!r} is in data.{unbounded[name]} and data.drop; keep one"
+            )
+        kinds = {
+            name: forced.get(name) or reader.kind(table[name])
+            for name in table.columns
+            if name not in left_out
+        }
+        columns: list[Column] = []
+        parsed = reader.parse(table, kinds)
+        for name, values in parsed.items():
+            kind, leads = KINDS[kinds[name]], not columns and len(kinds) > 1
+            notation = reader.notation(name) | rules.notations.get(name, {})
+            if values.isna().all():
+                left_out[name] = "empty"
+            elif name in unbounded and issubclass(kind, Quantity):
+                columns.append(_unbounded(kind.learn(values, notation)))
+            elif rules.names_a_text(name) or (
+                kind is Category and name not in forced and Text.is_free(values)
+            ):
+                columns.append(Text.learn(values, notation))
+            elif (
+                name not in forced and "unit" not in notation and kind.is_identifier(values, leads)
+            ):
+                left_out[name] = "looks like an identifier"
+            elif (column := kind.learn(values, notation)).n_inputs:
+                columns.append(column)
+            else:
+                left_out[name] = "constant"
+        if name := roles.get("forecast", ""):
+            numbers = [c.name for c in columns if isinstance(c, Number) and c.scales[0]]
+            if name not in numbers:
+                raise CaNetError(f"data.forecast needs numbers that vary, which {name!r} lacks")
+        if not columns:
+            reasons = "; ".join(f"{name!r}: {why}" for name, why in list(left_out.items())[:5])
+            raise CaNetError(f"no column is left to predict from ({reasons or 'there is none'})")
+        if isinstance(first := columns[0], Text) and not any(each.n_inputs for each in columns):
+            columns[0] = replace(
+                first, length=Scale.fit(Text.lengths(parsed[first.name]).to_numpy())
+            )
+        if "time" in roles and not rules.horizon:
+            skipped = {*unbounded, *(name for name in forced if forced[name] == "number")}
+            free = {c.name: parsed[c.name] for c in columns if c.name not in skipped}
+            warn_of_numbered_series(parsed[roles["time"]], free)
+        encoder = cls(rules, list(table.columns), columns, left_out)
+        if len(table) * encoder.n_inputs > limits.MAX_CELLS:
+            raise CaNetError(
+                f"{len(table):,} rows of {encoder.n_inputs:,} encoded inputs exceed the limit of "
+                f"{limits.MAX_CELLS:,} cells; drop columns with many categories or use fewer rows"
+            )
+        return encoder
+
+    def by_name(self) -> Self:
+        """With its inputs in an order that the table's does not change. x2 comes before x10."""
+
+        def key(column: Column) -> tuple[str, str]:
+            return re.sub(r"\d+", lambda digits: digits[0].zfill(20), column.name), column.name
+
+        return replace(self, columns=sorted(self.columns, key=key))
+
+    def reading_texts(self, names: Collection[str], why_not: str) -> Self:
+        """With the words of all other texts unread. The inputs stay as they are."""
+        unread = [c.name for c in self.columns if isinstance(c, Text) and c.name not in names]
+        columns = [
+            replace(c, read=False) if isinstance(c, Text) and c.name in unread else c
+            for c in self.columns
+        ]
+        idle = {c.name: f"text {why_not}" for c in columns if c.name in unread and not c.n_inputs}
+        kept = [column for column in columns if column.name not in idle]
+        return replace(self, columns=kept, left_out=self.left_out | idle)
+
+    def with_texts(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Programs for earlier releases pass no text, so one that was not named may be absent."""
+        optional = (c.name for c in self.columns if isinstance(c, Text))
+        absent = [n for n in optional if not (match_column(n, table) or self.rules.names_a_text(n))]
+        if not absent:
+            return table
+        listed = ", ".join(map(repr, absent))
+        message = f"the rows lack the text {listed}, which counts as empty; intervals may miss more"
+        warnings.warn(message, CaNetWarning, stacklevel=4)
+        return table.assign(**dict.fromkeys(absent))
+
+    @cached_property
+    def _places(self) -> list[int]:
+        """Of each of ``columns`` in the training table."""
+        places = {name: place for place, name in enumerate(self.names)}
+        return [places[column.name] for column in self.columns]
+
+    def table_order(self) -> list[int]:
+        """The places of the inputs, in the order of the training table's columns."""
+        inputs = np.repeat(self._places, [column.n_inputs for column in self.columns])
+        return list(map(int, np.argsort(inputs, kind="stable")))
+
+    @property
+    def n_inputs(self) -> int:
+        return sum(column.n_inputs for column in self.columns)
+
+    def inputs_of(self, name: str) -> range:
+        """Where a column's inputs stand in the matrix."""
+        index = [column.name for column in self.columns].index(name)
+        start = sum(column.n_inputs for column in self.columns[:index])
+        return range(start, start + self.columns[index].n_inputs)
+
+    @property
+    def cycles(self) -> list[int]:
+        """The inputs that are places in the day, the week or the year."""
+        dated = [column for column in self.columns if column.cycles]
+        return [self.inputs_of(column.name)[at] for column in dated for at in column.cycles]
+
+    def unseen_cycles(self, features: np.ndarray) -> list[int]:
+        """Those of ``cycles`` of which these rows, such as a backtest's, have seen too little."""
+        name = self.rules.roles(self.names).get("time")
+        if not (name and isinstance(column := self.column(name), Date)):
+            return []
+        inputs = self.inputs_of(name)
+        return [inputs[at] for at in column.unseen_cycles(features[:, inputs])]
+
+    def column(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
+
+    def values(self, table: pd.DataFrame, name: str) -> pd.Series:
+        """One column of a table, read as the training rows were."""
+        column = self.column(name)
+        found = list(self.locate(table.columns))[self.columns.index(column)]
+        return self.reader(table.columns).parse(table, {found: column.kind})[found]
+
+    def describe(self) -> dict[str, str]:
+        """What became of each column."""
+        made = {column.name: column.describe() for column in self.columns}
+        return {name: made.get(name) or f"left out: {self.left_out[name]}" for name in self.names}
+
+    def locate(self, names: Iterable[str], where: str = "the table") -> dict[str, str]:
+        """For each column that the model reads, its name among ``names``, and its kind."""
+        given = list(names)
+        # A name that belongs to one of the model's columns cannot stand in for another.
+        spare = [name for name in given if name not in self.names]
+        found = [
+            column.name if column.name in given else match_column(column.name, spare)
+            for column in self.columns
+        ]
+        absent = [c.name for c, name in zip(self.columns, found, strict=True) if name is None]
+        if absent:
+            listed = ", ".join(map(repr, absent[:6])) + ", ..." * (len(absent) > 6)
+            raise CaNetError(
+                f"{where} lacks the column{'s' * (len(absent) > 1)} {listed} that the model was "
+                f"trained on{suggestion(absent[0], spare)}"
+            )
+        kinds = {str(name): c.kind for c, name in zip(self.columns, found, strict=True)}
+        if len(kinds) < len(found):
+            raise CaNetError(f"{where} has one column for two whose names differ only in case")
+        return kinds
+
+    def reader(
+        self, names: Iterable[str], given: ColumnRules | None = None, semicolons: bool = False
+    ) -> CellReader:
+        """For a new table with these column names. ``given`` is what the user says of it."""
+        names, given = list(names), given or ColumnRules()
+        known = self.rules.notations | {column.name: column.notation for column in self.columns}
+        trained = {match_column(name, names) or name: notation for name, notation in known.items()}
+        missing, numbers = self.rules.missing + given.missing, self.rules.numbers + given.numbers
+        rules = replace(given, missing=missing, numbers=numbers, time=self.rules.time)
+        return CellReader(rules, semicolons, trained)
+
+    def parse(self, table: pd.DataFrame) -> list[pd.Series]:
+        """The values of each of ``columns``."""
+        reader = self.reader(table.columns)
+        values = reader.parse(table, self.locate(table.columns))
+        for message in reader.messages():
+            warnings.warn(message, CaNetWarning, stacklevel=2)
+        return list(values.values())
+
+    def transform(self, table: pd.DataFrame) -> tuple[np.ndarray, Novelty]:
+        """The ``(rows, inputs)`` matrix, and a count of what training never showed."""
+        if (plain := self._plain_numbers(table)) is not None:
+            return plain, Novelty(len(table))
+        matrix = np.zeros((len(table), self.n_inputs), dtype=np.float32)
+        flags: dict[str, dict[str, np.ndarray]] = {way: {} for way in WAYS}
+        keyed = self.rules.time or self.rules.group
+        start = 0
+        for column, values in zip(self.columns, self.parse(table), strict=True):
+            block = matrix[:, start : start + column.n_inputs]
+            start += column.n_inputs
+            for way, rows in column.encode(values, block).items():
+                flags[way][column.name] = rows
+            if not keyed and isinstance(column, Quantity) and (span := time_range(column)):
+                flags["later"][column.name] = column.numbers(values)[0] > span[1]
+        return matrix, Novelty.count(len(table), flags)
+
+    @cached_property
+    def _number_scales(self) -> np.ndarray | None:
+        """Means, sds and the ends of the familiar ranges, if every column is one plain number."""
+        lines = []
+        for column in self.columns:
+            if type(column) is not Number or column.has_blanks or time_range(column):
+                return None
+            scale = column.scales[0]
+            assert scale
+            margin = (scale.high - scale.low) * scale.margin
+            lines.append((scale.mean, scale.sd, scale.low - margin, scale.high + margin))
+        return None if self.rules.missing or self.left_out else np.array(lines).T
+
+    def _plain_numbers(self, table: pd.DataFrame) -> np.ndarray | None:
+        """A few familiar rows of numbers skip the work for each column, which would dominate."""
+        if (
+            len(table) > 1_000
+            or self._number_scales is None
+            or table.columns.tolist() != self.names
+        ):
+            return None
+        (mean, sd, low, high), values = self._number_scales, table.to_numpy()[:, self._places]
+        if values.dtype.kind not in "fi" or not ((low <= values) & (values <= high)).all():
+            return None
+        matrix: np.ndarray = ((values - mean) / sd).astype(np.float32, order="C")
+        return matrix
+
+    def groupings(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
+        """For each column that the model reads, each row's group in a report."""
+        parsed = zip(self.columns, self.parse(table), strict=True)
+        return {column.name: column.groups(values) for column, values in parsed}
+
+
+@record("schema")
+@dataclass(frozen=True)
+class Schema:
+    """What a model knows of its table."""
+
+    encoder: Encoder
+    named: bool  # whether new columns match by name, or by position
+    target: str
+    scale: Scale
+    target_sd: float
+
+
+def _unbounded(column: Column) -> Column:
+    """Times and forecasts are meant to leave their range, so are not pulled in or warned of."""
+    assert isinstance(column, Quantity)
+    first, *others = column.scales
+    return replace(column, scales=[first and replace(first, margin=1e3), *others])

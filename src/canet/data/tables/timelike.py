@@ -1,0 +1,127 @@
+"""Which columns may say when a row was observed, or to which series it belongs."""
+
+import json
+import re
+import shlex
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numpy as np
+import pandas as pd
+
+from canet.data.tables.kinds import Category, Column, Date, Number
+from canet.errors import CaNetWarning
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_CALENDAR = {"year", "yr", "time", "season", "period", "quarter", "month", "fy"}
+_YEARS = (1800, 2200)
+# Names that count time by themselves. Up to the number given, it is a place in a cycle.
+_COUNTERS = {"quarter": 4, "month": 12, "day": 31, "week": 0, "year": 0, "yr": 0, "t": 0}
+_COUNTERS |= {"time": 24, "period": 0}
+# For a table's only date, which ``is_origin`` cannot judge.
+_ORIGINS = {"birth", "birthdate", "birthday", "born", "dob", "built", "founded"}
+# Of the rows that a series has at one time, the variance over the mean. By chance it is near 1.
+_STEADY = 0.3
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
+
+
+def time_range(column: Column) -> tuple[float, float] | None:
+    """The first and last moment of training, if the column tells the time."""
+    if isinstance(column, Date | Number) and (scale := column.scales[0]):
+        span = scale.low, scale.high
+        return span if tells_time(column.name, column.kind, *span) else None
+    return None
+
+
+def tells_time(name: str, kind: str, low: float, high: float) -> bool:
+    """True of dates, and of numbers whose name and range are those of years or of a counter."""
+    words = _words(name)
+    if _ORIGINS.intersection(words):
+        return False
+    if kind == Date.kind or "date" in words or "timestamp" in words:
+        return True
+    if _CALENDAR.intersection(words) and _YEARS[0] <= low <= high <= _YEARS[1]:
+        return True
+    return len(words) == 1 and words[0] in _COUNTERS and high > _COUNTERS[words[0]]
+
+
+def is_origin(days: np.ndarray, other: np.ndarray) -> bool:
+    """Whether ``days`` reach back far before ``other``, as a house's building does before its sale.
+
+    Such a date describes the person or the thing, and new rows will have old ones too.
+    """
+    both = ~np.isnan(days + other)
+    days, other = days[both], other[both]
+    return bool(both.any() and np.mean(days <= other) >= 0.95 and days.std() > 2 * other.std())
+
+
+def in_days(numbers: np.ndarray, kind: str) -> np.ndarray:
+    """Since 1970, of dates and of years. A mere count has no place in the calendar."""
+    if kind == Date.kind:
+        return numbers
+    return (
+        np.where((_YEARS[0] <= numbers) & (numbers <= _YEARS[1]), numbers - 1970, np.nan) * 365.25
+    )
+
+
+@contextmanager
+def holding_numbered_series() -> Iterator[list[str]]:
+    """Collects that warning's words, for a fit that may have more to say of the same series."""
+    token = _held.set(held := list[str]())
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
+def warn_of_numbered_series(time: pd.Series, columns: Mapping[str, pd.Series]) -> None:
+    """Point out whole numbers each of which has its own rows at every time, as a shop's has."""
+    moments = pd.factorize(time)[0] + 1
+    n_moments = len(np.unique(moments))
+    if not 4 <= n_moments <= len(time) / 2:
+        return
+    found: list[np.ndarray] = []
+    names = []
+    # Labels and small numbers come first. One that repeats them, as a shop's size does, is no name.
+    sizes = {n: each.abs().max() if Number.has_type(each) else -1 for n, each in columns.items()}
+    for name in sorted(columns, key=sizes.__getitem__):
+        values = columns[name]
+        numbered = Number.has_type(values)
+        if not (numbered or Category.has_type(values)) or (numbered and (values % 1 != 0).any()):
+            continue
+        codes = pd.factorize(values, use_na_sentinel=False)[0]
+        count = int(codes.max()) + 1
+        if not 3 <= count <= len(time) / 4 or any(_n_pairs(c, codes) == c.max() + 1 for c in found):
+            continue
+        rows = np.unique(moments * count + codes, return_counts=True)[1].astype(float)
+        spread = rows @ rows - np.square(np.bincount(codes), dtype=float).sum() / n_moments
+        if spread / len(time) < _STEADY:
+            found.append(codes)
+            cyclic = {*_CALENDAR, *_COUNTERS, "hour", "minute"}.intersection(_words(name))
+            names += [name] * (numbered and not cyclic)
+    if names:
+        quoted = [json.dumps(name, ensure_ascii=False) for name in names]
+        plain = [
+            n if re.fullmatch(r"\w+", n, re.ASCII) else q
+            for n, q in zip(names, quoted, strict=True)
+        ]
+        key = shlex.quote(f"data.categories=[{','.join(plain)}]")
+        message = (
+            f"{' and '.join(map(repr, names))} seem{'s' * (len(names) == 1)} to name the table's "
+            f"series, but such numbers are read as quantities; if so, set {key} (in Python, "
+            f'columns={{"categories": [{", ".join(quoted)}]}})'
+        )
+        if (held := _held.get()) is None:
+            warnings.warn(message, CaNetWarning, stacklevel=3)
+        else:
+            held.append(message)
+
+
+def _n_pairs(first: np.ndarray, second: np.ndarray) -> int:
+    return len(pd.unique(first * (second.max() + 1) + second))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)]

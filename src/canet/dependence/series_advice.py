@@ -1,0 +1,90 @@
+"""What to tell a user who has series, or lags of the target, and did not ask for a forecast."""
+
+import json
+import logging
+import re
+import shlex
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canet.data.tables.encoding import Encoder
+from canet.dependence.series import Layout, find_layout
+from canet.dependence.target_lags import find_lags
+from canet.errors import in_quotes, key_or_argument
+
+# By the season: a day of hours, two weeks of days, eight weeks, a year of months or of quarters.
+_HORIZONS = {24: 24, 7: 14, 52: 8, 12: 12, 4: 4}
+_MOST_NAMED = 4
+
+
+def series_advice(table: pd.DataFrame, y: np.ndarray, encoder: Encoder, forecasts: bool) -> str:
+    """One line, or nothing. ``forecasts`` says whether the method could take a horizon."""
+    try:
+        with np.errstate(all="ignore"):
+            layout = find_layout(table, y, encoder)
+            lags = find_lags(table, y, encoder, layout)
+    except Exception:  # Advice is never worth a finished fit.
+        logging.getLogger(__name__).debug("the check for series failed", exc_info=True)
+        return ""
+    if horizon := encoder.rules.horizon:
+        # A longer lag really is known ahead.
+        if not (early := [name for name, lag in lags.items() if lag < horizon]):
+            return ""
+        return (
+            f"{_lags_in_words(early)}, which a forecast {horizon:,} periods ahead cannot know, so "
+            "the intervals are too narrow; the model reads the history itself, so set "
+            f"{_settings({'drop': [*encoder.rules.drop, *early]})}"
+        )
+    if not (layout or lags):
+        return ""
+    found = [_layout_in_words(layout)] if layout else []
+    if lags:
+        found.append(
+            f"{_lags_in_words(list(lags))}, so the intervals hold only while those are true "
+            "outcomes, and not if forecasts are fed back"
+        )
+    time = layout.time if layout else encoder.rules.time
+    keys: dict[str, Any] = {"time": time or "COLUMN"}
+    keys |= {"series": layout.keys} if layout and layout.keys else {}
+    keys["horizon"] = _horizon(layout)
+    keys |= {"drop": [*encoder.rules.drop, *lags]} if lags else {}
+    needs = "" if layout else "give each series one row for each period and "
+    model = "" if forecasts else "use model=canet and "
+    series = "" if layout else ", and name any columns that tell series apart in data.series"
+    return (
+        f"{', and '.join(found)}; to forecast from the history, {needs}{model}set "
+        f"{_settings(keys)} with as many periods ahead as you need{series}"
+    )
+
+
+def _horizon(layout: Layout | None) -> int:
+    if not layout:
+        return 8
+    return max(min(_HORIZONS.get(layout.season, 8), int(np.ptp(layout.periods) + 1) // 4), 1)
+
+
+def _layout_in_words(layout: Layout) -> str:
+    if not layout.keys:
+        return f"the table looks like a series in {layout.time!r}"
+    names = " and ".join(map(repr, layout.keys))
+    return f"the table looks like a series in {layout.time!r} for each {names}"
+
+
+def _lags_in_words(names: list[str]) -> str:
+    listed = ", ".join(map(repr, names[:_MOST_NAMED])) + ", ..." * (len(names) > _MOST_NAMED)
+    return f"{listed} hold{'s' * (len(names) == 1)} earlier values of the target"
+
+
+def _settings(keys: dict[str, Any]) -> str:
+    """Ready to paste into a shell, or into Python if the fit was called from there."""
+
+    def typed(value: Any) -> str:
+        if isinstance(value, list):
+            return f"[{','.join(map(typed, value))}]"
+        plain = re.fullmatch(r"(?!null$)[\w.]+", str(value), re.ASCII)
+        return str(value) if plain else in_quotes(value)
+
+    words = shlex.join(f"data.{key}={typed(value)}" for key, value in keys.items())
+    return key_or_argument(words, f"columns={json.dumps(keys, ensure_ascii=False)}")

@@ -1,1 +1,0 @@
-"""What a user should know of the rows: that they depend on each other, or where they fail."""

@@ -1,0 +1,116 @@
+"""New rows from a file, read as a saved model's training file was."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canet.data.sets.dataset import Dataset
+from canet.data.sets.table import open_table
+from canet.data.tables.cells import CellReader
+from canet.data.tables.reading import TableFile
+from canet.data.tables.roles import checked_weights
+from canet.data.tables.rules import find_column, match_column
+from canet.errors import CaNetError, CaNetWarning
+from canet.estimators.interface import IntervalMethod
+from canet.experiments.tolerances import tolerance_column
+from canet.monitoring.verdict import cluster_column
+
+
+def require_intervals(model: Any) -> None:
+    if not isinstance(model, IntervalMethod):
+        raise CaNetError(
+            "load= names an assessor, which makes no intervals; run task=assess on the new rows"
+        )
+
+
+def read_features(
+    model: Any, chunk: pd.DataFrame, file: TableFile, reader: CellReader
+) -> pd.DataFrame:
+    """The model's columns under its names. Those that it does not read are blank."""
+    encoder = model.schema_.encoder
+    if not model.schema_.named and chunk.shape[1] == len(encoder.names):
+        chunk = chunk.set_axis(encoder.names, axis=1)
+    chunk = encoder.with_texts(chunk)
+    kinds = encoder.locate(chunk.columns, file.path.name)
+    with file.named_in_errors():
+        features = reader.convert(chunk, kinds).set_axis([c.name for c in encoder.columns], axis=1)
+    for name in model.unencoded_columns():
+        features[name] = chunk[find_column(name, chunk, file.path.name)]
+    return features.reindex(columns=encoder.names)
+
+
+def target_column(model: Any, chunk: pd.DataFrame, given: str | None) -> str | None:
+    spare = [column for column in chunk if column not in model.schema_.encoder.names]
+    return find_column(given, chunk) if given else match_column(model.schema_.target, spare)
+
+
+def read_outcomes(
+    model: Any, source: Path, settings: dict[str, Any], within: float | str | None = None
+) -> Dataset:
+    """The rows of a file that have an outcome, with any column that ``within`` names."""
+    file, rules = open_table(source, settings)
+    table, schema = file.read(), model.schema_
+    target = target_column(model, table, settings["target"])
+    target = target or find_column(schema.target, table, file.path.name)
+    reader = schema.encoder.reader(table.columns, rules, file.separator == ";")
+    with file.named_in_errors():
+        y = reader.numbers(table[target])
+    known = y.notna().to_numpy()
+    if not known.any():
+        raise CaNetError(f"{target!r} is blank in every row of {file.path.name}; add the outcomes")
+    table = table[known].drop(columns=target)
+    features = read_features(model, table, file, reader)
+    y = y[known].set_axis(np.flatnonzero(known))
+    data, messages = with_outcomes(model, file.path.name, table, features, y, reader)
+    if column := tolerance_column(within, table, file.path.name):
+        with file.named_in_errors():
+            data = _with_tolerances(model, data, reader.numbers(table[column]))
+    skipped = [f"{(~known).sum():,} of {len(known):,} rows have no {target!r} and are skipped"]
+    for message in reader.messages() + skipped * (not known.all()) + messages:
+        warnings.warn(message, CaNetWarning, stacklevel=2)
+    return data
+
+
+def _with_tolerances(model: Any, data: Dataset, distances: pd.Series) -> Dataset:
+    """As a further column, unless the model reads that column itself."""
+    name = match_column(str(distances.name), data.features) or str(distances.name)
+    if name in (*(c.name for c in model.schema_.encoder.columns), *model.unencoded_columns()):
+        return data
+    if not model.schema_.named and name not in data.features:
+        raise CaNetError(
+            "a model that was fitted on an array takes no further column here; give within as a "
+            "number or a share, or score the file with task=predict"
+        )
+    return replace(data, features=data.features.assign(**{name: distances}))
+
+
+def with_outcomes(
+    model: Any,
+    name: str,
+    table: pd.DataFrame,
+    features: pd.DataFrame,
+    y: pd.Series,
+    reader: CellReader,
+) -> tuple[Dataset, list[str]]:
+    """As test rows, numbered by the index of ``y``; and any warnings."""
+    schema, rules, weight = model.schema_, model.schema_.encoder.rules, None
+    # The model does not read its units, its weights or a dropped column, but the scores do.
+    for column in schema.encoder.left_out:
+        if given := match_column(column, table):
+            features = features.assign(**{column: table[given]})
+        elif schema.named:
+            features = features.drop(columns=column)
+    clusters, messages = cluster_column(schema, features)
+    if rules.weight and (given := match_column(rules.weight, table)):
+        weight = checked_weights(reader.numbers(table[given]))
+        features = features.assign(**{find_column(rules.weight, features): weight})
+    elif rules.weight:
+        messages.append(f"there is no column {rules.weight!r}, so all rows count alike")
+    rows = np.arange(len(y))
+    roles = {"group": clusters.get("unit"), "time": clusters.get("moment"), "weight": weight}
+    data = Dataset(name, features, y, rows[:0], rows, columns={"group": rules.group})
+    return replace(data, **roles), messages  # type: ignore[arg-type]

@@ -1,0 +1,61 @@
+"""task=test: a saved model's figures and report, on other rows."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from canet.data.sets.dataset import Dataset
+from canet.errors import CaNetError
+from canet.experiments.outcomes import require_intervals
+from canet.experiments.tasks.train import scored_run
+from canet.experiments.workspace import Workspace
+from canet.forecasting.results import start_history_before_test
+from canet.saving.files import read_json
+
+
+def as_trained(model: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """A table's keys, with those left open as they were in training."""
+    rules = vars(model.schema_.encoder.rules) | {"target": model.schema_.target}
+    left_open = [key for key, value in settings.items() if value in (None, []) and key in rules]
+    return settings | {key: rules[key] for key in left_open}
+
+
+def score_saved_model(
+    model: Any,
+    folder: Path,
+    load_data: Callable[[], Dataset],
+    level: float | None,
+    workspace: Workspace,
+) -> None:
+    require_intervals(model)
+    level = model.level if level is None else level
+    model.check_level(level)
+    workspace.asked.check(model)
+    trained = read_json(path) if (path := folder.parent / "run.json").is_file() else {}
+    with workspace.watching() as monitor:
+        data = load_data()
+        if not len(data.test):
+            raise CaNetError("there are no test rows; raise data.test_share, or give input=FILE")
+        data, skipped = start_history_before_test(model, data)
+        if not len(data.test):
+            raise CaNetError(
+                f"the model's history has reached every period in {data.name}; give later rows, or "
+                "give the whole table as data.path=FILE to test on its latest rows"
+            )
+        workspace.warnings += skipped
+        same_table = trained.get("data") == data.name and not data.generator
+        split = data.split, len(data.test)
+        if same_table and split != (trained.get("split"), trained["test_rows"]):
+            workspace.warnings.append(
+                f"the model was trained on another split of {data.name}, so it has seen some of "
+                "these test rows and the figures flatter it"
+            )
+        facts = {
+            "train_rows": trained.get("train_rows", 0),
+            "validation": trained.get("validation", {}),
+            "tested_model": str(folder),
+            "notes": [f"The model was loaded from {folder}.", *data.notes, *model.describe()],
+        }
+        if origin := trained.get("origin"):  # for advice that needs another fit
+            facts["trained_by"] = {key: origin.get(key, []) for key in ("overrides", "config_dirs")}
+        scored_run(model, data, level, facts, {}, workspace, monitor)

@@ -1,0 +1,84 @@
+"""task=update: a verdict on new rows with outcomes, and a model that has learnt from them."""
+
+import copy
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canet.data.sets.dataset import Dataset
+from canet.data.tables.novelty import Novelty
+from canet.errors import CaNetWarning
+from canet.experiments.batches import write_batches
+from canet.experiments.folder.ownership import Ledger
+from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_csv
+from canet.experiments.outcomes import read_outcomes, require_intervals
+from canet.experiments.scoring import Scoring, predicted_rows
+from canet.metrics.calibration import Binning
+from canet.report.headline import failures_in_words
+from canet.saving.files import write_json
+
+
+def update_run(
+    model: Any,
+    source: Path,
+    level: float | None,
+    settings: dict[str, Any],
+    folder: Path,
+    binning: Binning,
+    audit: list[str],
+    origin: dict[str, Any],
+) -> None:
+    """``settings`` are the keys of ``conf/data/table.yaml``."""
+    require_intervals(model)
+    level = level or (model.updates_.adaptation.level if model.updates_ else model.level)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CaNetWarning)
+        data = read_outcomes(model, source, settings)
+        rows = _as_predicted(copy.copy(model), data, level)
+        positions = data.target.index.to_numpy()
+        update, watch = model._update(
+            data.features, data.target, level, positions=positions, source=data.name
+        )
+    read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
+    messages = list(dict.fromkeys(update.warnings + read))
+
+    adaptation, test = model.updates_.adaptation, update.verdict.test
+    rows = rows[np.isin(positions[rows.index], update.rows.index)]
+    scoring = Scoring(level, binning, audit)
+    findings = scoring.tables(model, rows, data)["findings"]
+    watched = watch.result(update.level)
+    facts = {
+        "level": update.level,
+        "rows": len(update.rows),
+        "verdict": update.verdict.lines,
+        "failures": failures_in_words(rows, findings, update.level),
+        "drift": test.alarm,
+        "drift_began": test.onset if test.alarm else None,
+        "updates": model.updates_.count,
+        "shift": adaptation.shift,
+        "factor": adaptation.factor,
+        "warnings": messages,
+        "shift_verdict": watched["verdict"][0],
+        **{k: v for k, v in watched.items() if k.startswith(("shifted", "columns", "expected"))},
+    }
+    predictions = update.rows[PREDICTION_COLUMNS]
+    if "step" in rows:
+        predictions = predictions.assign(step=rows["step"].set_axis(positions[rows.index]))
+    with Ledger(folder, "run").staged() as scratch:
+        model.save(scratch / "model")
+        predictions.to_csv(scratch / "predictions.csv", index_label="row")
+        write_summary_csv(findings, scratch / "findings.csv")
+        write_json(scratch / "update.json", facts)
+        write_json(scratch / "metrics.json", scoring.metrics(model, rows))
+        write_batches(model, origin, scratch)
+
+
+def _as_predicted(model: Any, data: Dataset, level: float) -> pd.DataFrame:
+    y = data.target.to_numpy()
+    if (reached := model._in_history(data.features, y)[0]).any():
+        model._with_history(data.features[reached], y[reached])  # As the update itself does.
+    return predicted_rows(model, replace(data, test=data.test[~reached]), level, Novelty())

@@ -1,0 +1,49 @@
+"""task=predict with ``totals``: one interval for each group's sum."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from canet import limits
+from canet.data.tables.novelty import Novelty
+from canet.data.tables.rules import find_column, fold, match_column
+from canet.errors import CaNetError, CaNetWarning
+from canet.forecasting.future import as_written
+from canet.predictions.intervals import Intervals
+
+
+class Totals:
+    """Keeps every chunk's rows, since errors are shared across chunks and bounds do not add."""
+
+    def __init__(self, model: Any, by: Sequence[str], source: str) -> None:
+        self.model, self.source, self.parts = model, source, list[pd.DataFrame]()
+        names = model.schema_.encoder.names
+        self.by = list(dict.fromkeys(match_column(name, names) or name for name in by))
+        if clashes := [name for name in self.by if fold(name) in Intervals._fields]:
+            raise CaNetError(f"totals names {clashes[0]!r}, which the output adds; rename it")
+
+    def add(self, chunk: pd.DataFrame, features: pd.DataFrame) -> None:
+        encoder = self.model.schema_.encoder
+        read = [column.name for column in encoder.columns] + self.model.unencoded_columns()
+        names = {
+            name: find_column(name, chunk, self.source) for name in self.by if name not in read
+        }
+        # The rows of one unit err together, so a total reads the units though a row does not.
+        if encoder.rules.group and (units := match_column(encoder.rules.group, chunk)):
+            names[encoder.rules.roles(encoder.names)["group"]] = units
+        kept = features[read] if self.model.schema_.named else features
+        self.parts.append(kept.assign(**{name: chunk[given] for name, given in names.items()}))
+        limits.require_table_size(sum(map(len, self.parts)), features.shape[1])
+
+    def table(self, level: float, novelty: Novelty) -> tuple[pd.DataFrame, list[str]]:
+        """With any warnings."""
+        rows = pd.concat(self.parts, ignore_index=True)
+        self.parts.clear()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", CaNetWarning)
+            totals = self.model.predict_totals(rows, by=self.by, level=level, novelty=novelty)
+        said = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
+        named = as_written(self.model, totals[self.by])
+        return pd.concat([named, totals.drop(columns=self.by)], axis=1), said

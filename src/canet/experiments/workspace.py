@@ -1,0 +1,177 @@
+"""Where a run is watched while it lasts, and where its results go."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from canet.data.sets.dataset import Dataset
+from canet.errors import CaNetWarning
+from canet.estimators.base import TableEstimator
+from canet.experiments.deferred import keep_rows
+from canet.experiments.folder.ownership import Ledger
+from canet.experiments.folder.provenance import flat_settings
+from canet.experiments.folder.record import ARTIFACTS, CHECKPOINTS
+from canet.experiments.folder.results import as_inert
+from canet.experiments.loggers.dashboard import Dashboard, Results
+from canet.experiments.objective import objective_value
+from canet.experiments.row_details import run_start
+from canet.experiments.scoring import Scoring
+from canet.experiments.tolerances import Asked
+from canet.metrics.calibration import Binning
+from canet.monitoring.verdict import time_column
+from canet.observer import MAIN_STAGE, Observer
+from canet.report.canvas import save_figures
+from canet.report.headline import headline, leading_warnings
+from canet.report.next_step import next_step
+from canet.report.run_page import write_run_page
+from canet.saving.files import write_json
+
+_WITH_USERS_TEXT = (
+    "groups",
+    "findings",
+    "widths",
+    "worst_rows",
+    "fans",
+    "referrals",
+    "referred_rows",
+    "row_details",
+    "shares",
+)
+
+
+@dataclass
+class Workspace:
+    folder: Path
+    dashboard: Dashboard
+    progress: bool | None
+    checkpoint_seconds: float
+    binning: Binning
+    origin: dict[str, Any]  # the command, the date, and the job's provenance
+    objective: str
+    figure_formats: list[str]
+    audit: list[str]
+    warnings: list[str] = field(default_factory=list)
+    within: float | str | None = None
+    accept: float | None = None
+    levels: list[float] = field(default_factory=list)
+    started: float = field(default_factory=run_start)  # in CPU seconds
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(self.within, self.accept)
+
+    @property
+    def report(self) -> bool:
+        """False leaves the page, its figures and its rows' reasons to task=report."""
+        return bool(self.origin.get("report", True))
+
+    def scoring(self, level: float) -> Scoring:
+        return Scoring(level, self.binning, self.audit)
+
+    @contextmanager
+    def watching(self) -> Iterator[Observer]:
+        """Opens the dashboard, and keeps CaNet's warnings for the log and the report."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", CaNetWarning)
+            show = warnings.showwarning
+
+            def keep(message: Warning | str, category: type[Warning], *more: Any) -> None:
+                if not issubclass(category, CaNetWarning):
+                    show(message, category, *more)
+                elif str(message) not in self.warnings:
+                    self.warnings.append(str(message))
+
+            warnings.showwarning = keep  # type: ignore[assignment]
+            with self.dashboard.opened():
+                yield Observer(
+                    self.progress,
+                    self.dashboard.log_epoch,
+                    self.folder / CHECKPOINTS,
+                    self.checkpoint_seconds,
+                    artifacts=self.folder / ARTIFACTS,
+                    logger=self.dashboard.lightning_logger,
+                    binning=self.binning,
+                )
+
+    def publish(
+        self,
+        model: TableEstimator[Any],
+        data: Dataset,
+        observer: Observer,
+        facts: dict[str, Any],
+        metrics: dict[str, float | None],
+        tables: dict[str, pd.DataFrame],
+    ) -> None:
+        facts |= {
+            "data": data.name,
+            "data_digest": data.digest(),
+            "generator": data.generator,
+            "own_table": data.columns is not None,
+            "model": model.kind,
+            "target": model.schema_.target,
+            "target_sd": model.schema_.target_sd,
+            "columns": model.schema_.encoder.describe(),
+            "warnings": self.warnings,
+            "time": (when := time_column(model.schema_)) and {"name": when.name, "kind": when.kind},
+            "binning": self.binning._asdict(),
+            "origin": {key: value for key, value in self.origin.items() if key != "settings"},
+            "settings": self._resolved(model, facts),
+        }
+        scored = tables["predictions" if facts["test_rows"] else "validation"]
+        facts["verdict"] = headline(scored, facts, tables["findings"])
+        facts["next"] = next_step(scored, facts, tables["findings"])._asdict()
+        facts["leading_warnings"] = leading_warnings(facts)
+        log = [*facts["notes"], *(f"Column {k}: {v}" for k, v in facts["columns"].items())]
+        log += [f"Warning: {message}" for message in self.warnings]
+        with Ledger(self.folder, "run").staged() as scratch:
+            for name, table in (tables | _histories(observer)).items():
+                safe = as_inert(table) if name in _WITH_USERS_TEXT else table
+                safe.to_csv(scratch / f"{name}.csv", index=False)
+            if not {"tested_model", "unsaved"} & facts.keys():
+                model.save(scratch / "model")
+            if not self.report and facts.get("row_details", {}).get("has_background"):
+                facts["row_details"]["deferred"] = "task=report has not worked them out"
+                if not {"forecast", "unsaved"} & facts.keys():
+                    keep_rows(data, tables["row_details"].index, scratch)
+            (scratch / "run.log").write_text("\n".join(log) + "\n", encoding="utf-8")
+            write_json(scratch / "run.json", facts)
+            write_json(scratch / "metrics.json", metrics)
+            figures = write_run_page(scratch) if self.report else {}
+            save_figures(figures, scratch, self.figure_formats)
+            numbers = flat_settings({"test": metrics, "validation": facts["validation"]})
+            numbers = {name.replace(".", "/"): value for name, value in numbers.items()}
+            if math.isfinite(objective := objective_value(self.objective, facts["validation"])):
+                numbers["objective"] = objective
+            self.dashboard.log_results(
+                Results(facts["settings"], numbers, figures, tables.get("tuning"))
+            )
+            if (scratch / "model").exists():
+                self.dashboard.log_model(model, scratch / "model")
+
+    def _resolved(self, model: TableEstimator[Any], facts: dict[str, Any]) -> dict[str, Any]:
+        """The job's settings by dotted key, with what was tuned or chosen for those left open."""
+        given = self.origin["settings"] | {"level": facts["level"]}
+        if "tested_model" in facts:
+            given = {k: v for k, v in given.items() if not k.startswith(("model.", "trainer."))}
+            own = model.get_params(deep=False)
+        else:
+            own = model.resolved_settings(facts["train_rows"])
+        trainer = {k: v for k, v in (own.pop("trainer") or {}).items() if k != "callbacks"}
+        own = {k: v for k, v in own.items() if k not in ("level", "random_state", "columns")}
+        resolved: dict[str, Any] = given | flat_settings({"model": own, "trainer": trainer})
+        return resolved
+
+
+def _histories(observer: Observer) -> dict[str, pd.DataFrame]:
+    stages = dict(observer.epochs)
+    tables = {"history": pd.DataFrame(stages.pop(MAIN_STAGE, None) or {"epoch": []})}
+    if stages:
+        rows = [{"stage": stage} | row for stage, own in stages.items() for row in own]
+        tables["stage_history"] = pd.DataFrame(rows)
+    return tables

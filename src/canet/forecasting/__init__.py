@@ -1,0 +1,1 @@
+"""Series as a source of rows: their history, their backtests, and the learners that read them."""

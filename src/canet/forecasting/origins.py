@@ -1,0 +1,86 @@
+"""A table of series as forecasts to learn from: each is a series, an origin and a step."""
+
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from canet.data.schemes import FromOrigins, Rows, sample_rows
+from canet.data.tables.encoding import Encoder
+from canet.errors import CaNetError
+from canet.forecasting.history import History
+from canet.model.recipe import Recipe
+
+_BACKTESTS = 3
+_TESTED_SHARE = 0.4  # of the rows, the latest
+_LEAST_ORIGINS = 24  # Errors that all series share show only from origin to origin.
+_STEPS = 4  # for each origin of a training row. More would add little that is new.
+
+
+def as_forecasts(
+    rows: Rows, table: pd.DataFrame, history: History, encoder: Encoder, recipe: Recipe
+) -> tuple[Rows, np.ndarray, Recipe]:
+    """With the history's inputs, and each on its own scale.
+
+    Also the row that each is of, and the recipe for that many.
+    """
+    series, periods, _ = history.places(table, encoder)
+    target, scheme = _choose(rows, series, periods, history, recipe)
+    found = history.forecasts(scheme.series, scheme.origin, scheme.key, scheme.backtest >= 0)
+    rows = rows.take(target)
+    features = found.after(rows.features, encoder.inputs_of(history.time).start)
+    recipe = replace(recipe, n_rows=int((scheme.backtest < 0).sum()), forecasts=True)
+    return replace(rows, features=features, scheme=scheme, frame=found.frame), target, recipe
+
+
+def _choose(
+    rows: Rows, series: np.ndarray, periods: np.ndarray, history: History, recipe: Recipe
+) -> tuple[np.ndarray, FromOrigins]:
+    """The row that each forecast is of, and the scheme that holds the backtests out.
+
+    Their number is bounded by the recipe, whatever the horizon.
+    """
+    horizon, first, last = history.horizon, int(periods.min()), int(periods.max())
+    if last - first + 1 < (needed := horizon + max(horizon // 2, 4)):
+        raise CaNetError(
+            f"data.horizon={horizon} needs at least {needed} periods to train on but there are "
+            f"{last - first + 1}; add earlier rows, or shorten the horizon"
+        )
+    rng, places = np.random.default_rng(len(rows)), pd.MultiIndex.from_arrays([series, periods])
+    start = min(int(np.quantile(periods, 1 - _TESTED_SHARE)), last - horizon)
+    start = max(start, last - recipe.most_tested_periods(horizon, history.season))
+
+    def found(starts: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """``(2, forecasts)``: the rows at the origins, and the rows that many steps later."""
+        starts = np.broadcast_to(starts[:, None], steps.shape).ravel()
+        ahead = pd.MultiIndex.from_arrays([series[starts], periods[starts] + steps.ravel()])
+        pairs: np.ndarray = np.stack([starts, places.get_indexer(ahead)])
+        return pairs[:, pairs[1] >= 0]
+
+    wanted = recipe.training_forecasts(horizon)
+    each = min(horizon, max(_STEPS, wanted // len(rows)))
+    starts = sample_rows(len(rows), wanted // each)
+    steps = rng.permuted(np.tile(np.arange(horizon, dtype=np.int16), (len(starts), 1)), axis=1)
+    training = found(starts, 1 + steps[:, :each])
+
+    # Backtests are whole paths from common origins, whose stride shares no factor with the season.
+    paths = recipe.backtest_paths(horizon, history.cycles.reach)
+    if history.pretrained:
+        patches = history.pretrained.patches(last - first + 1, horizon, len(history.past))
+        paths = min(paths, recipe.pretrained_paths(patches))
+    stride = max((last - start) // max(paths // len(history.ends), _LEAST_ORIGINS), 1)
+    stride = next(s for s in itertools.count(stride) if math.gcd(s, history.season) == 1)
+    starts = np.flatnonzero(
+        (periods >= start) & (periods < last) & ((periods - start) % stride == 0)
+    )
+    starts = starts[sample_rows(len(starts), paths)]
+    tested = found(starts, np.tile(np.arange(1, horizon + 1), (len(starts), 1)))
+    if not tested.size or not (periods[training[1]] <= start).sum() >= 10:
+        raise CaNetError("the series have too few neighbouring periods to learn from; add rows")
+
+    origin, target = np.hstack([training, tested])
+    backtest = (periods[tested[0]] - start) * _BACKTESTS // (last - start)
+    backtest = np.append(np.full(training.shape[1], -1), backtest)
+    return target, FromOrigins(periods[target], periods[origin], series[target], backtest)

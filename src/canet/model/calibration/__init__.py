@@ -1,0 +1,1 @@
+"""What makes the intervals hold their level."""

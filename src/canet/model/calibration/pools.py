@@ -1,0 +1,41 @@
+"""From calibration rows to the pools of their scores."""
+
+import numpy as np
+import pandas as pd
+
+from canet.data.schemes import Rows
+from canet.model.errors.density import mirrored
+from canet.predictions.calibration import Pool, outcome_ranks
+from canet.predictions.mixture import Mixture
+from canet.predictions.nested import NestedIntervals
+from canet.predictions.support import Support
+
+
+def make_pools(
+    rows: Rows,
+    mixture: Mixture,
+    intervals: NestedIntervals,
+    support: Support,
+    n_strata: int,
+    exact: bool,
+) -> list[Pool]:
+    """Of all rows, then of each stratum."""
+    scores, ranks = intervals.scores(rows.y, support), outcome_ranks(mixture, rows.y, support)
+
+    weights = rows.scheme.calibration_weights(rows.weight)
+    # The next period may lean either way, but its errors will be skewed as the last ones were.
+    if (flipped := mirrored(rows)).any():
+        ranks -= (
+            2
+            * flipped
+            * pd.Series(ranks).groupby(rows.scheme.blocks).transform("median").to_numpy()
+        )
+
+    def pool(own: np.ndarray) -> Pool:
+        weight = None if weights is None else weights[own]
+        return Pool(
+            scores[own], ranks[own], weight, rows.scheme.take(own).effective_units(weight), exact
+        )
+
+    strata = (np.flatnonzero(rows.stratum == number) for number in range(1, n_strata + 1))
+    return [pool(np.arange(len(rows))), *map(pool, strata)]

@@ -1,0 +1,1 @@
+"""What is learnt from the blend's out-of-fold errors."""

@@ -1,0 +1,38 @@
+"""Each row's mean outcome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from canet.data.schemes import Rows
+from canet.predictions.mixture import Mixture
+from canet.predictions.support import Support
+from canet.saving.format import record
+
+
+@record("mean rule")
+@dataclass(frozen=True)
+class MeanRule:
+    """A robust centre and a fitted density both tend to miss some of a long tail."""
+
+    density_share: float  # of the density's own mean, against the blend's centre
+    offset: float  # in each row's own spread
+
+    def of(self, centre: np.ndarray, mixture: Mixture, support: Support) -> np.ndarray:
+        mean = centre + self.density_share * (mixture.mean(support) - centre)
+        moved: np.ndarray = np.clip(mean + self.offset * mixture.spread, support.low, support.high)
+        return moved
+
+
+def fit_mean(rows: Rows, centre: np.ndarray, mixture: Mixture, support: Support) -> MeanRule:
+    """The rule of least squared error whose out-of-fold means add up to the outcomes."""
+    if rows.scheme.errors_lean:
+        return MeanRule(0.0, 0.0)  # The bias of a few backtests says little about the next period.
+    spread, rules = np.average(mixture.spread, weights=rows.weight), []
+    for share in (0.0, 0.5, 1.0):
+        rule = MeanRule(share, 0.0)
+        for _ in range(3):  # Clipping to the support takes a little back each time.
+            errors = rows.y - rule.of(centre, mixture, support)
+            rule = MeanRule(share, rule.offset + np.average(errors, weights=rows.weight) / spread)
+        rules.append((np.average(errors**2, weights=rows.weight), rule))
+    return min(rules, key=lambda pair: pair[0])[1]

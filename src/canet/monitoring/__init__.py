@@ -1,0 +1,1 @@
+"""New rows after the fit: shifts, drift, and updates from their outcomes."""

@@ -1,0 +1,95 @@
+"""The verdict on new rows with outcomes: coverage, drift, and whether to refit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from canet.data.tables.encoding import Schema
+from canet.data.tables.kinds import Date, Quantity
+from canet.data.tables.kinds.category import factorize
+from canet.data.tables.rules import match_column
+from canet.metrics.clusters import Clusters
+from canet.metrics.intervals import hits
+from canet.metrics.verdict import Observed, coverage_verdict, skill_verdict
+from canet.monitoring.drift import DriftTest
+
+
+@dataclass(frozen=True)
+class Verdict:
+    coverage: str
+    drift: str
+    skill: str
+    test: DriftTest
+
+    @property
+    def lines(self) -> list[str]:
+        return [self.coverage, self.drift, self.skill]
+
+
+def time_column(schema: Schema) -> Quantity | None:
+    columns, name = {c.name: c for c in schema.encoder.columns}, schema.encoder.rules.time
+    found = columns.get(match_column(name, columns) or "") if name else None
+    return found if isinstance(found, Quantity) else None
+
+
+def spelt_moment(time: Quantity, moment: float) -> str:
+    if isinstance(time, Date):
+        return time.spell(pd.Timestamp(round(moment * 86_400), unit="s"))
+    return f"{time.name} {moment:.12g}"
+
+
+def cluster_column(schema: Schema, table: pd.DataFrame) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Each row's ``moment`` or ``unit``, if the model has either, and any warning."""
+    encoder = schema.encoder
+    if time := time_column(schema):
+        return {"moment": time.numbers(encoder.values(table, time.name))[0]}, []
+    if not (group := encoder.rules.group):
+        return {}, []
+    if (found := match_column(group, table.columns)) is None:
+        return {}, [f"there is no column {group!r}, so the verdict counts rows and not units"]
+    return {"unit": unit_labels(schema, table[found])}, []
+
+
+def unit_labels(schema: Schema, cells: pd.Series) -> np.ndarray:
+    """Labels, which unlike numbers mean the same in every batch. Blanks are one unit."""
+    parsed = schema.encoder.reader([]).parse(cells.to_frame("unit"), {"unit": "category"})
+    codes, labels = factorize(parsed["unit"])
+    named: np.ndarray = np.array(labels, dtype=object)[codes]
+    return named
+
+
+def judge(
+    rows: pd.DataFrame, level: float, schema: Schema, test: DriftTest, tracked: float, source: str
+) -> Verdict:
+    """``rows`` are as they were predicted at ``level``, by their position in ``source``.
+
+    Updates would hide a drift by making up for it, so the test reads ``fitted_hit``: whether the
+    interval at the ``tracked`` level would have held without them.
+    """
+    clusters, missed = Clusters.of(rows), ~rows["fitted_hit"].to_numpy(bool)
+
+    def name(step: int) -> str:
+        first = int(np.argmax(clusters.index == step))
+        if not (clusters.in_time and (time := time_column(schema))):
+            return f"row {rows.index[first] + 1:,} of {source}"
+        return spelt_moment(time, rows["moment"].iloc[first])
+
+    test = test.after(clusters.means(missed), tracked, clusters.in_time, name)
+    short = Observed.of(hits(rows), clusters).high < level
+    if test.alarm:
+        drift = f"Drift: the model as fitted has missed too often since about {test.onset}. "
+        made_up = hits(rows).mean() >= level - (1 - level) / 2 and missed.mean() > 1.5 * (1 - level)
+        drift += (
+            "Updates are making up for it; refit on recent rows when you can."
+            if made_up and level == tracked
+            else "Refit on recent rows; until then, updates adapt the intervals."
+        )
+    elif short:
+        drift = "No drift is established yet. Keep updating, and refit if the shortfall lasts."
+    elif test.steps < 10:
+        drift = f"No drift is established, but there are too few {clusters.counted} so far to tell."
+    else:
+        drift = "No drift was found, so there is no need to refit."
+    scored_on = f"{len(rows):,} new row{'s' * (len(rows) > 1)}"
+    return Verdict(coverage_verdict(rows, level, scored_on), drift, skill_verdict(rows), test)

@@ -1,1 +1,0 @@
-"""Stacked layers, heads and losses."""

@@ -1,1 +1,0 @@
-"""Learning from outcomes as they arrive, and testing for drift."""

@@ -1,0 +1,116 @@
+"""Calibration rows, and what they say of the density's scales and probabilities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logit
+
+from canet.errors import CaNetError
+from canet.predictions.conformal import conformal_quantile, rows_needed
+from canet.predictions.mixture import Mixture
+from canet.predictions.support import Support
+from canet.saving.format import record
+
+SHAPES = ("balanced", "even", "narrowest")
+
+
+@record("pool")
+@dataclass(frozen=True)
+class Pool:
+    scores: np.ndarray  # the least conformal scale that holds each outcome
+    ranks: np.ndarray  # the log odds of each outcome's place in its own density
+    weight: np.ndarray | None
+    units: int  # how many independent rows they are worth
+    exact: bool  # whether nothing was fitted on them, so that quantiles round outwards
+
+    def scale(self, level: float) -> float:
+        return conformal_quantile(self.scores, level, self.units, self.weight)
+
+    @cached_property
+    def _curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """The density's log odds, and the log odds that the rows bear out, both rising.
+
+        The k-th of n ranks stands at k / (n + 1). Past the ends, the density's own tails go on.
+        """
+        ranks, which = np.unique(self.ranks, return_inverse=True)
+        weight = np.bincount(which, self.weight)
+        ranks, weight = ranks[weight > 0], weight[weight > 0] / weight.sum()
+        shares = ((np.cumsum(weight) - weight / 2) * self.units + 0.5) / (self.units + 1)
+        density, true = ([v[0] - 1e3, *v, v[-1] + 1e3] for v in (ranks, logit(shares)))
+        return np.array(density), np.array(true)
+
+    def density_odds(self, probability: float, side: int = 0) -> float:
+        """Where in a row's density its calibrated quantile lies.
+
+        An exact pool rounds it up if ``side`` is 1 and down if -1; else away from the median.
+        """
+        side = side or int(np.sign(probability - 0.5))
+        density, true = self._curve
+        odds = float(np.interp(logit(probability), true, density))
+        if self.exact and side:
+            level = probability if side > 0 else 1 - probability
+            tested = min(round(level, 12), self.units / (self.units + 1))
+            outward = conformal_quantile(side * self.ranks, tested, self.units, self.weight)
+            return float(side * max(side * odds, outward + 1e-7))
+        return odds
+
+    def true_odds(self, density_odds: np.ndarray) -> np.ndarray:
+        odds: np.ndarray = np.interp(density_odds, *self._curve)
+        return odds
+
+
+@record("calibration")
+@dataclass(frozen=True)
+class Calibration:
+    support: Support
+    shape: str
+    level: float  # the fitted one
+    pools: list[Pool]  # of all rows, then of each stratum
+    _scales: dict[float, np.ndarray] = field(default_factory=dict, init=False)
+
+    def units_needed(self, level: float) -> int:
+        both_tails = self.shape == "even" and self.pools[0].exact
+        return rows_needed((1 + level) / 2 if both_tails else level)
+
+    def _each(self, level: float, ask: Callable[[Pool], float]) -> np.ndarray:
+        """A value for each stratum. One with too few units for the level takes that of all rows."""
+        needed, shared = self.units_needed(level), ask(self.pools[0])
+        return np.array(
+            [shared, *(ask(p) if p.units >= needed else shared for p in self.pools[1:])]
+        )
+
+    def scales(self, level: float) -> np.ndarray:
+        """The conformal scale of each stratum."""
+        if level not in self._scales:
+            scales = self._each(level, lambda pool: pool.scale(level))
+            if np.isinf(scales).any():
+                raise CaNetError(
+                    f"the training rows are {self.support.describe()} but too many calibration "
+                    "rows are not; set model.support=false"
+                )
+            self._scales[level] = scales
+        return self._scales[level]
+
+    def density_odds(self, probability: float, side: int = 0) -> np.ndarray:
+        """For each stratum. The fitted level says which have their own pool, whatever is asked."""
+        return self._each(self.level, lambda pool: pool.density_odds(probability, side))
+
+    def true_odds(self, odds: np.ndarray, strata: np.ndarray) -> np.ndarray:
+        """The calibrated log odds at each row's place in its density."""
+        true, needed = self.pools[0].true_odds(odds), self.units_needed(self.level)
+        for stratum in np.unique(strata[strata > 0]):
+            if (pool := self.pools[stratum]).units >= needed:
+                true[strata == stratum] = pool.true_odds(odds[strata == stratum])
+        return true
+
+
+def outcome_ranks(mixture: Mixture, y: np.ndarray, support: Support) -> np.ndarray:
+    """An outcome that is rounded, or piled on a limit, gets a random place within its cell."""
+    start, end = support.cells(y, y)
+    draw, reverse = np.random.default_rng(len(y)).random(len(y)), mixture.mirrored()
+    below = draw * mixture.cdf(end) + (1 - draw) * mixture.cdf(start)
+    above = draw * reverse.cdf(-end) + (1 - draw) * reverse.cdf(-start)
+    ranks: np.ndarray = np.log(below + 1e-300) - np.log(above + 1e-300)
+    return ranks
