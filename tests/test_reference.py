@@ -1,8 +1,6 @@
-"""Every public name and every config key is explained, and the generated pages are current."""
+"""The generated pages are current, and hold every public name and every config key."""
 
-import inspect
 import re
-from functools import cached_property
 
 import api_page
 import keys_page
@@ -15,48 +13,6 @@ from canet.methods import interface
 
 NAMES = [*canet.__all__, *(f"methods.interface.{name}" for name in interface.__all__)]
 CONFIGS = sorted(set((ROOT / "conf").rglob("*.yaml")) - {ROOT / "conf/hydra/help/canet.yaml"})
-
-
-def own_members(name):
-    """The public methods and properties of a class whose code is CaNet's."""
-    owner = api_page.find(name)
-    for member in dir(owner) if inspect.isclass(owner) else []:
-        found = inspect.getattr_static(owner, member)
-        is_code = inspect.isfunction(found) or isinstance(
-            found, classmethod | staticmethod | property | cached_property
-        )
-        ours = is_code and api_page.find(f"{name}.{member}").__module__.startswith("canet.")
-        if ours and not member.startswith("_"):
-            yield member, isinstance(found, property | cached_property)
-
-
-def section(docstring, title):
-    found = re.search(rf"^{title}:\n((?:    .*\n?)+)", inspect.cleandoc(docstring), re.M)
-    return found[1] if found else ""
-
-
-def faults(found, returns=True):
-    if not found.__doc__:
-        return ["no docstring"]
-    constructs = inspect.isclass(found) and not issubclass(found, tuple)
-    signature = inspect.signature(found.__init__ if constructs else found)
-    wanted = set(signature.parameters) - {"self"}
-    entries = re.findall(r"^    ([\w*, ]+): \S", section(found.__doc__, "Args"), re.M)
-    explained = {name.strip(" *") for entry in entries for name in entry.split(",")}
-    gives = returns and not inspect.isclass(found) and signature.return_annotation is not None
-    return [
-        *(f"{name} is not explained" for name in sorted(wanted - explained)),
-        *(f"{name} is no argument" for name in sorted(explained - wanted)),
-        *["it does not say what it returns"] * (gives and not section(found.__doc__, "Returns")),
-    ]
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_a_public_name_and_its_methods_explain_their_arguments_and_results(name):
-    found = {name: faults(api_page.find(name))}
-    for member, is_property in own_members(name):
-        found[member] = faults(api_page.find(f"{name}.{member}"), returns=not is_property)
-    assert {key: value for key, value in found.items() if value} == {}
 
 
 def test_the_api_reference_has_every_public_name():

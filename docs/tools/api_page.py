@@ -7,7 +7,7 @@ from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[1]
 
-# Each section's public names, with the members to show in the order of their use.
+# Each section's public names, with the members that users call, in the order of their use.
 SECTIONS = {
     "Models": {
         "CaNetRegressor": "fit predict predict_interval predict_quantiles predict_probability "
@@ -19,23 +19,21 @@ SECTIONS = {
     "Scores": {"score": "", "interval_scorer": ""},
     "Errors": {"CaNetError": "", "CaNetWarning": ""},
     "Parts for PyTorch and Lightning": {
-        "IntervalHead": "forward",
-        "CoverageHead": "forward logit loss",
-        "CaNetLoss": "forward sharpness",
-        "CaNetModule": "forward outputs",
-        "CaNetDataModule": "from_dataset train_dataloader val_dataloader test_dataloader "
-        "predict_dataloader",
+        "IntervalHead": "",
+        "CoverageHead": "loss",
+        "CaNetLoss": "",
+        "CaNetModule": "",
+        "CaNetDataModule": "from_dataset",
     },
     "Metrics for torchmetrics": {
-        "CoverageProbability": "update compute",
-        "IntervalWidth": "update compute",
-        "AverageCoverage": "update compute",
-        "CoverageECE": "update compute",
+        "CoverageProbability": "",
+        "IntervalWidth": "",
+        "AverageCoverage": "",
+        "CoverageECE": "",
     },
     "Your own data and methods": {
-        "Dataset": "digest",
-        "methods.interface.IntervalMethod": "check_settings check_level check_side "
-        "require_distribution resolved_settings unencoded_columns row_crps tune",
+        "Dataset": "",
+        "methods.interface.IntervalMethod": "",
         "methods.interface.Intervals": "",
     },
 }
@@ -63,12 +61,12 @@ def find(name):
     return found.fget if isinstance(found, property) else found
 
 
-def _summary(name):
-    return find(name).__doc__.partition("\n")[0].replace("``", "`")
-
-
-def _source(name):
-    return f"../src/{find(name).__module__.replace('.', '/')}.py"
+def _entry(label, name):
+    """A link to the source, and the first line of the docstring if there is one."""
+    found = find(name)
+    link = f"[`{label}`](../src/{found.__module__.replace('.', '/')}.py)"
+    summary = (found.__doc__ or "").partition("\n")[0].replace("``", "`")
+    return f"{link}: {summary}" if summary else link
 
 
 def page():
@@ -77,10 +75,9 @@ def page():
     for title, names in SECTIONS.items():
         text += f"\n## {title}\n\n"
         for name, members in names.items():
-            text += f"- [`canet.{name}`]({_source(name)}): {_summary(name)}\n"
+            text += f"- {_entry(f'canet.{name}', name)}\n"
             for member in members.split():
-                dotted = f"{name}.{member}"
-                text += f"  - [`{member}`]({_source(dotted)}): {_summary(dotted)}\n"
+                text += f"  - {_entry(member, f'{name}.{member}')}\n"
     return text
 
 
