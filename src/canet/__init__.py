@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from canet.data.sets.dataset import Dataset as Dataset
     from canet.estimators.assessor import CoverageAssessor as CoverageAssessor
     from canet.estimators.base import load as load
+    from canet.estimators.interface import IntervalMethod as IntervalMethod
     from canet.estimators.regressor import CaNetRegressor as CaNetRegressor
     from canet.estimators.scoring import interval_scorer as interval_scorer
     from canet.estimators.scoring import score as score
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from canet.paper.metrics import CoverageProbability as CoverageProbability
     from canet.paper.metrics import IntervalWidth as IntervalWidth
     from canet.paper.module import CaNetModule as CaNetModule
+    from canet.predictions.intervals import Intervals as Intervals
 
 # Imported on first use, so that `canet --help` does not wait for torch.
 _HOMES = {
@@ -39,7 +41,9 @@ _HOMES = {
     "CoverageProbability": "paper.metrics",
     "Dataset": "data.sets.dataset",
     "IntervalHead": "paper.heads",
+    "IntervalMethod": "estimators.interface",
     "IntervalWidth": "paper.metrics",
+    "Intervals": "predictions.intervals",
     "interval_scorer": "estimators.scoring",
     "load": "estimators.base",
     "score": "estimators.scoring",
