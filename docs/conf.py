@@ -16,12 +16,13 @@ extensions = [
     "api_page",
     "cell_widths",
     "equations",
+    "keys_page",
     "linked_files",
     "navigation",
 ]
 
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/*.md", "docs/tutorials/*.md"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "docs/tutorials/*.md"]
 exclude_patterns = [".*", "docs/_build", "outputs", "src", "tests"]  # only to spare the search
 
 # Markdown as GitHub reads it.

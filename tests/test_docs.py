@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+import keys_page
 import manual
 import pytest
 import yaml
@@ -149,4 +150,5 @@ def test_links_lead_somewhere(page):
 
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", prose(page))
-    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    return slugs + keys_page.anchors(prose(page))

@@ -9,14 +9,13 @@ import yaml
 from samples import ROOT
 
 import canet
-from canet.methods import interface
 
-NAMES = [*canet.__all__, *(f"methods.interface.{name}" for name in interface.__all__)]
 CONFIGS = sorted(set((ROOT / "conf").rglob("*.yaml")) - {ROOT / "conf/hydra/help/canet.yaml"})
 
 
 def test_the_api_reference_has_every_public_name():
-    assert sorted(name for names in api_page.SECTIONS.values() for name in names) == sorted(NAMES)
+    listed = [name for names in api_page.SECTIONS.values() for name in names]
+    assert sorted(listed) == sorted(canet.__all__)
 
 
 def dotted_keys(settings, prefix):
@@ -27,20 +26,23 @@ def dotted_keys(settings, prefix):
             yield prefix + key
 
 
-def test_every_config_key_is_in_the_reference_with_a_meaning():
-    page = (ROOT / "docs/keys.md").read_text("utf-8")
-    rows = re.findall(r"^\| `([\w.]+)` \| .+? \| (.*) \|$", page, re.M)
-    assert [key for key, meaning in rows if not meaning] == []
-    missing = []
+def test_every_config_key_has_a_meaning_and_one_anchor():
+    page = keys_page.page()
+    assert re.findall(r"^- .*\*\*: $", page, re.M) == []
+    keys = set()
     for path in CONFIGS:
         settings = yaml.safe_load(path.read_bytes())
         settings.pop("defaults", None)
-        assert settings.pop("_target_", "") in page
+        settings.pop("_target_", None)
         group = path.parent.relative_to(ROOT / "conf").as_posix().removesuffix("/parts")
+        if group == "experiment":
+            settings.pop("hydra")  # The page links to the file for its grid.
         prefix = "" if group in (".", "experiment") else group.replace("/", ".") + "."
         assert group == "." or path.parent.name == "parts" or f"`{group}={path.stem}`" in page
-        missing += [key for key in dotted_keys(settings, prefix) if key not in dict(rows)]
-    assert missing == []
+        keys.update(dotted_keys(settings, prefix))
+    anchors = keys_page.anchors(page)
+    assert [key for key in keys if anchors.count(key.replace(".", "-")) != 1] == []
+    assert '<a id="data-horizon"></a>**`data.horizon`**' in page
 
 
 @pytest.mark.parametrize(("name", "writer"), [("api.md", api_page), ("keys.md", keys_page)])

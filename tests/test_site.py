@@ -12,6 +12,7 @@ pytestmark = pytest.mark.slow
 PAGE = r"""# Page
 
 From $5 to $9, $x_i^2$ is in the [overview](../README.md#results) and in a [folder](../tools).
+It has a [horizon](keys.md#data-horizon).
 
 ```math
 \frac{a}{b}
@@ -27,7 +28,9 @@ def build(folder, page):
     files = {
         "README.md": "# Overview\n\n## Results\n",
         "tools/tool.py": "print('<b>')\n",
-        "docs/index.md": "# Home\n\n## Part\n\n- [Overview](../README.md)\n- [Page](page.md)\n",
+        "docs/index.md": "# Home\n\n## Part\n\n- [Overview](../README.md)\n- [Page](page.md)\n"
+        "- [Keys](keys.md)\n",
+        "docs/keys.md": '# Keys\n\n- <a id="data-horizon"></a>`data.horizon`: Periods ahead.\n',
         "docs/page.md": page,
     }
     for name, text in files.items():
@@ -39,11 +42,11 @@ def build(folder, page):
 
 
 def test_broken_links_and_equations_fail_the_build(tmp_path):
-    links = "gone.md", "../tools/gone.py", "../README.md#absent", "#nowhere"
+    links = "gone.md", "../tools/gone.py", "../README.md#absent", "#nowhere", "keys.md#no-key"
     page = "# Page\n\n$\\unheard x$ " + " ".join(f"[link]({link})" for link in links)
     result = build(tmp_path, page)
     assert result.returncode
-    for fault in ("'gone", "gone.py", "absent", "nowhere", "unheard"):
+    for fault in ("'gone", "gone.py", "absent", "nowhere", "no-key", "unheard"):
         assert fault in result.stderr
 
 
@@ -65,6 +68,10 @@ def test_the_site_works_from_files_alone_on_a_phone(tmp_path):
         assert page.locator("math").count() == 2
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         assert page.locator(".table-wrapper").evaluate("box => box.scrollWidth > box.clientWidth")
+        page.click("article >> text=horizon")
+        page.wait_for_url("**/keys.html#data-horizon")
+        assert "Periods ahead" in page.inner_text("li:has(:target)")
+        page.go_back()
         page.click("article >> text=folder")
         page.click("article >> text=tool.py")
         assert "print('<b>')" in page.inner_text("article pre")

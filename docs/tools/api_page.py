@@ -33,8 +33,8 @@ SECTIONS = {
     },
     "Your own data and methods": {
         "Dataset": "",
-        "methods.interface.IntervalMethod": "",
-        "methods.interface.Intervals": "",
+        "IntervalMethod": "",
+        "Intervals": "",
     },
 }
 

@@ -1,14 +1,18 @@
 """Writes keys.md from the files in conf/.
 
 The comment on a key's line is its meaning. The comment at the top of a file describes that choice,
-and one on a line of its own introduces the keys below it.
+and one on a line of its own introduces the keys below it. Each key has an anchor where it first
+stands, such as ``#data-horizon``, and in the site this module lets other pages link to it.
 """
 
 import itertools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
+from docutils import nodes
+from sphinx import addnodes
 
 DOCS = Path(__file__).resolve().parents[1]
 CONF = DOCS.parent / "conf"
@@ -19,16 +23,14 @@ _INTRODUCTION = """\
 # Config keys
 
 The `canet` command takes its settings as `key=value`, such as `level=0.9` or `model.shape=even`.
-Put a list in quotes, as in `'data.drop=[id,notes]'`, so that the shell leaves it alone. A default
-of `null` means that the key is not set; where CaNet then chooses a value, the meaning says which.
+Put a list in quotes, as in `'data.drop=[id,notes]'`, so that the shell leaves it alone. Each key is
+shown here with its default, and one without a default is `null`, which means that it is not set.
 
-Some keys choose a whole set of further keys: `data=table` brings `data.path`, `data.target` and the
-rest. Each such choice is a file in [`conf/`](../conf), whose `_target_` names the class or function
-that gets the keys. It can also name [your own](research.md). To see the keys in force without
-running anything, add `--cfg job` to a command.
+Some keys choose a file in [`conf/`](../conf), which brings further keys: `data=table` brings
+`data.path` and the rest. To see the keys in force without running anything, add `--cfg job`.
 """
 _GROUPS = {
-    "data": "Data",
+    "data": "Data sets",
     "model": "Models",
     "assessor": "Assessors",
     "trainer": "Trainers",
@@ -36,8 +38,7 @@ _GROUPS = {
     "experiment": "Experiments",
     "hydra/launcher": "Launchers",
 }
-# Choices that differ only in their values share a section, by their ``_target_`` or their group.
-_SHARED = {"canet.data.sets.catalog.load_dataset": "Built-in sets", "experiment": ""}
+_BUILT_IN = "canet.data.sets.catalog.load_dataset"
 
 
 @dataclass(frozen=True)
@@ -88,18 +89,24 @@ class Choice:
         return f"Shared keys ({self.name})" if self.is_part else f"`{self.group}={self.name}`"
 
 
-def _table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    cells = ([cell.replace("|", r"\|") for cell in line] for line in lines)
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+def anchor(name):
+    return name.replace(".", "-")
 
 
-def _key_tables(keys):
+def anchors(page):
+    return re.findall(r'<a id="(.+?)">', page)
+
+
+def _entry(key, default=True):
+    label = f"{key.name}={key.default}" if default and key.default != "null" else key.name
+    return f'- <a id="{anchor(key.name)}"></a>**`{label}`**: {key.meaning}'
+
+
+def _key_lists(keys):
     starts = [at for at, key in enumerate(keys) if at == 0 or key.introduction]
     for start, end in itertools.pairwise([*starts, len(keys)]):
         yield keys[start].introduction
-        rows = [[f"`{key.name}`", f"`{key.default}`", key.meaning] for key in keys[start:end]]
-        yield _table(["Key", "Default", "Meaning"], rows)
+        yield "\n".join(_entry(key) for key in keys[start:end])
 
 
 def _link(title):
@@ -108,55 +115,65 @@ def _link(title):
 
 
 def _section(choice):
-    sentences, folder = [choice.about], CONF / choice.group
+    about, folder = choice.about, CONF / choice.group
     files = [path for base in choice.bases if (path := folder / f"{base}.yaml").exists()]
     if bases := [Choice(path, choice.group) for path in files]:
-        links = (("the " if b.is_part else "the keys of ") + _link(b.title) for b in bases)
-        own = ", with these added or changed" if choice.keys else ""
-        sentences.append(f"It has {' and '.join(links)}{own}.")
-    if choice.target:
-        sentences.append(f"Its `_target_` is `{choice.target}`.")
-    return [f"### {choice.title}", " ".join(sentences), *_key_tables(choice.keys)]
+        about += f" See also {' and '.join(_link(base.title) for base in bases)}."
+    own = [key for key in choice.keys if not key.meaning.startswith("As for ")]
+    return [f"### {choice.title}", about, *_key_lists(own)]
 
 
-def _shared_section(title, choices):
-    meanings = dict.fromkeys((key.name, key.meaning) for each in choices for key in each.keys)
-    values = [{(key.name, key.default) for key in each.keys} for each in choices]
-    common = dict(set.intersection(*values))
-    keys = [
-        [f"`{name}`", f"`{common[name]}`" if name in common else "See below", meaning]
-        for name, meaning in meanings
-    ]
-    rows = []
-    for each in choices:
-        own = (f"`{key.name}: {key.default}`" for key in each.keys if key.name not in common)
-        rows.append([each.title, each.about, ", ".join(own)])
-    target = choices[0].target
-    return [
-        title and f"### {title}",
-        target and f"Their `_target_` is `{target}`.",
-        _table(["Key", "Default", "Meaning"], keys),
-        _table(["Choice", "What it is", "Its defaults"], rows),
-    ]
+def _shared_section(choices):
+    """For choices that differ only in their values. An experiment's grid stays in its file."""
+    keys = {}
+    for choice in choices:
+        for key in choice.keys:
+            if not key.name.startswith("hydra."):
+                keys.setdefault(key.name, key)
+    files = (f"- [{c.title}](../conf/{c.group}/{c.name}.yaml): {c.about}" for c in choices)
+    entries = (_entry(key, default=False) for key in keys.values())
+    return ["\n".join(files), "Their files set these keys.", "\n".join(entries)]
+
+
+def _first_anchors_only(text):
+    def keep_if_first(found):
+        return found[0] if text.index(found[0]) == found.start() else ""
+
+    return re.sub(r'<a id=".+?"></a>', keep_if_first, text)
 
 
 def page():
     top = Choice(CONF / "config.yaml")
-    parts = [_INTRODUCTION.strip(), "## General keys", *_key_tables(top.keys)]
+    parts = [_INTRODUCTION.strip(), "## General keys", *_key_lists(top.keys)]
     for group, heading in _GROUPS.items():
         parts.append(f"## {heading}")
         choices = [Choice(path, group) for path in (CONF / group).rglob("*.yaml")]
         # What most people need comes first.
         choices.sort(key=lambda c: (c.name not in ("table", "default"), c.is_part, c.name))
-        shared = {}
+        if group == "experiment":
+            parts += _shared_section(choices)
+            continue
         for choice in choices:
-            if (title := _SHARED.get(choice.target or group)) is None:
+            if choice.target != _BUILT_IN:
                 parts += _section(choice)
-            else:
-                shared.setdefault(title, []).append(choice)
-        for title, together in shared.items():
-            parts += _shared_section(title, together)
-    return "\n\n".join(filter(None, parts)) + "\n"
+        if built_in := [choice for choice in choices if choice.target == _BUILT_IN]:
+            parts += ["### Built-in sets", *_shared_section(built_in)]
+    return _first_anchors_only("\n\n".join(filter(None, parts)) + "\n")
+
+
+def _link_to_keys(app, doctree):
+    """MyST knows only the anchors of headings. It still reports those that are not keys either."""
+    for link in list(doctree.findall(addnodes.pending_xref)):
+        if link.get("reftarget") != "docs/keys":
+            continue
+        if link["reftargetid"] in anchors((app.srcdir / "docs/keys.md").read_text("utf-8")):
+            address = app.builder.get_relative_uri(app.env.docname, "docs/keys")
+            address += f"#{link['reftargetid']}"
+            link.replace_self(nodes.reference("", "", *link[0].children, refuri=address))
+
+
+def setup(app):
+    app.connect("doctree-read", _link_to_keys)
 
 
 if __name__ == "__main__":
