@@ -17,10 +17,11 @@ SCRIPTED = ("data=diabetes", "model=nnkcde", "model._target_=processes.Scripted"
 
 
 def start(folder, *words, **environment):
+    path = os.pathsep.join([str(TESTS), str(TESTS.parent / "src")])
     return subprocess.Popen(
         [sys.executable, TESTS.parent / "run.py", *words],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(TESTS)} | environment,
+        env=os.environ | {"PYTHONPATH": path} | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

@@ -1,4 +1,4 @@
-"""report=false, and the shortcuts that a sweep takes for each job."""
+"""report=false leaves a job's page to task=report."""
 
 import json
 import shutil
@@ -6,18 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hydra import compose, initialize_config_dir
-from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 from samples import houses
 
-from canet.cli.composing import share_compositions
-from canet.cli.messages import CONFIGS
 from canet.experiments.folder.record import Record
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 HOUSES = ("data.path=houses.csv", "data.target=price", "trainer.max_epochs=1")
-PAPER = (*HOUSES, "model=canet_paper")
+PAPER = (*HOUSES, "model=canet_paper", "model.members=1", "model.steps_per_epoch=5")
 
 
 @pytest.fixture
@@ -90,24 +86,3 @@ def test_the_other_tasks_leave_their_pages_too(canet, house_model):
 
 def test_report_is_true_or_false(canet):
     assert "report" in canet("report=later", succeeds=False).err
-
-
-@pytest.mark.parametrize(
-    "job",
-    [
-        "seed={} level=0.{}5 model=canet_paper model.lambda1={}e-1 +trainer.max_steps=1{}",
-        "seed={} seed=7 data.split={} data=concrete",
-        "model.members={} ~model.members +model.members=9 seed={}",
-        "level=0.{} level=0.5 level=0.{}",
-    ],
-)
-def test_a_shared_composition_gives_hydras_own_config(job):
-    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-        master = compose("config", ["hydra.sweep.dir=there"], return_hydra_config=True)
-        loader = GlobalHydra.instance().config_loader()
-        own = loader.load_sweep_config
-        share_compositions()
-        for number in (1, 2):
-            words = job.format(*[number] * 4).split()
-            found = loader.load_sweep_config(master, words)
-        assert OmegaConf.to_yaml(found) == OmegaConf.to_yaml(own(master, words))

@@ -16,6 +16,7 @@ import canet
 from canet.estimators.own import OwnMethod
 
 TABLE = "data.path=line.csv", "data.target=y"
+SALES = "data.path=sales.csv", "data.target=units"
 MINE = """
 import numpy as np
 
@@ -164,6 +165,7 @@ def test_own_methods_in_a_sweep(project, blank_figures):
     Path("conf/model/own.yaml").write_text("_target_: own.Quantiles\n")
     Path("conf/model/broken.yaml").write_text("_target_: own.Broken\n")
     sweep = "--config-dir", "conf", "-m", "hydra.sweep.dir=sweep", *TABLE, "levels=[0.5]"
+    sweep += ("report=false",)
     done = project(*sweep, "model=own,mapie,broken", succeeds=False)
     assert "own.Broken raised FileNotFoundError in fit" in done.err
     assert 'open("absent.txt")' in next(Path().glob("sweep/*/traceback.txt")).read_text()
@@ -185,7 +187,7 @@ def test_own_methods_in_a_sweep(project, blank_figures):
 
 
 @pytest.mark.slow
-def test_levels_by_hand(project):
+def test_levels_by_hand(project, blank_figures):
     words = *TABLE, "model._target_=own.Quantiles", "levels=[0.5,0.8,0.95]"
     project(*words, "hydra.run.dir=run")
     table, y = pd.read_csv("run/levels.csv"), pd.read_csv("run/predictions.csv")["y"]
@@ -207,12 +209,12 @@ def test_levels_by_hand(project):
     "words",
     [
         (*TABLE, "data.group=unit", "data.weight=w"),
-        ("data.path=sales.csv", "data.target=units", "data.time=week", "data.horizon=4"),
+        (*SALES, "data.time=week", "data.horizon=4", "data.series=[store,item]"),
     ],
 )
 def test_a_further_level_is_scored_as_a_test_at_that_level_is(project, blank_figures, words):
     sales().drop(columns="visits").to_csv("sales.csv", index=False)
-    words += ("data.series=[store,item]",) * ("data.horizon=4" in words)
+    words += ("report=false",)
     quick = "model.effort=quick", "trainer.max_epochs=1", "level=0.8"
     project(*words, *quick, "levels=[0.5,0.6]", "hydra.run.dir=run")
     project("task=test", "load=run/model", *words, "level=0.6", "levels=0.8", "hydra.run.dir=test")
@@ -225,7 +227,7 @@ def test_a_further_level_is_scored_as_a_test_at_that_level_is(project, blank_fig
 @pytest.mark.slow
 def test_learners_by_target(project, blank_figures):
     learners = "model.learners=[{_target_:sklearn.linear_model.HuberRegressor,epsilon:3}]"
-    quick = "model.effort=quick", "trainer.max_epochs=1"
+    quick = "model.effort=quick", "trainer.max_epochs=1", "report=false"
     said = project(*TABLE, *quick, learners, "hydra.run.dir=run").out
     assert "HuberRegressor 0." in said and "There is no model/ folder" in said
     run = read_json("run/run.json")
@@ -239,7 +241,7 @@ def test_learners_by_target(project, blank_figures):
 def test_seeds_with_a_backbone_are_saved_as_one_model(project, blank_figures):
     short = "model.members=2", "model.steps_per_epoch=5", "trainer.max_epochs=2"
     words = "--config-dir", "conf", "-m", "hydra.sweep.dir=sweep", *TABLE, "model=residual"
-    project(*words, *short, "seed=0,1")
+    project(*words, *short, "seed=0,1", "report=false")
     del sys.modules["mine"]
     project("task=report", "load=sweep")
     (line,) = pd.read_csv("sweep/ensembles.csv").itertuples()

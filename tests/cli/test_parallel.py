@@ -5,12 +5,15 @@ import os
 import signal
 
 import pandas as pd
+import processes
 import psutil
 import pytest
-from processes import SCRIPTED, finish, start, wait_until
+from processes import finish, start, wait_until
 
 from canet.cli.placing import gpu_slot
 
+SCRIPTED = *processes.SCRIPTED, "report=false"
+WAITING = *SCRIPTED, "+model.waits={seed1:go,seed2:go}", "seed=0,1,2,3"
 PARALLEL = "-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=sweep"
 
 
@@ -46,13 +49,18 @@ def test_a_cpu_job_sees_no_gpu(canet_command, tmp_path, monkeypatch):
     assert ((tmp_path / "started-0").read_text(), os.environ["CUDA_VISIBLE_DEVICES"]) == ("", "7")
 
 
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """The folder of a sweep that the first test to need it runs."""
+    return tmp_path_factory.mktemp("unbroken") / "sweep"
+
+
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 @pytest.mark.slow
 def test_a_stopped_sweep_leaves_no_workers_and_then_ends_as_an_unbroken_one(
-    tmp_path, canet_command, stop
+    tmp_path, canet_command, unbroken, stop
 ):
-    jobs = *SCRIPTED, "+model.waits={seed1:go,seed2:go}", "seed=0,1,2,3"
-    process = start(tmp_path, *PARALLEL, *jobs)
+    process = start(tmp_path, *PARALLEL, *WAITING)
     wait_until(lambda: len(list(tmp_path.glob("started-*"))) == 3)
     workers = psutil.Process(process.pid).children(recursive=True)
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
@@ -63,10 +71,11 @@ def test_a_stopped_sweep_leaves_no_workers_and_then_ends_as_an_unbroken_one(
     assert len(list(tmp_path.glob("sweep/*/predictions.csv"))) == 1
 
     (tmp_path / "go").touch()
-    assert canet_command("-m", *jobs, "hydra.sweep.dir=sweep").out.count("skipped") == 1
-    canet_command("-m", *jobs, "hydra.sweep.dir=unbroken")
+    assert canet_command("-m", *WAITING, "hydra.sweep.dir=sweep").out.count("skipped") == 1
+    if not unbroken.exists():
+        canet_command("-m", *WAITING, f"hydra.sweep.dir={unbroken}")
     for name in ("summary.csv", "ensembles.csv"):
-        assert (tmp_path / "sweep" / name).read_text() == (tmp_path / "unbroken" / name).read_text()
+        assert (tmp_path / "sweep" / name).read_text() == (unbroken / name).read_text()
 
 
 def is_alive(process):
@@ -77,7 +86,8 @@ def is_alive(process):
 
 @pytest.mark.slow
 def test_a_fit_stopped_by_sigterm_resumes_from_its_checkpoint(tmp_path, canet_command):
-    words = "model=canet_paper", "model.members=1", "trainer.max_epochs=40"
+    words = "model=canet_paper", "model.members=1", "trainer.max_epochs=40", "report=false"
+    words += "data=diabetes", "model.steps_per_epoch=5"
     process = start(tmp_path, *words, "checkpoint_seconds=0", "hydra.run.dir=run")
     checkpoint = tmp_path / "run/checkpoints/intervals.ckpt"
     wait_until(checkpoint.exists)

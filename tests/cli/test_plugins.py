@@ -18,7 +18,8 @@ from canet.plugins import require_allowed
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
-SWEEP = "-m", "hydra.sweep.dir=sweep", "--config-dir", "conf", "data=waves", "data.rows=150"
+WAVES = "--config-dir", "conf", "data=waves", "data.rows=150", "report=false"
+SWEEP = "-m", "hydra.sweep.dir=sweep", *WAVES
 OWN = "model=residual", "model.members=2", "model.steps_per_epoch=5", "trainer.max_epochs=2"
 RUN = "hydra.run.dir=run"
 
@@ -60,7 +61,7 @@ def edit(file, old, new):
 @pytest.mark.slow
 def test_the_example_runs_against_the_installed_command_and_ends_in_a_table(project):
     command = [Path(sys.executable).with_name("canet"), "--config-dir", "conf", "experiment=waves"]
-    subprocess.run([*command, "trainer.max_epochs=8"], check=True)
+    subprocess.run([*command, "trainer.max_epochs=8", "report=false"], check=True)
     summary, table = (
         pd.read_csv(f"outputs/waves/{name}.csv") for name in ("summary", "comparison")
     )
@@ -90,8 +91,8 @@ def test_the_heads_learn_on_images(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_a_backbone_is_saved_and_imported_only_if_allowed(project):
-    project(*SWEEP[2:], *OWN, RUN)
-    project(*SWEEP[2:], *OWN, "hydra.run.dir=again")
+    project(*WAVES, *OWN, RUN)
+    project(*WAVES, *OWN, "hydra.run.dir=again")
     assert read_json("again/metrics.json") == read_json("run/metrics.json")  # despite its dropout
     data = sys.modules.pop("mine").waves(150, 0)
     with pytest.raises(canet.CaNetError, match="would run mine.Residual.* allow=mine"):
@@ -165,7 +166,7 @@ def test_a_run_records_where_it_came_from(project):
     ):
         subprocess.run(["git", *words], check=True, capture_output=True)
     edit("mine.py", "width=32", "width=16")
-    project(*SWEEP[2:], *OWN, RUN)
+    project(*WAVES, *OWN, RUN)
     run, head = (
         read_json("run/run.json"),
         subprocess.check_output(["git", "rev-parse", "HEAD"], text=True),
@@ -182,6 +183,8 @@ def test_an_optimiser_a_scheduler_callbacks_and_a_profiler(canet_command):
     canet_command(
         *SHORT_PAPER,
         RUN,
+        "data=diabetes",
+        "report=false",
         "trainer.max_epochs=9",
         "model.optimizer={_target_:torch.optim.RMSprop,lr:0.004}",
         "model.schedule={_target_:torch.optim.lr_scheduler.StepLR,step_size:1,gamma:0.5}",

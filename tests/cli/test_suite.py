@@ -60,7 +60,7 @@ def test_a_job_follows_its_own_table_and_row(canet_command, blank_figures):
     features, y = noisy_line(200)
     features.assign(y=y).to_csv("lists/files/a.csv", index=False)
     features.assign(z=-y, id=1, note="x").to_csv("lists/files/b.csv", index=False)
-    suite = "data=suite", "data.path=lists/tables.csv"
+    suite = "data=suite", "data.path=lists/tables.csv", "report=false"
     sweep = "-m", *suite, "model=nnkcde", "hydra.sweep.dir=sweep"
     assert "also differ" not in canet_command(*sweep, "data.name=a,b").out
     runs = [json.loads(path.read_bytes()) for path in sorted(Path().glob("sweep/*/run.json"))]

@@ -13,7 +13,8 @@ from samples import ROOT, noisy_line
 
 from canet.cli import console
 
-QUICK = "model=nnkcde", "data=diabetes"
+pytestmark = pytest.mark.usefixtures("blank_figures")
+QUICK = "model=nnkcde", "data=diabetes", "report=false"
 
 
 @pytest.mark.slow
@@ -39,7 +40,7 @@ def test_a_name_that_the_terminal_cannot_show(canet_command):
     features, y = noisy_line(80)
     features.rename(columns={"a": "Δt"}).assign(y=y).to_csv("table.csv", index=False)
     with mock.patch("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252")) as terminal:
-        canet_command("model=nnkcde", "data.path=table.csv", "data.target=y")
+        canet_command("model=nnkcde", "data.path=table.csv", "data.target=y", "report=false")
     terminal.flush()
     assert rb"\u0394t" in terminal.buffer.getvalue()
 

@@ -1,6 +1,5 @@
 """A run, a sweep or a prediction replaces only what it made."""
 
-import json
 import shutil
 from pathlib import Path
 from unittest import mock
@@ -9,7 +8,10 @@ import pandas as pd
 import pytest
 from samples import SHORT_PAPER, noisy_line
 
-from canet.experiments.folder.ownership import OUTPUTS
+from canet.baselines.nnkcde import NNKCDE
+from canet.cli.tasks.registry import TASKS
+from canet.errors import CaNetError
+from canet.experiments.folder.ownership import Ledger, sweep_outputs
 from canet.experiments.folder.record import table_digest
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
@@ -31,6 +33,12 @@ def tables(canet_command):
     bounds.to_csv("bounds.csv", index=False)
 
 
+@pytest.fixture
+def trained():
+    table = pd.read_csv("line.csv")
+    NNKCDE().fit(table[["a"]], table["y"]).save("trained/model")
+
+
 def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
 
@@ -47,36 +55,44 @@ def refused(canet_command, folder, *words):
     return line
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        TRAIN,
-        PREDICT,
-        UPDATE,
-        ASSESS,
-        ("-m", *TRAIN),
-        pytest.param(TUNE, marks=pytest.mark.slow),
-        pytest.param(EXPERIMENT, marks=pytest.mark.slow),
-    ],
-    ids=["train", "predict", "update", "assess", "sweep", "tune", "experiment"],
-)
 @pytest.mark.slow
-def test_a_users_file_under_any_name_that_a_task_writes_is_kept(canet_command, words):
-    key = "hydra.sweep.dir" if "-m" in words else "hydra.run.dir"
-    if words in (PREDICT, UPDATE):
-        canet_command(*TRAIN, "hydra.run.dir=trained")
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("train", TRAIN),
+        ("predict", PREDICT),
+        ("update", UPDATE),
+        ("assess", ASSESS),
+        ("tune", TUNE),
+        ("sweep", ("-m", *TRAIN, "report=false")),
+        ("figure2", (*EXPERIMENT, "model.members=1", "report=false")),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_users_file_under_any_name_that_a_task_writes_is_kept(
+    canet_command, trained, name, words
+):
+    if task := TASKS.get(name):
+        key, owner, listed = "hydra.run.dir", "run", task.outputs.files
+    else:
+        key, owner, listed = "hydra.sweep.dir", "sweep", sweep_outputs(name)
     canet_command(*words, f"{key}=real")
     made = [path for path in Path("real").iterdir() if not (path / "job.json").exists()]
     files = [next(path.rglob("*.*")) if path.is_dir() else path for path in made]
     files = [file.relative_to("real") for file in files]
-    if "-m" not in words and words not in (PREDICT, UPDATE):
+    if task and task.fits:
         files.append(Path("checkpoints/intervals.ckpt"))
     assert len(files) >= 5
+    # The command checks all listed names in one call, so one of them stands for the rest.
+    for_the_rest = next(file for file in files if file.parts[0] in listed)
     for number, file in enumerate(files):
-        plant(f"alone{number}" / file)
+        plant((alone := f"alone{number}") / file)
         plant("all" / file)
-        line = refused(canet_command, f"alone{number}", *words, f"{key}=alone{number}")
-        assert file.parts[0] in line
+        if file.parts[0] in listed and file != for_the_rest:
+            with pytest.raises(CaNetError, match=file.parts[0]):
+                Ledger(Path(alone), owner).require_free(listed)
+        else:
+            assert file.parts[0] in refused(canet_command, alone, *words, f"{key}={alone}")
     refused(canet_command, "all", *words, f"{key}=all")
     refused(canet_command, "all", "task=report", "load=all")
 
@@ -114,7 +130,7 @@ def test_only_the_runs_own_checkpoints_are_cleared(canet_command):
 @pytest.mark.slow
 def test_a_report_or_a_prediction_replaces_its_own_file_but_not_an_edited_one(canet_command):
     canet_command(*TRAIN, "hydra.run.dir=trained")
-    canet_command("-m", *TRAIN, "hydra.sweep.dir=sweep")
+    canet_command("-m", *TRAIN, "report=false", "hydra.sweep.dir=sweep")
     for file, words in {
         "trained/report.html": ("task=report", "load=trained"),
         "sweep/summary.csv": ("task=report", "load=sweep"),
@@ -129,25 +145,7 @@ def test_a_report_or_a_prediction_replaces_its_own_file_but_not_an_edited_one(ca
 
 
 @pytest.mark.slow
-def test_folders_from_before_the_ledger_resume_and_redraw(canet_command):
-    sweep = "-m", *TRAIN, "hydra.sweep.dir=sweep"
-    canet_command(*sweep, "seed=0,1")
-    for ledger in list(Path("sweep").rglob(".canet-*")):
-        ledger.unlink()
-    finished, stopped = (path.parent for path in Path("sweep").glob("*/job.json"))
-    for name in set(OUTPUTS["train"]) - {".hydra", "model"}:
-        (stopped / name).unlink(missing_ok=True)
-    shutil.rmtree(stopped / "model")
-    record = json.loads((stopped / "job.json").read_bytes()) | {"status": "unfinished"}
-    del record["task"], record["has_checkpoints"]
-    (stopped / "job.json").write_text(json.dumps(record))
-    canet_command("task=report", f"load={finished}")
-    assert "Jobs: 2 done" in canet_command(*sweep, "seed=0,1").out
-
-
-@pytest.mark.slow
-def test_jobs_may_not_share_an_output(canet_command):
-    canet_command(*TRAIN, "hydra.run.dir=trained")
+def test_jobs_may_not_share_an_output(canet_command, trained):
     assert "o.csv" in refused(canet_command, ".", "-m", *PREDICT, "level=0.5,0.9", "output=o.csv")
     canet_command("-m", *PREDICT, "output=o.csv")
     assert len(pd.read_csv("o.csv")) == 80
@@ -155,7 +153,7 @@ def test_jobs_may_not_share_an_output(canet_command):
 
 @pytest.mark.slow
 def test_deleted_results_are_named_and_the_other_jobs_shown(canet_command):
-    canet_command("-m", *TRAIN, "seed=0,1,2", "hydra.sweep.dir=sweep")
+    canet_command("-m", *TRAIN, "seed=0,1,2", "report=false", "hydra.sweep.dir=sweep")
     first, second, _ = sorted(path.parent for path in Path("sweep").glob("*/job.json"))
     (first / "predictions.csv").unlink()
     shutil.rmtree(second / "model")

@@ -7,6 +7,8 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from canet.cli.messages import CONFIGS
+from canet.cli.tasks.registry import TASKS
+from canet.cli.tasks.task import Task
 from canet.errors import CaNetError
 
 # Paths and column names, which Hydra would split at commas, retype or interpolate.
@@ -85,21 +87,26 @@ def _saved_config_lacks() -> dict[str, str]:
 
 
 def _implied(given: dict[str, str]) -> dict[str, str]:
-    task = given.get("task")
-    reads_table = task in ("predict", "update", "monitor", "assess")
-    reads_table |= bool({"data.path", "input"} & given.keys())
-    implied = {"data": "table"} if reads_table else {}
-    if {"data.path", "data.name"} <= given.keys():
-        implied["data"] = "suite"
-    if task in ("predict", "update", "monitor", "test", "export"):
-        implied["level"] = "null"
-    if task == "test" and not (reads_table or {"data", "experiment"} & given.keys()):
-        raise CaNetError("task=test needs data=NAME, data.path=FILE or input=FILE")
+    implied = {}
+    if task := TASKS.get(given.get("task", "")):
+        implied |= task.defaults
+        if "experiment" in given:  # It chooses the data and the model.
+            implied.pop("model", None)
+        else:
+            _require_typed(task, given)
+    if {"data.path", "input"} & given.keys():
+        implied["data"] = "suite" if {"data.path", "data.name"} <= given.keys() else "table"
     if "assessor._target_" in given:
         implied["assessor"] = "default"  # It has no other key.
-    if task == "tune" and "experiment" not in given:
-        implied["model"] = "canet_paper"
     return implied
+
+
+def _require_typed(task: Task, given: dict[str, str]) -> None:
+    keys = {example.partition("=")[0] for example in task.needs_one_of}
+    if keys and not keys & given.keys():
+        *others, last = task.needs_one_of
+        choice = f"{', '.join(others)} or {last}" if others else last
+        raise CaNetError(f"task={task.name} needs {choice}")
 
 
 def as_text(override: str, sweeping: bool) -> str:

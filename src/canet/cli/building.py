@@ -12,36 +12,6 @@ if TYPE_CHECKING:
     from canet.data.sets.dataset import Dataset
     from canet.estimators.interface import IntervalMethod
 
-# Where the ``_target_`` of an earlier release's config is now, so that old runs still repeat.
-MOVED = {
-    f"canet.{old}.{name}": f"canet.{new}.{name}"
-    for old, new, names in (
-        ("data", "data.sets", "catalog.load_dataset table.load_table"),
-        ("datasets", "data.sets", "catalog.load_dataset table.load_table simulated.simulate"),
-        ("experiments.dashboard", "experiments.loggers.dashboard", "Dashboard"),
-        ("experiments.dashboard", "experiments.loggers.wandb", "WandbDashboard"),
-        ("runs", "experiments.loggers", "dashboard.Dashboard"),
-        ("runs.wandb_dashboard", "experiments.loggers.wandb", "WandbDashboard"),
-        ("runs.mlflow_dashboard", "experiments.loggers.mlflow", "MlflowDashboard"),
-        ("runs", "experiments", "loggers.dashboard.Dashboard loggers.wandb.WandbDashboard"),
-        ("runs", "experiments", "loggers.mlflow.MlflowDashboard"),
-        ("methods", "estimators", "regressor.CaNetRegressor paper.PaperCaNet"),
-        *(
-            (
-                f"{package}.baselines",
-                "baselines",
-                "nnkcde.NNKCDE qd_ens.QualityDrivenEnsemble qrf.QuantileForest "
-                "split_conformal.SplitConformal two_stage.TwoStage",
-            )
-            for package in ("methods", "estimators")
-        ),
-        ("estimators.baselines", "baselines", "cqr.ConformalizedQuantiles"),
-        ("model.assessment", "assessors.default", "Default"),
-        ("model.assessors", "assessors", "boosted.Boosted constant.Constant head.Head"),
-    )
-    for name in names.split()
-}
-
 
 def import_from(folders: Iterable[str]) -> None:
     """They come last, so that a user's file never hides a library."""
@@ -51,7 +21,7 @@ def import_from(folders: Iterable[str]) -> None:
 def target_of(group: str, settings: dict[str, Any]) -> Any:
     if "_target_" not in settings:
         raise CaNetError(f"the {group} config has no _target_")
-    return plugins.resolve(MOVED.get(settings["_target_"], settings["_target_"]))
+    return plugins.resolve(settings["_target_"])
 
 
 def build(group: str, settings: dict[str, Any], **more: Any) -> Any:
@@ -111,7 +81,7 @@ def load_data(settings: dict[str, Any]) -> "Dataset":
 
 def trainer_settings(settings: dict[str, Any]) -> dict[str, Any]:
     """With the callbacks, of which one set to null is left out."""
-    callbacks = {name: spec for name, spec in (settings.get("callbacks") or {}).items() if spec}
+    callbacks = {name: spec for name, spec in (settings["callbacks"] or {}).items() if spec}
     for name, spec in callbacks.items():
         plugins.require_spec(f"callbacks.{name}", spec)
     trainer: dict[str, Any] = settings["trainer"]

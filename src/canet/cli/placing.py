@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import Timeout
 
 from canet.cli import workers
-from canet.cli.tasks import Job, perform
+from canet.cli.tasks.task import Job
 from canet.errors import require_number
 from canet.experiments.folder.locks import file_lock
 from canet.experiments.folder.record import Record
@@ -19,7 +19,7 @@ _VISIBLE = "CUDA_VISIBLE_DEVICES"
 _hid_gpus = False
 
 
-def place(job: Job, record: Record, side_by_side: bool) -> None:
+def place(perform: Callable[[Job], None], job: Job, record: Record, side_by_side: bool) -> None:
     on_cpu = job.settings["trainer"].get("accelerator") in ("cpu", None)
     if not side_by_side:
         record.device = os.environ.get(_VISIBLE)

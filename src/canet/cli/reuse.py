@@ -2,7 +2,7 @@
 
 from canet.cli import console
 from canet.cli.building import load_data
-from canet.cli.tasks import Job
+from canet.cli.tasks.task import Job
 from canet.errors import CaNetError, require_choice
 from canet.experiments.folder.provenance import changes
 from canet.experiments.folder.record import Record
@@ -10,16 +10,11 @@ from canet.saving.files import read_json
 
 
 def reusable(earlier: Record, record: Record, job: Job) -> bool:
-    policy = job.settings.get("on_change") or "stop"
+    policy = job.settings["on_change"] or "stop"
     require_choice("on_change", policy, ("stop", "rerun", "keep"))
-    if record.task in ("predict", "update", "monitor", "export"):
+    if not job.task.follows_code:
         return True
-    if earlier.provenance:
-        found = changes(earlier.provenance, record.provenance) or _data_changes(job)
-    else:
-        # Commands that resumed a folder of the first release must not start to fail.
-        found = ["it was made by a release that recorded no code"]
-        policy = policy.replace("stop", "keep")
+    found = changes(earlier.provenance, record.provenance) or _data_changes(job)
     if not found:
         return True
     reason = f"{job.folder.name} is finished, but {' and '.join(found)}"

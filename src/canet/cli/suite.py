@@ -26,7 +26,9 @@ def table_settings(suite: dict[str, Any]) -> dict[str, Any]:
     path = Path(str(suite["path"])).expanduser()
     rows, name = _rows(path), str(suite["name"] or "")
     if name not in rows:
-        listed = ", ".join(list(rows)[:_MOST_LISTED]) + ", ..." * (len(rows) > _MOST_LISTED)
+        listed = ", ".join(list(rows)[:_MOST_LISTED])
+        if len(rows) > _MOST_LISTED:
+            listed += ", ..."
         hint = suggestion(name, rows) or f"; set data.name to one of {listed}"
         raise CaNetError(
             f"{path.name} has no table {name!r}{hint}" if name else f"no table is chosen{hint}"

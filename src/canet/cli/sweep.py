@@ -1,12 +1,11 @@
 """What happens around a sweep's jobs, however they end."""
 
-import io
 import itertools
 import re
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,19 +13,23 @@ from typing import Any
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
-from hydra.core.utils import JobReturn
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
 from canet.cli import console, workers
-from canet.cli.composing import share_compositions
+from canet.cli.identity import typed_overrides
 from canet.cli.messages import USERS_ERRORS, explain, stop
-from canet.cli.resolvers import typed_overrides
-from canet.cli.tasks import figure_formats
+from canet.cli.refusals import refusal_notes
+from canet.cli.tasks.options import figure_formats
 from canet.errors import CaNetError
+from canet.experiments.folder.migration.configs import todays_targets
 from canet.experiments.folder.ownership import RECORD, Ledger, not_ours, sweep_outputs
 from canet.experiments.folder.record import Record, job_records
+from canet.experiments.objective import LAMBDAS_DO_LITTLE
 from canet.experiments.sweeps.progress import Progress
+
+_DEFAULT_MODEL = "canet.estimators.regressor.CaNetRegressor"
+_LAMBDAS = ("model.lambda1", "model.lambda2", "model.lambda3")
 
 
 class _Sweep:
@@ -35,6 +38,7 @@ class _Sweep:
     def __init__(self, folder: Path, figures: Any, planned: list[dict[str, str]]) -> None:
         self.folder, self.figures = folder, figure_formats(figures)
         self._earlier_records, self._earlier_slurm_jobs = self._records(), self._slurm_jobs()
+        self._earlier_refusals = refusal_notes(folder)
         self._progress = Progress(folder, planned)
         self._progress.start()
 
@@ -44,6 +48,10 @@ class _Sweep:
     def _slurm_jobs(self) -> set[str]:
         """submitit names a folder after each job that it submits."""
         return {path.name.partition("_")[0] for path in self.folder.glob(".submitit/[0-9]*")}
+
+    def refusals(self) -> list[str]:
+        notes = sorted(refusal_notes(self.folder) - self._earlier_refusals)
+        return [note.read_text(encoding="utf-8") for note, _ in notes]
 
     def failures(self) -> list[str]:
         records = [Record.read(job) for job, _ in sorted(self._records() - self._earlier_records)]
@@ -65,13 +73,6 @@ class _Sweep:
 
 
 _under_way: list[_Sweep] = []
-_RETURN_VALUE = vars(JobReturn)["return_value"]
-
-
-def _quiet_return_value(job: JobReturn) -> Any:
-    """Hydra prints a line of its own before it raises a job's error, and has no switch for it."""
-    with redirect_stderr(io.StringIO()):
-        return _RETURN_VALUE.fget(job)
 
 
 class SweepCallback(Callback):
@@ -88,8 +89,8 @@ class SweepCallback(Callback):
             stop(explain(error))  # Hydra would turn an exception into a warning, and go on.
         _under_way.append(sweep)
         workers.quieten_trackers()
-        share_compositions()
-        JobReturn.return_value = _RETURN_VALUE.getter(_quiet_return_value)  # type: ignore[method-assign]
+        if _sweeps_idle_lambdas(config):
+            console.warn(LAMBDAS_DO_LITTLE)
 
 
 def _overrides(config: DictConfig) -> list[Override]:
@@ -111,6 +112,19 @@ def _planned(config: DictConfig) -> list[dict[str, str]]:
         for each in overrides
     ]
     return [typed_overrides(list(job)) for job in itertools.product(*words)]
+
+
+def _sweeps_idle_lambdas(config: DictConfig) -> bool:
+    overrides = {each.key_or_group: each for each in _overrides(config)}
+    if not any(overrides[key].is_sweep_override() for key in _LAMBDAS if key in overrides):
+        return False
+    # The config holds neither a choice that is swept, nor one that the sweeper's own keys make.
+    if (model := overrides.get("model")) and model.is_sweep_override():
+        return "canet" in model.sweep_string_iterator()
+    if model and "model" in (config.hydra.sweeper.get("params") or {}):
+        return model.value() == "canet"
+    chosen = todays_targets(OmegaConf.to_container(config.model))
+    return bool(chosen.get("_target_") == _DEFAULT_MODEL)
 
 
 def _require_one_job_per_output(config: DictConfig) -> None:
@@ -158,5 +172,7 @@ def summarised() -> Iterator[None]:
     finally:
         for sweep in _under_way:
             sweep.summarise()
+    if refusals := [reason for sweep in _under_way for reason in sweep.refusals()]:
+        raise CaNetError(refusals[0])
     if failures := [reason for sweep in _under_way for reason in sweep.failures()]:
         raise CaNetError(f"{len(failures)} of the jobs failed: {failures[0]}")

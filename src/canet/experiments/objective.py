@@ -11,14 +11,12 @@ _SIGNS = dict.fromkeys(
 _SIGNS |= {"brier_skill": -1, "auroc": -1}
 
 LAMBDAS_DO_LITTLE = (
-    "lambda1 and lambda3 do little in the default model, whose calibration sets the coverage; "
+    "the lambdas do little in the default model, whose calibration sets the coverage; "
     "sweep them on model=canet_paper"
 )
 
 
-def objective_name(given: str | None, task: str = "train") -> str:
-    """An assessor cannot change the intervals, and so not their score."""
-    name = given or ("brier_skill" if task == "assess" else "interval_score")
+def objective_name(name: str) -> str:
     require_choice("objective", name, _SIGNS)
     return name
 

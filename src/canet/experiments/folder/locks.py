@@ -33,7 +33,8 @@ def locked(path: Path) -> Iterator[None]:
         held = lock.acquire(timeout=_PATIENCE)
     except Timeout:
         # A soft lock outlives a job that was killed on another machine.
-        way_out = "; if that job has ended, remove the file" * isinstance(lock, SoftFileLock)
+        soft = isinstance(lock, SoftFileLock)
+        way_out = "; if that job has ended, remove the file" if soft else ""
         print(f"waiting for the job that holds {path}{way_out}", file=sys.stderr, flush=True)
         held = lock.acquire()
     with held:

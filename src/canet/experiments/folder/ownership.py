@@ -12,51 +12,17 @@ from pathlib import Path
 from typing import Literal
 
 from canet.errors import CaNetError
+from canet.experiments.folder.migration.ledgers import made_by_run, made_by_sweep
 from canet.saving.files import read_json, scratch_folder, write_json
 
 RECORD = "job.json"
 PROGRESS = "progress.js"  # what a sweep's page reads while the sweep runs
 RANKINGS = ("ranks.csv", "ranks.tex", "pairwise.csv", "critical_difference.pdf")
 LISTED_ROWS = "listed_rows.parquet"  # which task=report has yet to explain
-_ANY_JOB = (".hydra", "traceback.txt")
-_FIT = (
-    *_ANY_JOB,
-    *("model", "report.html", "run.json", "run.log", "metrics.json", "predictions.csv"),
-    *("validation.csv", "groups.csv", "history.csv", "stage_history.csv", "tuning.csv"),
-    *("band.csv", "points.csv", "findings.csv", "widths.csv", "worst_rows.csv"),
-    *("steps.csv", "fans.csv", "tolerance.csv", "referrals.csv", "referred_rows.csv"),
-    *("row_details.csv", "shares.csv", "levels.csv", LISTED_ROWS),
+_SWEEP_OUTPUTS = (
+    *("summary.csv", "ensembles.csv", "ensembles", "report.html"),
+    *("comparison.csv", "comparison.tex", *RANKINGS, PROGRESS),
 )
-# What each task may write. ``staged`` guards an unlisted name too, but only after the work is done.
-OUTPUTS = {
-    "train": _FIT,
-    "tune": _FIT,
-    "assess": _FIT,
-    "test": _FIT,
-    "predict": (*_ANY_JOB, "metrics.json", "intervals.csv"),
-    "export": _ANY_JOB,
-    "update": (
-        *_ANY_JOB,
-        "model",
-        "metrics.json",
-        "predictions.csv",
-        "findings.csv",
-        "update.json",
-        "batches.json",
-        "report.html",
-    ),
-    "monitor": (*_ANY_JOB, "model", "monitor.json", "batches.json", "report.html"),
-    "sweep": (
-        "summary.csv",
-        "ensembles.csv",
-        "ensembles",
-        "report.html",
-        "comparison.csv",
-        "comparison.tex",
-        *RANKINGS,
-        PROGRESS,
-    ),
-}
 
 
 def not_ours(path: Path) -> CaNetError:
@@ -117,30 +83,18 @@ class Ledger:
 
     def _read(self) -> dict[str, list[str]]:
         if not self.path.exists():
-            files = (file for name in self._unrecorded() for file in _files(self.folder, name))
+            names = made_by_run(self.folder) if self.owner == "run" else made_by_sweep(self.folder)
+            files = (file for name in names for file in _files(self.folder, name))
             return {file: [file_digest(self.folder / file)] for file in files}
         with suppress(ValueError):
             if isinstance(made := read_json(self.path), dict):
                 return made
         raise not_ours(self.path)
 
-    def _unrecorded(self) -> Iterable[str]:
-        """What the owner made in a folder from a release that kept no ledger."""
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            if self.owner == "run":
-                record = read_json(self.folder / RECORD)
-                task = "predict" if record["overrides"].get("task") == "predict" else "train"
-                return OUTPUTS[task] if record["status"] == "done" else _ANY_JOB
-            with (self.folder / "summary.csv").open(encoding="utf-8") as summary:
-                if summary.readline().endswith(",status,reason,folder\n"):
-                    jobs = map(read_json, self.folder.glob(f"*/{RECORD}"))
-                    experiments = {job.get("overrides", {}).get("experiment") for job in jobs}
-                    return [name for each in experiments for name in sweep_outputs(each)]
-        return ()
-
 
 def sweep_outputs(experiment: str | None) -> tuple[str, ...]:
-    return OUTPUTS["sweep"] + ((f"{experiment}.csv", f"{experiment}.png") if experiment else ())
+    own = [f"{experiment}.{kind}" for kind in ("csv", "tex", "png")] if experiment else []
+    return (*_SWEEP_OUTPUTS, *own)
 
 
 def _files(folder: Path, name: str) -> list[str]:

@@ -55,9 +55,9 @@ def provenance(settings: Mapping[str, Any]) -> dict[str, Any]:
 def changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     """Those that could alter a result. A new commit alone cannot."""
     found = [
-        f"{name} went from {old['versions'].get(name)} to {version}"
-        for name, version in new["versions"].items()
-        if old["versions"].get(name) != version
+        f"{name} went from {version} to {new['versions'].get(name)}"
+        for name, version in old["versions"].items()
+        if new["versions"].get(name) != version
     ]
     modules = sorted(old["code"].keys() | new["code"].keys())
     return found + [

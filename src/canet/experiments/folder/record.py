@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from canet.errors import CaNetError
 from canet.experiments.folder.locks import is_users_file, locked
+from canet.experiments.folder.migration.records import todays_record
 from canet.experiments.folder.ownership import RECORD, Ledger, file_digest, not_ours
 from canet.experiments.folder.provenance import changes
 from canet.saving.files import read_json, remove_scratch, write_json
@@ -22,10 +23,6 @@ CHECKPOINTS = "checkpoints"
 ARTIFACTS = "lightning"  # what the user's callbacks and profiler write
 SUPERSEDED = "superseded"
 FIGURES = ("run.json", "metrics.json", "predictions.csv")  # what any summary of a run reads
-_RESULTS = (*FIGURES, "model", "report.html")
-UPDATE_RESULTS = ("update.json", "metrics.json", "model")
-MONITOR_RESULTS = ("monitor.json", "model")
-_FIT_NOTHING = ("predict", "update", "monitor", "test")  # the tasks that write no checkpoints
 
 
 @dataclass
@@ -38,26 +35,26 @@ class Record:
     device: str | None = None  # the job's CUDA_VISIBLE_DEVICES
     task: str = ""
     has_checkpoints: bool = True  # False once it is known that the job left none
-    provenance: dict[str, Any] = field(default_factory=dict)  # empty in the first release's folders
+    provenance: dict[str, Any] = field(default_factory=dict)  # empty if it has no results
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])  # on a dashboard
     report: bool = True  # False if the job left its page to task=report
+    results: list[str] = field(default_factory=list)  # with none, a finished job runs again
+    redrawable: bool = True  # False if the folder never held what a page is drawn from
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         try:
-            return cls(**read_json(folder / RECORD))
-        except (ValueError, TypeError) as error:
+            return cls(**todays_record(read_json(folder / RECORD), folder))
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise CaNetError(
                 f"{folder / RECORD} is damaged or is not CaNet's; move it, or choose a new folder"
             ) from error
 
     def missing(self, folder: Path) -> list[str]:
         """The results that a finished run has lost since."""
-        if self.status != "done" or (self.task or self.overrides.get("task")) == "predict":
+        if self.status != "done":
             return []
-        own = {"update": UPDATE_RESULTS, "monitor": MONITOR_RESULTS}
-        results = (own | {"test": (*FIGURES, "report.html")}).get(self.task, _RESULTS)
-        made = [name for name in results if self.report or name != "report.html"]
+        made = [name for name in self.results if self.report or name != "report.html"]
         lost = [name for name in made if not (folder / name).exists()]
         if "model" in lost and (folder / "run.json").is_file():
             with suppress(ValueError):
@@ -113,11 +110,11 @@ def _admit(folder: Path, record: Record, outputs: Iterable[str]) -> Record | Non
             raise CaNetError(
                 f"{folder} holds a finished run with other settings or data; choose a new folder"
             )
-        if record.task != "predict":
+        if record.results:
             return earlier
     Ledger(folder, "run").require_free(outputs)
     resumable = earlier is not None and earlier.has_checkpoints
-    if record.task not in _FIT_NOTHING and not resumable and (folder / CHECKPOINTS).exists():
+    if record.has_checkpoints and not resumable and (folder / CHECKPOINTS).exists():
         raise not_ours(folder / CHECKPOINTS)
     if is_users_file(lock := folder / ".lock"):
         raise not_ours(lock)
@@ -125,7 +122,7 @@ def _admit(folder: Path, record: Record, outputs: Iterable[str]) -> Record | Non
 
 
 def _continues(earlier: Record, record: Record) -> bool:
-    same = earlier.identity == record.identity and bool(earlier.provenance)
+    same = earlier.identity == record.identity and bool(earlier.provenance and record.provenance)
     return same and not changes(earlier.provenance, record.provenance)
 
 
@@ -165,7 +162,6 @@ def claimed(
             record.run_id = earlier.run_id
         elif earlier and earlier.has_checkpoints:
             remove_checkpoints(folder / CHECKPOINTS)
-        record.has_checkpoints = record.task not in _FIT_NOTHING
         Ledger(folder, "run").start()
         write_json(folder / RECORD, asdict(record))
         try:
