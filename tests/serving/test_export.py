@@ -1,7 +1,6 @@
 """An export gives the numbers of the model that it was made from."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -37,12 +36,14 @@ def exported(model, folder, allow=()):
 
 
 def in_another_process(export, folder):
-    """The answer to the export's own example, where neither CaNet nor the user's code is found."""
+    """The answer to the export's own example, from the code that it carries."""
     script = """
-        import sys; sys.modules["canet"] = None
+        import sys
         import mlflow.pyfunc
         model = mlflow.pyfunc.load_model(sys.argv[1])
         model.predict(model.input_example).to_json("answer.json", double_precision=15)
+        ours = [module for name, module in sys.modules.items() if name.split(".")[0] == "canet"]
+        assert ours and all(module.__file__.startswith(sys.argv[1]) for module in ours)
     """
     folder.mkdir()
     command = [sys.executable, "-I", "-c", textwrap.dedent(script), Path(export).resolve()]
@@ -112,13 +113,12 @@ def test_parameters_blanks_and_pandas_own_types(listing_model, listing_export):
 
 
 @pytest.mark.slow
-def test_it_holds_no_pickle_and_no_path_and_runs_its_own_code(listing_export):
+def test_it_holds_no_pickle_and_no_path_and_leaves_the_imported_canet_in_place(listing_export):
     files = [f for f in listing_export.rglob("*.*") if "__pycache__" not in f.parts]
     assert {file.suffix for file in files} == {".json", ".py", ".safetensors", ".txt", ".yaml"}
     for file in [*files, listing_export / "MLmodel"]:
         assert str(listing_export.parent).encode() not in file.read_bytes()
-    inner = load(listing_export)._model_impl.model
-    assert re.fullmatch(r"canet_\w{12}\.estimators\.regressor", type(inner).__module__)
+    assert type(load(listing_export)._model_impl.model) is canet.CaNetRegressor
     assert sys.modules["canet"] is canet
 
 
@@ -191,6 +191,13 @@ def test_the_users_backbone_travels_with_the_export(tmp_path, monkeypatch):
     assert "\ntorch==" in (tmp_path / "served/requirements.txt").read_text()
     found = in_another_process(tmp_path / "served", tmp_path / "elsewhere")
     assert_same(found, model.predict_interval(example))
+
+    with (tmp_path / "shipped_net.py").open("a") as file:
+        file.write("Residual.forward = None\n")
+    with pytest.raises(
+        canet.CaNetError, match="another version of the export's module shipped_net"
+    ):
+        load(tmp_path / "served")
 
 
 @pytest.mark.slow

@@ -43,7 +43,8 @@ class Needs:
 
     def requirements(self, imported: set[str]) -> list[str]:
         """At the versions installed. ``imported`` is what the user's own code imports."""
-        names = {*_ALWAYS, *_PRETRAINED * bool(self.pretrained)}
+        names = set(_ALWAYS)
+        names |= set(_PRETRAINED) if self.pretrained else set()
         names |= {"torch"} if self.called else set()
         names |= {"cattrs"} if self.defining else set()
         if imported:

@@ -17,6 +17,7 @@ from canet.saving.files import replacing, scratch_folder, write_json
 from canet.saving.format import ARRAYS, MANIFEST
 from canet.serving.answers import answer
 from canet.serving.pyfunc import MODEL, SETTINGS
+from canet.serving.sources import source_digest
 
 
 class Exported(NamedTuple):
@@ -42,16 +43,18 @@ def write_export(model: Any, saved: Path, output: Path) -> Exported:
         answer(model, example)  # What cannot predict fails here, and not on a server.
     code = gather_code(needs.called, needs.defining)
     requirements = needs.requirements(code.imported)
+    sources = {name: source_digest(place) for name, place in code.own.items()}
+    settings = {"allow": needs.allow, "modules": needs.defining, "sources": sources}
     with replacing(output) as export, scratch_folder(output.parent) as parts:
         code.write(parts / "code")
-        write_json(parts / "saved" / SETTINGS, {"allow": needs.allow, "modules": code.modules})
+        write_json(parts / "saved" / SETTINGS, settings)
         (parts / "saved" / MODEL).mkdir()
         for name in (MANIFEST, ARRAYS):
             shutil.copyfile(saved / name, parts / "saved" / MODEL / name)
         with warnings.catch_warnings(action="ignore"):  # MLflow's advice on inferred signatures
             mlflow.pyfunc.save_model(
                 str(export),
-                loader_module=f"{code.package}.serving.pyfunc",
+                loader_module="canet.serving.pyfunc",
                 data_path=str(parts / "saved"),
                 code_paths=sorted(map(str, (parts / "code").iterdir())),
                 signature=signature(model),
@@ -63,4 +66,4 @@ def write_export(model: Any, saved: Path, output: Path) -> Exported:
                 },
             )
         record_contents(export)
-    return Exported(requirements, code.own, needs.pretrained)
+    return Exported(requirements, sorted(code.own), needs.pretrained)
