@@ -1,6 +1,7 @@
 """A wheel and a git URL, installed outside the checkout, each run the README's first example."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -8,11 +9,34 @@ import sys
 import manual
 import pandas as pd
 import pytest
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from samples import ROOT
 
-pytestmark = pytest.mark.slow
+SAVED = ROOT / "tests/fixtures/format1"
 
 
+def first_example():
+    """The README's commands up to the first that fits, which is cut to one job of one epoch."""
+    code = "\n".join(code for kind, code in manual.blocks(ROOT / "README.md") if kind == "bash")
+    for line in code.replace("\\\n", " ").splitlines():
+        if line.startswith("canet task=examples"):
+            yield line
+        elif line.startswith("canet "):
+            words = [w for w in shlex.split(line, comments=True) if "hydra/launcher" not in w]
+            yield shlex.join([*map(first_value, words), "trainer.max_epochs=1"])
+            return
+
+
+def first_value(word):
+    if (
+        "=" in word
+        and (parsed := OverridesParser.create().parse_override(word)).is_sweep_override()
+    ):
+        return f"{parsed.get_key_element()}={next(iter(parsed.sweep_string_iterator()))}"
+    return word
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_package_runs_the_first_example(source, tmp_path):
     if source == "wheel":
@@ -38,10 +62,12 @@ def test_the_installed_package_runs_the_first_example(source, tmp_path):
 
     assert shell("command -v canet").strip() == str(site / "bin" / "canet")
     assert str(site / "canet" / "conf") in shell("canet --info searchpath")
-    _, first_example = manual.blocks(ROOT / "README.md")[0]
-    shell(first_example)
+    shell("\n".join(first_example()))
+    (run,) = empty.rglob("run.json")
+    assert run.with_name("report.html").is_file()
 
-    assert (empty / "outputs/prices/report.html").is_file()
-    intervals = pd.read_csv(empty / "outputs/intervals.csv")
-    assert len(intervals) == len(pd.read_csv(empty / "examples/new_houses.csv"))
+    files = f"load={SAVED / 'nnkcde'}", f"input={SAVED / 'rows.csv'}", "output=intervals.csv"
+    shell(shlex.join(["canet", "task=predict", *files]))
+    intervals = pd.read_csv(empty / "intervals.csv")
+    assert len(intervals) == len(pd.read_csv(SAVED / "rows.csv"))
     assert (intervals["lower"] < intervals["upper"]).all()
