@@ -29,14 +29,21 @@ class Launch:
         self.folder = Path(runtime.output_dir)
         self.sweep = Path(self._hydra.sweep.dir).resolve() if swept else None
         self.side_by_side = swept and "joblib" in self._hydra.launcher._target_
-        self.overrides = typed_overrides(list(self._hydra.overrides.task))
-        self.name = " ".join(f"{key}={value}" for key, value in self.overrides.items())
         sources = runtime.config_sources
         self._config_dirs = [each.path for each in sources if each.provider == "command-line"]
         self._import_paths = [runtime.cwd, *self._config_dirs]
         # This may be a launcher's process.
         console.escape_unprintable()
         import_from(self._import_paths)
+
+    # These resolve interpolations, and so may raise.
+    @cached_property
+    def overrides(self) -> dict[str, str]:
+        return typed_overrides(list(self._hydra.overrides.task))
+
+    @property
+    def name(self) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.overrides.items())
 
     @cached_property
     def settings(self) -> dict[str, Any]:
