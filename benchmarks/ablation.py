@@ -15,7 +15,7 @@ from contenders import TARGET, TEST
 
 from canet import CaNetRegressor
 from canet.metrics.intervals import score
-from canet.model import default
+from canet.model import fitting, source
 from canet.model.blend import choose_learners
 from canet.model.cross_fitting import CrossFitting, Learned
 from canet.model.errors.density import ResidualUnit
@@ -40,7 +40,7 @@ PATCHES: dict[str, AbstractContextManager[Any]] = {
     "the residuals' unit": mock.patch("canet.model.errors.density.residual_units", _no_power),
     "the density's inputs": mock.patch("canet.model.errors.density._STANDARD_ERRORS", np.inf),
     "averaging the densities": mock.patch("canet.model.errors.density._PARTS", 1),
-    "the two heads": mock.patch.object(default, "fit_refiner", _zero_heads),
+    "the two heads": mock.patch.object(fitting, "fit_refiner", _zero_heads),
 }
 LEARNERS = {
     "process or network": [0],
@@ -58,9 +58,9 @@ _OWN_FITS = ("unskewed inputs", "the target's power", "cross-fitting")
 def without(part: str, memory: dict[str, Learned]) -> Iterator[None]:
     fit, memory = CrossFitting.fit, {} if part in _OWN_FITS else memory
 
-    def remembered(fitting: CrossFitting, learner: Learner, effort: Effort) -> Learned:
+    def remembered(folds: CrossFitting, learner: Learner, effort: Effort) -> Learned:
         if learner.name not in memory:
-            memory[learner.name] = fit(fitting, learner, effort)
+            memory[learner.name] = fit(folds, learner, effort)
         return memory[learner.name]
 
     def learners(*settings: Any) -> list[Learner]:
@@ -69,7 +69,7 @@ def without(part: str, memory: dict[str, Learned]) -> Iterator[None]:
         return [each for at, each in enumerate(chosen) if at not in LEARNERS.get(part, ())]
 
     with (
-        mock.patch.object(default, "choose_learners", learners),
+        mock.patch.object(source, "choose_learners", learners),
         mock.patch.object(CrossFitting, "fit", remembered),
         PATCHES.get(part, nullcontext()),
     ):

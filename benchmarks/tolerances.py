@@ -53,7 +53,7 @@ def trial(split_file: Path) -> dict[str, float]:
         return float(1 - np.mean((chance - hit) ** 2) / hit.var(ddof=0))
 
     model = fit("nothing")
-    held_out = model._out_of_fold(within=0)
+    held_out = model.out_of_fold(within=0)
     errors = (held_out["y"] - held_out["prediction"]).abs()
     within = float(errors.quantile(0.7))
     rows = model.predict_interval(X[test], within=within, accept=ACCEPT)

@@ -5,7 +5,7 @@ import json
 import math
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
 
@@ -92,6 +92,11 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     """``"; did you mean 'x'?"`` for the closest choice, or nothing if none is close."""
     close = difflib.get_close_matches(word, list(choices), n=1)
     return f"; did you mean {close[0]!r}?" if close else ""
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """The first few, in quotes."""
+    return ", ".join([*map(repr, names[:most]), "..."] if len(names) > most else map(repr, names))
 
 
 def in_quotes(name: str) -> str:

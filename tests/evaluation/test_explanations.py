@@ -6,9 +6,9 @@ import pytest
 from samples import METHODS, ROOT, configured, houses, noisy_line, quick_regressor, sales
 
 import canet
-from canet.evaluation.background import draw
-from canet.evaluation.explanations import reasons
+from canet.evaluation.explanations import explain_rows, reasons
 from canet.evaluation.shapley import shapley_values
+from canet.evaluation.typical import draw
 from canet.observer import Observer
 
 
@@ -60,7 +60,8 @@ def test_shares_add_up_and_do_not_depend_on_the_other_rows(house_model):
 def test_long_work_shows_progress(house_model, monkeypatch, capsys):
     bar = Observer.bar
     monkeypatch.setattr(Observer, "bar", lambda *given, delay: bar(*given))
-    canet.load(house_model)._explained(houses(3), "width", None, 2, Observer(progress=True))
+    model, rows = canet.load(house_model), houses(3)
+    explain_rows(model, rows, model.read(rows), model.typical_[:1], "width", 0.9, progress=True)
     assert "explaining" in capsys.readouterr().err
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,9 @@ import canet
 from canet import CaNetError, CaNetWarning
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
-from canet.data.tables.scaling import Scale
 from canet.forecasting.history import History
-from canet.forecasting.origins import as_forecasts
-from canet.model.blend import choose_learners, fit_blend
+from canet.forecasting.source import source_of
+from canet.model.blend import fit_blend
 from canet.model.cross_fitting import CrossFitting
 from canet.model.learners.learner import Effort
 from canet.model.recipe import Recipe
@@ -79,7 +79,7 @@ def test_an_update_moves_the_origin_and_the_saved_history_stays_bounded(model, t
     intervals = canet.load(tmp_path).predict_interval(table[3520:3560])
     assert intervals.equals(model.predict_interval(table[3520:3560]))
     assert np.abs((intervals["prediction"] - sales[3520:3560]) / size).mean() < 1.2
-    history = model.state_.history
+    history = model.source_.history
     longer = history.extended(*walks(weeks=300)[:2], model.schema_.encoder).trimmed()
     assert longer.values.shape == (1, 40, history.cycles.reach)
     with pytest.warns(CaNetWarning, match="40 of 80 rows are of periods that the history has"):
@@ -96,17 +96,17 @@ def test_nothing_after_an_origin_changes_a_forecast_from_it():
         schema, rows = forecaster(columns=KEYS | {"past": ["visits"]})._prepare(
             changed, sales * later
         )
-        history, recipe = (
-            History.fit(changed, rows.y, schema.encoder),
-            Recipe(300, quick=True, forecasts=True),
-        )
-        rows = as_forecasts(rows, changed, history, schema.encoder, recipe)[0]
-        relative, folds = rows.relative(), rows.scheme.folds(recipe.folds, 0)
-        fitting = CrossFitting(relative, folds, [], Scale.fit(relative.y))
-        learners = choose_learners(recipe, True, schema.encoder.n_inputs)
+        source, recipe = source_of(schema, changed, rows.y, None), Recipe(300, quick=True)
+        examples = source.examples(rows, changed, recipe)
+        rows, recipe = examples.rows, replace(examples.recipe, n_rows=300)
+        folds = rows.scheme.folds(recipe.folds, 0)
+        fitting = CrossFitting(rows.relative(), folds, [], examples.scale)
+        learners = source.learners(examples._replace(recipe=recipe), True, [])
         centres = fit_blend(learners, fitting, Effort(recipe, Training(0, None, Observer())))[1]
-        level, size = rows.frame[folds.cases, :2].T
-        found.append(np.column_stack([level + size * fitting.scale.restore(centres.centre), size]))
+        frame = rows.frame[folds.cases]
+        found.append(
+            np.column_stack([frame.absolute(fitting.scale.restore(centres.centre)), frame.scale])
+        )
     before = rows.scheme.origin[folds.cases] < 45
     assert (rows.scheme.key[folds.cases][before] >= 45).any()
     np.testing.assert_allclose(found[1][before], found[0][before], rtol=1e-6)

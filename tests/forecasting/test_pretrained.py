@@ -12,6 +12,7 @@ import torch
 
 import canet
 from canet import CaNetError, CaNetRegressor
+from canet.data.inputs import Frame
 from canet.forecasting import pretrained
 from canet.forecasting.pretrained import INPUTS, Pretrained
 from canet.model.recipe import Recipe
@@ -91,7 +92,10 @@ def test_each_row_gets_its_own_step_from_the_values_up_to_its_origin(monkeypatch
 
     monkeypatch.setattr(Pretrained, "_quantiles", onwards)
     places = np.array([[1, 10, 12], [0, 20, 21], [1, 10, 17], [0, 5, 6], [0, 1, 50]])
-    frame, tested = np.tile([4.0, 2.0], (5, 1)), np.array([True, True, True, False, True])
+    frame, tested = (
+        Frame(*np.tile([[4.0], [2.0], [0.0]], 5)),
+        np.array([True, True, True, False, True]),
+    )
     inputs = Pretrained("", "", 32, 16).inputs(
         lambda series, periods: (100.0 * series + periods)[None], places, frame, 4, tested
     )
@@ -114,7 +118,7 @@ def test_it_joins_the_blend_and_is_calibrated(model):
 
 @pytest.mark.slow
 def test_the_other_learners_ignore_its_inputs(model):
-    features = model._features(model.future_rows())[0][:, :-3].astype(np.float32)
+    features = model.read(model.future_rows()).features
     blend, blanked = model.state_.blend, features.copy()
     blanked[:, -INPUTS:] = 0
     for name, predictor in zip(blend.names, blend.predictors, strict=True):
@@ -152,7 +156,7 @@ def test_repeated_calls_run_it_once_until_the_history_changes(model, runs, tmp_p
 
 @pytest.mark.slow
 def test_a_long_table_bounds_the_paths_and_the_saved_history(runs):
-    history = fit(sales(2100)).state_.history
+    history = fit(sales(2100)).source_.history
     assert history.values.shape[2] == history.pretrained.context == 2048
     assert sum(runs) <= Recipe(8400, quick=True).pretrained_paths(512 // 16)
 
@@ -161,7 +165,7 @@ def test_a_long_table_bounds_the_paths_and_the_saved_history(runs):
 def test_a_saved_model_has_the_name_and_loads_only_if_that_is_allowed(model, tmp_path):
     model.save(tmp_path / "model")
     saved = json.loads((tmp_path / "model" / "model.json").read_text())["model"]
-    record = saved["state"]["history"]["pretrained"]
+    record = saved["source"]["history"]["pretrained"]
     assert record["name"] == NAME and len(record["revision"]) == 40
     assert (tmp_path / "model" / "arrays.safetensors").stat().st_size < 5e6
     for allow in ([], ["amazon"], ["amazon/chronos-2"]):
@@ -177,7 +181,7 @@ def test_a_saved_model_has_the_name_and_loads_only_if_that_is_allowed(model, tmp
 def test_a_folder_is_read_quietly_and_must_not_change(model, tmp_path, capfd):
     from transformers.utils import logging
 
-    own = model.state_.history.pretrained
+    own = model.source_.history.pretrained
     folder = shutil.copytree(pretrained._locate(own.name, own.revision)[0], tmp_path / "weights")
     before = logging.get_verbosity(), logging.is_progress_bar_enabled(), torch.get_rng_state()
     fitted = fit(pretrained=folder)

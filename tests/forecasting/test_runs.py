@@ -13,8 +13,10 @@ from samples import WEEKS, houses, sales
 
 import canet
 from canet.cli.main import main
+from canet.data.tables.encoding import Encoder
 from canet.data.tables.reading import TableFile
-from canet.forecasting.future import written_times
+from canet.data.tables.rules import ColumnRules
+from canet.data.tables.times import written_times
 from canet.forecasting.naive import seasonal_naive
 from canet.report.headline import naive_in_words
 
@@ -71,7 +73,7 @@ def test_a_run_says_what_was_trained_and_how_it_compares(run):
 
 
 def test_the_naive_interval_comes_from_the_series_own_changes(run):
-    history = canet.load(run / "model").state_.history
+    history = canet.load(run / "model").source_.history
     periods = history.end + np.array([1, 5, 1])
     lower, upper, prediction = seasonal_naive(history, np.array([0, 0, 6]), periods, 0.9)
     y = sales()["units"].to_numpy()[:80]
@@ -199,9 +201,10 @@ def test_a_bad_prediction_is_one_line(canet_command, run, house_model):
 def test_periods_are_written_as_the_table_has_them(form, frequency):
     times = pd.period_range("2018-01-01", periods=60, freq=frequency)
     cells = [t.strftime(form.replace("%q", str(t.quarter))) for t in times.start_time]
-    model = canet.CaNetRegressor(columns={"time": "t", "horizon": 2})
-    model.schema_ = model._prepare(pd.DataFrame({"t": cells}), np.arange(60.0))[0]
-    assert written_times(model, pd.Series(times.start_time)).tolist() == cells
+    encoder = Encoder.fit(
+        pd.DataFrame({"t": cells}), ColumnRules.parse({"time": "t", "horizon": 2})
+    )
+    assert written_times(encoder, pd.Series(times.start_time)).tolist() == cells
 
 
 def test_a_sweep_tests_earlier_stretches(canet_command, blank_figures):

@@ -14,6 +14,7 @@ from canet import CaNetError, CaNetWarning
 from canet.data.schemes import ByUnit, Rows, scheme_of
 from canet.data.tables.novelty import Novelty
 from canet.predictions import acceptance
+from canet.predictions.tolerance import Tolerance
 
 
 def gauges(rows, seed=0):
@@ -132,7 +133,7 @@ def test_the_guarantee_holds_over_draws_of_the_calibration_rows():
         X, y = gauges(500, seed + 2)
         rows = Rows(model.schema_.encoder.transform(X)[0], y, scheme_of(500))
         model.state_ = fitted().state_.calibrated_on(rows)
-        assert model._acceptance(0.9, 0.5, 0.9).guaranteed
+        assert model.predictions(new).choice(0.9, "both", Tolerance(0.5), 0.9).guaranteed
         found = model.predict_interval(new, within=0.5, accept=0.9, novelty=Novelty())
         if found["accepted"].any():
             right.append(exact(new, found)[found["accepted"]].mean())

@@ -9,19 +9,12 @@ import pandas as pd
 import pytest
 from browser import CUT_OFF, needs_browser
 
-import canet
-from canet.experiments.row_details import Allowance
+from canet.experiments import row_details
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>店"
 SHOP = "=<u>shop</u>"
 RUN = "data.path=t.csv", "data.target=y", "level=0.9", "hydra.run.dir=run"
 FOREST = *RUN, "model=qrf", "model.trees=10", "model.leaf_rows=20"
-
-
-@pytest.fixture
-def all_explained(monkeypatch):
-    """So that no test depends on the machine's speed."""
-    monkeypatch.setattr(Allowance, "rows", lambda self: 50)
 
 
 def deliveries(rows=400):
@@ -36,7 +29,7 @@ def listed():
     return json.loads(re.search(r'id="rows-data">(.*?)</script>', text)[1])
 
 
-@pytest.mark.usefixtures("all_explained", "blank_figures")
+@pytest.mark.usefixtures("blank_figures")
 def test_the_rows_and_their_reasons_are_saved_as_inert_text(canet_command):
     (table := deliveries()).to_csv("t.csv", index=False)
     canet_command(*FOREST)
@@ -57,30 +50,29 @@ def test_the_rows_and_their_reasons_are_saved_as_inert_text(canet_command):
 
 
 @pytest.mark.usefixtures("blank_figures")
-def test_a_run_with_no_time_to_spare_lists_its_rows_without_reasons(canet_command, monkeypatch):
-    monkeypatch.setattr("canet.experiments.row_details._TIME_SHARE", 0)
+def test_reasons_are_given_for_a_number_of_rows_that_the_table_sets(canet_command, monkeypatch):
     deliveries(200).to_csv("t.csv", index=False)
+    predictions_for_a_row = 8 * len(deliveries().columns)
+    monkeypatch.setattr(row_details, "_PREDICTIONS", 15 * predictions_for_a_row)
     canet_command(*FOREST)
-    assert [row[7] for row in listed()["rows"]] == [None] * 40
-    assert "none of them" in Path("run/report.html").read_text("utf-8")
-    assert not Path("run/shares.csv").exists()
+    assert [row[7] is not None for row in listed()["rows"]] == [True] * 15 + [False] * 25
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("all_explained", "blank_figures")
+@pytest.mark.usefixtures("blank_figures")
 def test_a_forecasters_rows_are_explained_with_the_history_that_they_had(
     canet_command, monkeypatch
 ):
     rng, weeks = np.random.default_rng(0), pd.date_range("2020-01-06", periods=60, freq="7D")
     table = pd.DataFrame({"week": np.tile(weeks, 4), "shop": np.repeat(list("abcd"), 60)})
     table.assign(y=rng.normal(size=(4, 60)).cumsum(1).ravel()).to_csv("t.csv", index=False)
-    widths, explained = [], canet.CaNetRegressor._explained
+    widths, explained = [], row_details.explain_rows
 
     def summed(*arguments):
         widths.append((shares := explained(*arguments)).sum(axis=1))
         return shares
 
-    monkeypatch.setattr(canet.CaNetRegressor, "_explained", summed)
+    monkeypatch.setattr(row_details, "explain_rows", summed)
     keys = "data.time=week", "data.series=[shop]", "data.horizon=4", "model.effort=quick"
     canet_command(*RUN, *keys, "trainer.max_epochs=1")
     rows = pd.read_csv("run/predictions.csv").set_index("row")
@@ -105,7 +97,6 @@ def test_many_long_rows_leave_the_page_under_a_megabyte(canet_command):
 
 @needs_browser
 @pytest.mark.slow
-@pytest.mark.usefixtures("all_explained")
 def test_rows_can_be_searched_sorted_and_chosen(canet_command, page):
     (table := deliveries()).to_csv("t.csv", index=False)
     canet_command(*FOREST)

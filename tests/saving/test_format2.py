@@ -14,6 +14,7 @@ from canet.cli.building import target_of
 from canet.experiments.loggers.dashboard import Dashboard
 from canet.experiments.loggers.mlflow import MlflowDashboard
 from canet.experiments.loggers.wandb import WandbDashboard
+from canet.saving.format import FORMAT_VERSION
 
 FIXTURES = ROOT / "tests" / "fixtures"
 SECOND = FIXTURES / "second_release"
@@ -37,7 +38,7 @@ def test_a_model_gives_every_answer_that_it_gave(name, saved_again, tmp_path):
     model = canet.load((FIXTURES if name.startswith("format2") else SECOND) / name)
     if saved_again:
         model.save(tmp_path)
-        assert read(tmp_path / "model.json")["format_version"] == 3
+        assert read(tmp_path / "model.json")["format_version"] == FORMAT_VERSION
         model = canet.load(tmp_path)
     found = every_answer(model, pd.read_csv(SECOND / "rows.csv")).dropna(axis=1, how="all")
     expected = EXPECTED.loc[name].dropna(axis=1, how="all").rename_axis(None)
@@ -95,9 +96,9 @@ def test_a_sweep_is_continued_once_the_user_accepts_the_new_code(
 @pytest.mark.parametrize(
     ("target", "dashboard"),
     [
-        ("canet.experiments.dashboard.Dashboard", Dashboard),
-        ("canet.experiments.mlflow_dashboard.MlflowDashboard", MlflowDashboard),
-        ("canet.experiments.wandb_dashboard.WandbDashboard", WandbDashboard),
+        ("canet.runs.dashboard.Dashboard", Dashboard),
+        ("canet.runs.mlflow_dashboard.MlflowDashboard", MlflowDashboard),
+        ("canet.runs.wandb_dashboard.WandbDashboard", WandbDashboard),
         ("canet.experiments.dashboard.WandbDashboard", WandbDashboard),
     ],
 )
@@ -109,7 +110,7 @@ def test_a_loggers_old_target_is_found(target, dashboard):
 @pytest.mark.parametrize(("name", "made"), [("wandb", "wandb"), ("mlflow", "mlflow.db")])
 def test_a_saved_config_with_an_old_logger_runs(canet_command, tmp_path, name, made):
     config = yaml.safe_load((RUNS / "run/.hydra/config.yaml").read_bytes())
-    target = f"canet.experiments.{name}_dashboard.{name.capitalize()}Dashboard"
+    target = f"canet.runs.{name}_dashboard.{name.capitalize()}Dashboard"
     config["logger"] = {"_target_": target, "tags": ["old"], "timeout": None}
     (tmp_path / "saved.yaml").write_text(yaml.safe_dump(config))
     assert "missed" not in canet_command("-cp", tmp_path, "-cn", "saved", "hydra.run.dir=run").err

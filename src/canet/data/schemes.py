@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from canet.data.inputs import Frame
 from canet.errors import CaNetError
 
 FOLDS = 5
@@ -18,7 +19,6 @@ FOLDS = 5
 _ENOUGH_UNITS = 300
 _MOST_RELATIVE = 40
 _LARGE_UNIT = 3  # times the median unit's rows
-_CHUNK = 16_384  # rows predicted at a time, which bounds the memory that prediction needs
 
 
 class Fold(NamedTuple):
@@ -211,6 +211,14 @@ class Scheme:
         pairs = [fold_of(parts == part) for parts in draws for part in range(fitted)]
         return Folds(pairs, list(range(len(pairs) if budget.all_serve else 1)), budget.repeats)
 
+    def mirrored(self) -> np.ndarray:
+        """A mask of the errors whose sign a fit sees reversed: half, where errors lean."""
+        return (np.random.default_rng(0).random(len(self)) < 0.5) & self.errors_lean
+
+    def stands_for_new(self) -> np.ndarray:
+        """A mask of the rows whose inputs are like those that new rows will have."""
+        return np.ones(len(self), dtype=bool)
+
     def known_cases(self, folds: Folds) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Masks of some cases, and of the cases whose errors may weigh the learners for them."""
         everything = np.ones(len(folds.cases), dtype=bool)
@@ -324,48 +332,6 @@ class InTime(Scheme):
         return 1.5 ** folds.numbers.astype(float)
 
 
-@dataclass(frozen=True)
-class FromOrigins(InTime):
-    """Each row is a forecast of the period ``key``, from the history up to its ``origin``."""
-
-    origin: np.ndarray
-    series: np.ndarray
-    backtest: np.ndarray  # the number of the fold that holds the row out, or -1 if it trains
-
-    @property
-    def evidence(self) -> float:
-        return 0.15
-
-    @property
-    def separate(self) -> float:
-        """Paths overlap, and series move together."""
-        horizons = (np.ptp(self.key) + 1) / (self.key - self.origin).max() if len(self) else 0
-        return float(horizons * math.sqrt(len(np.unique(self.series))))
-
-    @property
-    def caution(self) -> float:
-        return 1 + (2 / self.separate) ** 2
-
-    def effective_units(self, weight: np.ndarray | None) -> int:
-        # A hundred still allow a level of 0.99, and ``caution`` makes up for any fewer.
-        return min(super().effective_units(weight), max(round(self.separate), 100))
-
-    def folds(self, budget: FoldBudget, seed: int) -> Folds:
-        """A fold trains on the periods up to its first origin."""
-        trains, pairs = self.backtest < 0, []
-        for number in np.unique(self.backtest[~trains]):
-            held_out = np.flatnonzero(self.backtest == number)
-            train = np.flatnonzero(trains & (self.key <= self.origin[held_out].min()))
-            pairs.append(Fold(train, held_out))
-        return Folds([*pairs, Fold(np.flatnonzero(trains), np.arange(0))], [len(pairs)])
-
-    def known_cases(self, folds: Folds) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        origins = self.origin[folds.cases]
-        for number in np.unique(folds.numbers):
-            own = folds.numbers == number
-            yield own, self.key[folds.cases] <= origins[own].min()
-
-
 def scheme_of(
     n_rows: int, group: np.ndarray | None = None, time: np.ndarray | None = None
 ) -> Scheme:
@@ -384,7 +350,7 @@ class Rows:
     weight: np.ndarray | None = None
     stratum: np.ndarray | None = None  # the number of the row's group of ``model.by``
     step_values: tuple[Any, ...] = ()  # what each feature step has read from the table
-    frame: np.ndarray | None = None  # if a row has its own level and scale, its first columns
+    frame: Frame | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -393,7 +359,9 @@ class Rows:
         if len(indices) == len(self) and (indices == np.arange(len(self))).all():
             return self  # A copy of a large table may not fit in memory.
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        arrays = {k: v[indices] for k, v in values.items() if isinstance(v, np.ndarray)}
+        arrays: dict[str, Any] = {
+            k: v[indices] for k, v in values.items() if isinstance(v, np.ndarray | Frame)
+        }
         step_values = tuple(each[indices] for each in self.step_values)
         return replace(self, scheme=self.scheme.take(indices), step_values=step_values, **arrays)
 
@@ -404,12 +372,11 @@ class Rows:
         """With outcomes on each row's own scale, where a jump counts as a large step at most."""
         if self.frame is None:
             return self
-        y = (self.y - self.frame[:, 0]) / self.frame[:, 1]
-        return replace(self, y=y.clip(-_MOST_RELATIVE, _MOST_RELATIVE))
+        return replace(self, y=self.frame.relative(self.y).clip(-_MOST_RELATIVE, _MOST_RELATIVE))
 
     def absolute(self, values: np.ndarray) -> np.ndarray:
         """Values on each row's own scale, in the target's units."""
-        return values if self.frame is None else self.frame[:, 0] + self.frame[:, 1] * values
+        return values if self.frame is None else self.frame.absolute(values)
 
     def for_learning(self) -> Self:
         return replace(self, weight=self.scheme.learning_weights(self.weight))
@@ -418,9 +385,9 @@ class Rows:
         """How many independent rows these are worth to a calibration, and a name for them."""
         scheme = self.scheme
         count = scheme.effective_units(scheme.calibration_weights(self.weight))
-        return count, scheme.counted + " (as counted under their weights)" * (
-            count < scheme.n_units
-        )
+        if count < scheme.n_units:
+            return count, f"{scheme.counted} (as counted under their weights)"
+        return count, scheme.counted
 
     @property
     def weights(self) -> np.ndarray:
@@ -444,10 +411,6 @@ def sample_rows(n_rows: int, most: int) -> np.ndarray:
     if n_rows <= most:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(n_rows).choice(n_rows, most, replace=False))
-
-
-def chunks(n_rows: int) -> Iterator[slice]:
-    return (slice(start, start + _CHUNK) for start in range(0, n_rows, _CHUNK))
 
 
 def _numbered(keys: np.ndarray) -> np.ndarray:

@@ -16,7 +16,8 @@ from canet.assessors.head import Head
 from canet.assessors.inputs import midpoints
 from canet.assessors.interface import BoundedRows, CoverageEstimator, FittedEstimator
 from canet.assessors.own import Own
-from canet.data.schemes import chunks, sample_rows
+from canet.data.inputs import chunks
+from canet.data.schemes import sample_rows
 from canet.data.tables.encoding import Schema
 from canet.data.tables.inputs import as_numbers, as_table
 from canet.data.tables.novelty import Novelty
@@ -24,6 +25,7 @@ from canet.data.tables.rules import ColumnRules
 from canet.errors import CaNetError, require_choice, require_number
 from canet.estimators.base import TableEstimator, TrainingRows
 from canet.model.recipe import Recipe
+from canet.model.source import Source
 from canet.observer import Observer
 from canet.predictions.support import Support
 
@@ -71,7 +73,6 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
         return BUILT_IN[self.estimator]()
 
     def check_settings(self) -> None:
-        """Raise ``CaNetError`` for an impossible setting, before any data is read."""
         self._estimator()
         super().check_settings()
 
@@ -119,16 +120,16 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
             # Every estimator gets the same folds, so that their figures can be paired.
             folds = own.rows.scheme.inner_folds(seed=training.seed)
             state, coverage[used] = self._estimator().cross_fit(own, folds, training)
-        self._keep(schema, replace(state, bound_names=names))
+        self._keep(Source(schema), replace(state, bound_names=names))
         coverage[rest] = self._coverage(rows.features[rest], lower[rest], upper[rest])
         self._keep_rows(bounded, np.where(lower > upper, 0, coverage), rows.position)
         return self
 
-    def _adopt(self, X: Any, y: Any, lower: Any, upper: Any, coverage: pd.Series) -> None:
+    def adopt(self, X: Any, y: Any, lower: Any, upper: Any, coverage: pd.Series) -> None:
         """In place of a fit, ``validation_`` takes another tool's estimates."""
         require_probabilities(coverage.to_numpy(float), f"column {coverage.name!r}")
         schema, rows, bounded = self._read(X, y, lower, upper)
-        self._keep(schema, GivenAssessment(str(coverage.name)))
+        self._keep(Source(schema), GivenAssessment(str(coverage.name)))
         self._keep_rows(bounded, coverage.to_numpy(float)[rows.position], rows.position)
 
     def _keep_rows(self, bounded: BoundedRows, coverage: np.ndarray, position: np.ndarray) -> None:
@@ -142,16 +143,12 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
         return self.state_.level
 
     def claim_level(self, level: float) -> None:
-        """Record the coverage that the assessed intervals claim.
-
-        Args:
-            level: That share of outcomes.
-        """
+        """Record the coverage that the assessed intervals claim."""
         self.state_ = replace(self.state_, level=level)
 
     def _coverage(self, features: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         scale, coverage = self.schema_.scale, np.empty(len(features))
-        for rows in chunks(len(features)):
+        for rows in chunks(len(features)) if len(features) else ():
             coverage[rows] = self.state_.coverage(features[rows], lower[rows], upper[rows], scale)
         return np.where(lower > upper, 0.0, coverage)
 
@@ -169,27 +166,15 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
         Returns:
             An array with a probability for each row.
         """
-        features, _ = self._encode(X, novelty)
+        features = self.read(self.new_table(X), novelty).features
         return self._coverage(features, *self._bounds(lower, upper, len(features)))
 
     def describe(self) -> list[str]:
-        """Say how the coverage is estimated.
-
-        Returns:
-            A list of sentences.
-        """
+        """Say how the coverage is estimated, in a list of sentences."""
         return self.state_.describe()
 
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
-        """Give the settings, with what the fit chose for those that were left open.
-
-        Args:
-            n_rows: The number of training rows.
-
-        Returns:
-            A dict like that of ``get_params``, but without ``estimator``, whose settings a run
-            keeps under ``assessor``.
-        """
+        """Without ``estimator``, whose settings a run keeps under ``assessor``."""
         return {k: v for k, v in super().resolved_settings(n_rows).items() if k != "estimator"}
 
     def _saved_settings(self) -> dict[str, Any]:

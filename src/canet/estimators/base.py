@@ -1,5 +1,6 @@
 """What every fitted object shares: reading tables, saving and loading."""
 
+import copy
 import os
 import pkgutil
 import warnings
@@ -9,7 +10,7 @@ from dataclasses import asdict, dataclass
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from canet import limits, plugins
-from canet.data.schemes import Fold, Rows, Scheme, fold_of
+from canet.data.inputs import Inputs
+from canet.data.schemes import Fold, Rows, fold_of
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.inputs import as_numbers, as_table, has_names
 from canet.data.tables.novelty import Novelty
@@ -26,8 +28,8 @@ from canet.data.tables.roles import read_scheme, weights
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, key_or_argument, require_number
-from canet.evaluation.background import Background
 from canet.forecasting import pretrained
+from canet.model.source import Source
 from canet.monitoring.batches import Batch
 from canet.monitoring.profile import Profile
 from canet.monitoring.updating import Updates
@@ -37,6 +39,7 @@ from canet.saving.migrations import migrate
 
 State = TypeVar("State")
 MIN_ROWS = 10
+_KEPT_BESIDE_THE_STATE = ("updates", "typical", "profile", "batches")
 
 _KINDS: dict[str, type["TableEstimator[Any]"]] = {}
 
@@ -47,6 +50,11 @@ class TrainingRows(Rows):
     held_out: np.ndarray  # a mask of the rows that shaped neither the encoding nor the scale
     position: np.ndarray  # in the caller's X, of which rows with no weight are left out
     table: pd.DataFrame  # the caller's X
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """These rows of ``table``."""
+        return self.table if len(self) == len(self.table) else self.table.iloc[self.position]
 
     @property
     def fold(self) -> Fold:
@@ -66,7 +74,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     # The name under which it is saved, and the dataclass that holds what it learnt.
     kind: ClassVar[str]
     state_type: ClassVar[type]
-    forecasts: ClassVar[bool] = False  # whether it can learn from each series' history
+    reads_series: ClassVar[bool] = False  # whether it takes data.horizon
     reads_text: ClassVar[bool] = False
     # A run sets this for a built-in set, whose published figures came from its own column order.
     on_published_set = False
@@ -86,7 +94,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         if isinstance(self.random_state, int | float | str):
             name = key_or_argument("seed", "random_state")
             require_number(name, self.random_state, 0, 2**32 - 1, whole=True)
-        if ColumnRules.parse(self.columns).horizon and not self.forecasts:
+        if ColumnRules.parse(self.columns).horizon and not self.reads_series:
             raise CaNetError(f"{self.kind} does not read a history; data.horizon needs model=canet")
         # Here and in every fit, torch is imported late, so that predicting never needs it.
         from canet.training.trainer import check_trainer
@@ -97,21 +105,12 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         """A mask of the rows that must not shape the model. ``rows`` has no features yet."""
         return np.zeros(len(rows), dtype=bool)
 
-    def _scheme(
-        self, table: pd.DataFrame, y: np.ndarray, rules: ColumnRules, groups: Any
-    ) -> Scheme:
-        return read_scheme(table, y, rules, groups)
-
     def _needs_table_order(self) -> bool:
         """The user's backbone may read its inputs as a sequence, as a convolution does."""
         return self.on_published_set or bool(getattr(self, "backbone", None))
 
     def most_miss(self) -> float:
-        """Say how far the hardest rows may be planned to fall short of the level.
-
-        Returns:
-            How many times as often as the level allows they may miss.
-        """
+        """How many times as often as the level allows the hardest rows may be planned to miss."""
         return 1.0
 
     def _scale(self, y: np.ndarray) -> Scale:
@@ -126,7 +125,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         target = as_numbers(y, "y", len(table), rules)
         if len(table) == 1:
             raise CaNetError("1 sample is too few to fit; add rows")
-        whole, scheme = table, self._scheme(table, target, rules, groups)
+        whole, scheme = table, read_scheme(table, target, rules, groups)
         weight, position = weights(table, rules, sample_weight), np.arange(len(table))
         rows = Rows(np.empty((len(table), 0)), target, scheme, weight)
         if weight is not None and not weight.all():
@@ -155,13 +154,13 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     def _fitting(self) -> Iterator[None]:
         from canet.training.isolation import isolated
 
-        before = getattr(self, "schema_", None)
+        before = getattr(self, "source_", None)
         try:
             with isolated():
                 yield
         except BaseException:
             # Half of a new fit and half of an old one is no model.
-            if getattr(self, "schema_", None) is not before:
+            if getattr(self, "source_", None) is not before:
                 for name in [name for name in vars(self) if name.endswith("_")]:
                     delattr(self, name)
             raise
@@ -172,16 +171,30 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             seed = check_random_state(seed).randint(2**31 - 1)
         return Training(int(seed), self.trainer, observer or Observer())
 
-    def _keep(self, schema: Schema, state: State, updates: Updates | None = None) -> None:
-        self.schema_, self.state_, self.updates_ = schema, state, updates
+    def _keep(self, source: Source, state: State) -> None:
+        self.source_, self.state_, schema = source, state, source.schema
+        self.updates_: Updates | None = None
         self.batches_: list[Batch] = []
+        self.typical_: Inputs | None = None
+        self.profile_ = Profile()
         self.n_features_in_ = len(schema.encoder.names)
         if schema.named:
             self.feature_names_in_ = np.array(schema.encoder.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
-    def _new_table(self, X: Any) -> pd.DataFrame:
+    @property
+    def schema_(self) -> Schema:
+        return self.source_.schema
+
+    def with_source(self, source: Source) -> Self:
+        """A copy that reads new rows through another source. This one stays as it is."""
+        other = copy.copy(self)
+        other.source_ = source
+        return other
+
+    def new_table(self, X: Any) -> pd.DataFrame:
+        """``X`` with the training table's column names."""
         if not hasattr(self, "state_"):
             check_is_fitted(self)
         table = as_table(X)
@@ -195,37 +208,20 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         names = self.schema_.encoder.names
         return table if set(table) == set(names) else table.set_axis(names, axis=1)
 
-    def _features(self, table: pd.DataFrame) -> tuple[np.ndarray, Novelty]:
-        return self.schema_.encoder.transform(table)
-
     def unencoded_columns(self) -> list[str]:
-        """List the columns that new rows must have, though they are no features.
+        """List the columns that new rows must have, though they are no features."""
+        return self.source_.unencoded_columns
 
-        Returns:
-            Their names.
-        """
-        return []
-
-    def _encode(self, X: Any, novelty: Novelty | None) -> tuple[np.ndarray, pd.Index]:
+    def read(self, table: pd.DataFrame, novelty: Novelty | None = None) -> Inputs:
         """Rows unlike the training rows are added to ``novelty``, or else warned of."""
-        table = self._new_table(X)
-        features, found = self._features(table)
-        if novelty is not None:
-            novelty.add(found)
-        else:
-            for message in found.messages():
-                warnings.warn(message, CaNetWarning, stacklevel=3)
-        return features, table.index
+        found = Novelty() if novelty is None else novelty
+        inputs = self.source_.read(table, found)
+        for message in found.messages() if novelty is None else ():
+            warnings.warn(message, CaNetWarning, stacklevel=4)
+        return inputs
 
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
-        """Give the settings, with what the fit chose for those that were left open.
-
-        Args:
-            n_rows: The number of training rows.
-
-        Returns:
-            A dict like that of ``get_params``.
-        """
+        """Give the settings, with what a fit on this many rows chose for those left open."""
         from canet.training.trainer import DEFAULTS
 
         given = {key: value for key, value in (self.trainer or {}).items() if value is not None}
@@ -244,14 +240,6 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             settings["columns"] = {key: rules[key] for key in self.columns}
         return settings
 
-    def _background(self) -> Background | None:
-        """An assessor has none, and nor has a model of an earlier release."""
-        return getattr(self, "background_", None)
-
-    def _profile(self) -> Profile | None:
-        """Those that have no background have none."""
-        return getattr(self, "profile_", None)
-
     def _saved_validation(self) -> pd.DataFrame | None:
         return getattr(self, "validation_", None)
 
@@ -262,15 +250,25 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             folder: Where to write ``model.json`` and ``arrays.safetensors``.
         """
         check_is_fitted(self)
-        content = {"kind": self.kind, "settings": self._saved_settings(), "schema": self.schema_}
-        content |= {"updates": self.updates_} if self.updates_ else {}
-        content |= {"background": self._background()} if self._background() else {}
-        content |= {"profile": self._profile()} if self._profile() else {}
-        content |= {"batches": self.batches_} if self.batches_ else {}
+        content = {"kind": self.kind, "settings": self._saved_settings(), "source": self.source_}
+        content |= {name: getattr(self, f"{name}_") for name in _KEPT_BESIDE_THE_STATE}
         if (table := self._saved_validation()) is not None:
             columns = table.reset_index(names="row").items()
             content["validation"] = {name: values.to_numpy() for name, values in columns}
         write_model(Path(folder), content | {"state": self.state_})
+
+    @classmethod
+    def from_saved(cls, content: dict[str, Any]) -> Self:
+        """From what ``save`` wrote, with its records built."""
+        estimator, state = cls(**content["settings"]), content["state"]
+        state = _structure(state, cls.state_type) if isinstance(state, dict) else state
+        estimator._keep(content["source"], state)
+        for name in content.keys() & _KEPT_BESIDE_THE_STATE:
+            setattr(estimator, f"{name}_", content[name])
+        if "validation" in content:
+            table = pd.DataFrame(content["validation"])
+            estimator.validation_ = table.set_index("row").rename_axis(None)
+        return estimator
 
 
 def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
@@ -308,19 +306,7 @@ def _restored(saved: dict[str, Any], folder: str | os.PathLike[str]) -> Any:
                 import_module(module.name)
     if saved["kind"] not in _KINDS:
         raise CaNetError(f"{folder} holds a {saved['kind']!r}; import the module that defines it")
-    content = with_records(saved, Path(folder))
-    kind = _KINDS[content["kind"]]
-    estimator = kind(**content["settings"])
-    state = content["state"]
-    if isinstance(state, dict):
-        state = _structure(state, kind.state_type)
-    estimator._keep(content["schema"], state, content.get("updates"))
-    for name in content.keys() & {"background", "profile", "batches"}:
-        setattr(estimator, f"{name}_", content[name])
-    if "validation" in content:
-        table = pd.DataFrame(content["validation"])
-        estimator.validation_ = table.set_index("row").rename_axis(None)
-    return estimator
+    return _KINDS[saved["kind"]].from_saved(with_records(saved, Path(folder)))
 
 
 def _structure(saved: dict[str, Any], state_type: type) -> Any:

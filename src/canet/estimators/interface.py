@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -10,35 +10,41 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from canet.data.schemes import Rows, chunks
+from canet.data.inputs import Inputs
+from canet.data.schemes import Rows
 from canet.data.tables.inputs import as_quantiles, as_table, as_thresholds, has_names, plain_number
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells
 from canet.data.tables.rules import find_column, match_column
 from canet.data.tables.timelike import holding_numbered_series
-from canet.dependence.series_advice import series_advice
 from canet.dependence.warning import warn_of_dependence
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
-from canet.estimators.base import MIN_ROWS, State, TableEstimator, TrainingRows
-from canet.evaluation.background import Background, draw
-from canet.evaluation.explanations import EXPLAINED, Ownership, share_table
+from canet.estimators.base import State, TableEstimator, TrainingRows
+from canet.evaluation.explanations import EXPLAINED, explain_rows, typical_rows
+from canet.evaluation.typical import draw, most_typical, recombined
+from canet.forecasting.advice import series_advice
 from canet.metrics.clusters import row_weights
-from canet.metrics.intervals import crps
+from canet.model.ownership import Ownership
+from canet.model.source import Source
 from canet.monitoring.batches import with_batch
 from canet.monitoring.profile import Profile
-from canet.monitoring.updating import Update, new_weights, update_model
-from canet.monitoring.watch import Watch, absent_columns
+from canet.monitoring.updating import Update, learn_outcomes, new_weights
+from canet.monitoring.watch import Watch, absent_columns, monitored_level
 from canet.observer import Observer, Training
 from canet.paper.tuning import Tuning
-from canet.predictions.acceptance import Acceptance
 from canet.predictions.adaptation import Adaptation
-from canet.predictions.choice import Choice
-from canet.predictions.distribution import SIDES, Distribution
+from canet.predictions.distribution import SIDES
 from canet.predictions.intervals import Intervals
-from canet.predictions.support import Support
+from canet.predictions.predictions import DistributionPredictions, IntervalPredictions, Predictions
 from canet.predictions.tolerance import Tolerance
 
 _COLUMNS = pd.Index(Intervals._fields)
+
+
+class Fit(NamedTuple, Generic[State]):
+    source: Source
+    state: State
+    drawn: Inputs  # some training rows, among which the typical ones are chosen
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -79,10 +85,18 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def _held_out(self, rows: Rows) -> np.ndarray:
         return rows.scheme.validation()
 
+    def _learn(self, rows: TrainingRows, training: Training) -> Fit[State]:
+        drawn = Inputs(rows.features[draw(rows.weights)])
+        return Fit(self.source_, self._fit(rows, training), drawn)
+
+    def _typical(self, rows: TrainingRows, drawn: Inputs) -> Inputs | None:
+        mixed = recombined(drawn, self.ownership(rows.table, drawn).blocks())
+        return most_typical(self.predictions_of(mixed), self.level)
+
     def _validate(self, rows: TrainingRows) -> pd.DataFrame:
         """Training rows that the model has not learnt from, with their intervals."""
         own = rows.take(np.flatnonzero(rows.held_out))
-        intervals = self._predict_chunks(own.features, self.level)
+        intervals = self.predictions_of(Inputs(own.features)).intervals(self.level)
         return pd.DataFrame({"y": own.y} | intervals._asdict(), index=own.position)
 
     def _from_standard(
@@ -98,68 +112,26 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         restore = self.schema_.scale.restore
         return Intervals(restore(lower), restore(upper), restore(prediction), coverage)
 
-    def _predict_side(
-        self, features: np.ndarray, level: float, side: str, adaptation: Adaptation | None
-    ) -> Intervals:
-        intervals = self._predict(features, level)
-        if not adaptation:
-            return intervals
-        tracked = (
-            intervals if level == adaptation.level else self._predict(features, adaptation.level)
-        )
-        return adaptation.apply(intervals, adaptation.anchors(tracked), level)
+    def predictions_of(self, inputs: Inputs) -> Predictions:
+        return IntervalPredictions(inputs, self._predict, self.level, adaptation=self._adaptation)
 
-    def _predict_chunks(
-        self,
-        features: np.ndarray,
-        level: float,
-        side: str = "both",
-        adaptation: Adaptation | None = None,
-    ) -> Intervals:
-        result = np.empty((len(Intervals._fields), len(features)))
-        for rows in chunks(len(features)):
-            result[:, rows] = self._predict_side(features[rows], level, side, adaptation)
-        return Intervals(*result)
+    @property
+    def _adaptation(self) -> Adaptation | None:
+        return self.updates_.adaptation if self.updates_ else None
 
-    def _predict_adapted(self, features: np.ndarray, level: float, side: str = "both") -> Intervals:
-        adaptation = self.updates_.adaptation if self.updates_ else None
-        return self._predict_chunks(features, level, side, adaptation)
+    def predictions(self, X: Any, novelty: Novelty | None = None) -> Predictions:
+        """What every answer about the rows ``X`` is read from."""
+        return self.predictions_of(self.read(self.new_table(X), novelty))
 
-    def _median(self, features: np.ndarray) -> np.ndarray | None:
-        """As fitted, for a method that has one apart from its prediction."""
-        return None
+    def distributions(
+        self, X: Any, novelty: Novelty | None, wanted: str
+    ) -> DistributionPredictions:
+        """As ``predictions``, for a question that takes a whole distribution."""
+        self.require_distribution(wanted)
+        return cast(DistributionPredictions, self.predictions(X, novelty))
 
-    def _predict_mean(self, features: np.ndarray) -> np.ndarray:
-        return self._predict_adapted(features, self.level).prediction
-
-    def _distribution(self, features: np.ndarray) -> Distribution:
-        raise NotImplementedError
-
-    def _totals(
-        self,
-        table: pd.DataFrame,
-        features: np.ndarray,
-        totals: np.ndarray,
-        level: float,
-        groups: Any,
-    ) -> Intervals:
-        """``totals`` is the number of each row's total, from 0."""
-        raise NotImplementedError
-
-    def _windows(self, table: pd.DataFrame) -> list[np.ndarray]:
-        """The rows, in the batches that can each be predicted once those before are known."""
-        return [np.arange(len(table))]
-
-    def _in_history(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Masks of the rows that a forecaster's history has reached, and of those that it holds."""
-        return np.zeros(len(table), dtype=bool), np.zeros(len(table), dtype=bool)
-
-    def _with_history(self, table: pd.DataFrame, y: np.ndarray) -> None:
-        """A forecaster takes these outcomes into its history."""
-
-    def _support(self) -> Support | None:
-        """The values to which the method keeps its bounds, if it does."""
-        return None
+    def ownership(self, table: pd.DataFrame, like: Inputs) -> Ownership:
+        return Ownership.of(self.source_, [], like)
 
     def fit(
         self,
@@ -188,14 +160,12 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         """
         with self._fitting():
             with holding_numbered_series() as numbered:
-                self.schema_, rows = self._prepare(X, y, sample_weight, groups)
-            training = replace(self._training(observer), target_unit=self.schema_.scale.sd)
-            self.background_ = Background(rows.features[draw(rows.weights)])
-            # It may leave columns out of the schema, and add inputs to the background.
-            state = self._fit(rows, training)
-            self._keep(self.schema_, state)
-            blocks = self._ownership(rows.table, self.background_.features.shape[1]).blocks()
-            self.background_ = self._narrowed(self.background_.recombined(blocks))
+                schema, rows = self._prepare(X, y, sample_weight, groups)
+            self.source_ = Source(schema)
+            training = replace(self._training(observer), target_unit=schema.scale.sd)
+            source, state, drawn = self._learn(rows, training)
+            self._keep(source, state)
+            self.typical_ = self._typical(rows, drawn)
         self.validation_ = self._validate(rows)
         self.profile_ = self._summarise(rows)
         self._advise(rows, numbered, training.observer.checks_dependence)
@@ -212,8 +182,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         encoder, declared, advice = self.schema_.encoder, rows.scheme.declared, ""
         # A user who names units asks about new ones, and not about later periods.
         if checks and (encoder.rules.time or not declared):
-            table = rows.table if len(rows) == len(rows.table) else rows.table.iloc[rows.position]
-            advice = series_advice(table, rows.y, encoder, self.forecasts)
+            advice = series_advice(rows.cells, rows.y, encoder, self.reads_series)
         told = (checks and not declared) and warn_of_dependence(
             rows.table, rows.standardised, rows.position, encoder, self.level, advice
         )
@@ -244,32 +213,27 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Returns:
             The model itself.
         """
-        update, _ = self._update(X, y, level, groups, sample_weight)
-        drift = [f"{update.verdict.drift} {update.verdict.coverage}"] * update.verdict.test.alarm
+        table = self.new_table(X)
+        update = learn_outcomes(self, table, y, level, groups, sample_weight)
+        new, _ = self.with_update(update, table.iloc[update.rows.index])
+        self.source_, self.updates_, self.batches_ = new.source_, new.updates_, new.batches_
+        verdict = update.verdict
+        drift = [f"{verdict.drift} {verdict.coverage}"] if verdict.test.alarm else []
         for message in drift + update.warnings:
             warnings.warn(message, CaNetWarning, stacklevel=2)
         return self
 
-    def _update(
-        self,
-        X: Any,
-        y: Any,
-        level: float | None,
-        groups: Any = None,
-        sample_weight: Any = None,
-        *,
-        positions: np.ndarray | None = None,
-        source: str = "",
-    ) -> tuple[Update, Watch]:
-        """It also adds the batch to the model's history."""
-        table = self._new_table(X)
-        update = update_model(self, table, y, level, groups, sample_weight, positions)
-        rows, watch = update.rows, Watch(self)
-        new = rows.index if positions is None else np.searchsorted(positions, rows.index)
-        watch.add(table.iloc[new], rows.get("unit"))
-        watch.add_intervals(rows, row_weights(rows))
-        self.batches_ = with_batch(self.batches_, watch.updated_batch(update, source))
-        return update, watch
+    def with_update(
+        self, update: Update, table: pd.DataFrame, name: str = ""
+    ) -> tuple[Self, Watch]:
+        """A copy that has learnt from these rows, and remembers them as a batch of that name."""
+        updated = self.with_source(update.source)
+        updated.updates_ = update.updates
+        watch = Watch(updated)
+        watch.add(table, update.rows.get("unit"))
+        watch.add_intervals(update.rows, row_weights(update.rows))
+        updated.batches_ = with_batch(self.batches_, watch.updated_batch(update, name))
+        return updated, watch
 
     def monitor(self, X: Any, level: float | None = None, *, groups: Any = None) -> dict[str, Any]:
         """Check whether new rows have shifted from the training rows, without their outcomes.
@@ -286,57 +250,24 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             shifted ``columns`` by name with the most relied on first, and the
             ``expected_coverage``.
         """
-        level, watch, novelty = self._monitored_level(level), Watch(self), Novelty()
+        check_is_fitted(self)
+        level, watch, novelty = monitored_level(self, level), Watch(self), Novelty()
         table, rules, messages = as_table(X), self.schema_.encoder.rules, list[str]()
         if self.schema_.named and has_names(X):
             watch.absent = absent_columns(self.schema_.encoder, table.columns)
             X = table.assign(**dict.fromkeys(watch.absent))
-        if not len(table := self._new_table(X)):
+        if not len(table := self.new_table(X)):
             raise CaNetError("X has no rows to monitor")
         if groups is not None:
             groups = group_cells(groups, len(table))
         elif rules.group and (name := match_column(rules.group, table)):
             groups = table[name]
         weight = new_weights(self.schema_, table, None, messages)
-        self._watch(watch, table, level, groups, weight, novelty)
+        watch.predict_and_add(table, level, groups, weight, novelty)
         return watch.result(level) | {"warnings": messages + novelty.messages()}
 
-    def _monitored_level(self, level: float | None) -> float:
-        """Refuses what cannot be monitored, before any row is read."""
-        check_is_fitted(self)
-        if not self._profile():
-            raise CaNetError(
-                "this model was saved before CaNet could monitor rows, and holds no summary of its "
-                "training rows; fit it again"
-            )
-        if level is None:
-            level = self.updates_.adaptation.level if self.updates_ else self.level
-        self.check_level(level)
-        return level
-
-    def _watch(
-        self,
-        watch: Watch,
-        table: pd.DataFrame,
-        level: float,
-        groups: pd.Series | None,
-        weight: np.ndarray | None,
-        novelty: Novelty,
-    ) -> None:
-        """Adds some rows, but for those of weight zero."""
-        if weight is not None and not (counted := weight > 0).all():
-            table, weight = table[counted], weight[counted]
-            groups = None if groups is None else groups[counted]
-        if len(table):
-            watch.add_intervals(self.predict_interval(table, level, novelty=novelty), weight)
-            watch.add(table, groups)
-
     def check_level(self, level: float) -> None:
-        """Raise ``CaNetError`` if the model cannot give intervals at this level.
-
-        Args:
-            level: The share of outcomes that the intervals should hold.
-        """
+        """Raise ``CaNetError`` if the model cannot give intervals at this level."""
         require_number("level", level, 0, 1, strict=True)
         if level != self.level and not self.any_level:
             raise self._only_own_level()
@@ -347,30 +278,18 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         )
 
     def require_distribution(self, wanted: str) -> None:
-        """Raise ``CaNetError`` if the method predicts intervals only, and no whole distribution.
-
-        Args:
-            wanted: What was asked for, such as ``"quantiles"``, for the message.
-        """
+        """Raise ``CaNetError``, which names what was ``wanted``, if it predicts intervals only."""
         if not self.distributional:
             raise CaNetError(f"{self.kind} gives intervals only; {wanted} need model=canet")
 
     def check_side(self, side: str) -> None:
-        """Raise ``CaNetError`` if the method cannot give bounds on this side.
-
-        Args:
-            side: ``"both"``, ``"upper"`` or ``"lower"``.
-        """
+        """Raise ``CaNetError`` if the method cannot give bounds on this side."""
         require_choice("side", side, SIDES)
         if side != "both":
             self.require_distribution("one-sided bounds")
 
     def check_choice(self, within: Any, accept: Any, side: str = "both") -> None:
-        """Refuse a tolerance, or a share to accept, that this method cannot give.
-
-        Args:
-            within, accept, side: As in ``predict_interval``.
-        """
+        """Refuse a tolerance, or a share to accept, that this method cannot give."""
         if within is not None:
             self.require_distribution("tolerances (within)")
             Tolerance.fixed(within)
@@ -413,27 +332,18 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         self.check_level(level)
         self.check_side(side)
         self.check_choice(within, accept, side)
-        features, index = self._encode(X, novelty)
+        table = self.new_table(X)
         if within is None and accept is None:
-            values = np.column_stack(self._predict_adapted(features, level, side))
-            return pd.DataFrame(values, index, _COLUMNS.copy())
-        choice = self._choice(accept, within, level, side, X)
-        rows = choice.table(features).set_axis(index)
+            found = self.predictions_of(self.read(table, novelty)).intervals(level, side)
+            return pd.DataFrame(np.column_stack(found), table.index, _COLUMNS.copy())
+        predictions = self.distributions(table, novelty, "tolerances")
+        rules = self.schema_.encoder.rules
+        tolerance = None if within is None else Tolerance.read(within, table, rules)
+        choice = predictions.choice(level, side, tolerance, accept)
+        rows = predictions.chosen(choice).set_axis(table.index)
         if accept and novelty is None and choice.refers_all(rows["accepted"].to_numpy()):
-            warnings.warn(choice.none_accepted(features), CaNetWarning, stacklevel=2)
+            warnings.warn(predictions.none_accepted(choice), CaNetWarning, stacklevel=2)
         return rows
-
-    def _choice(self, accept: Any, within: Any, level: float, side: str, X: Any = None) -> Choice:
-        raise NotImplementedError
-
-    def _acceptance(
-        self, accept: float, within: Any, level: float, side: str = "both"
-    ) -> Acceptance:
-        return self._choice(accept, within, level, side).acceptance
-
-    def _none_accepted(self, X: Any, accept: float, within: Any, level: float) -> str:
-        choice = self._choice(accept, within, level, "both")
-        return choice.none_accepted(self._encode(X, Novelty())[0])
 
     def predict_coverage(
         self, X: Any, lower: Any, upper: Any, *, novelty: Novelty | None = None
@@ -450,16 +360,12 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Returns:
             An array with a probability for each row.
         """
-        self.require_distribution("probabilities")
-        features, _ = self._encode(X, novelty)
-        chances = np.empty(len(features))
-        lower = as_thresholds(lower, len(features), "lower")
-        upper = as_thresholds(upper, len(features), "upper")
+        rows = self.distributions(X, novelty, "probabilities")
+        lower = as_thresholds(lower, len(rows), "lower")
+        upper = as_thresholds(upper, len(rows), "upper")
         if crossed := int((lower > upper).sum()):
             raise CaNetError(f"lower is above upper in {crossed:,} rows; the two may be swapped")
-        for rows in chunks(len(features)):
-            chances[rows] = self._distribution(features[rows]).between(lower[rows], upper[rows])
-        return chances
+        return rows.between(lower, upper)
 
     def predict(self, X: Any, return_interval: bool = False) -> Any:
         """Predict each row's mean outcome.
@@ -472,9 +378,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Returns:
             An array with a number for each row, or the DataFrame of ``predict_interval``.
         """
-        if return_interval:
-            return self.predict_interval(X)
-        return self._predict_mean(self._encode(X, None)[0])
+        return self.predict_interval(X) if return_interval else self.predictions(X).mean()
 
     def predict_quantiles(
         self, X: Any, quantiles: Any, *, novelty: Novelty | None = None
@@ -490,13 +394,9 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Returns:
             A DataFrame with the index of ``X`` and a column for each quantile, named like ``q0.1``.
         """
-        self.require_distribution("quantiles")
-        shares = as_quantiles(quantiles)
-        features, index = self._encode(X, novelty)
-        values = np.empty((len(features), len(shares)))
-        for rows in chunks(len(features)):
-            values[rows] = self._distribution(features[rows]).quantiles(shares).T
-        return pd.DataFrame(values, index, [f"q{plain_number(share)}" for share in shares])
+        table, shares = self.new_table(X), as_quantiles(quantiles)
+        values = self.distributions(table, novelty, "quantiles").quantiles(shares).T
+        return pd.DataFrame(values, table.index, [f"q{plain_number(share)}" for share in shares])
 
     def predict_probability(
         self, X: Any, above: Any, *, novelty: Novelty | None = None
@@ -512,12 +412,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Returns:
             An array with a probability for each row.
         """
-        self.require_distribution("probabilities")
-        features, _ = self._encode(X, novelty)
-        thresholds, chances = as_thresholds(above, len(features)), np.empty(len(features))
-        for rows in chunks(len(features)):
-            chances[rows] = self._distribution(features[rows]).exceedance(thresholds[rows])
-        return chances
+        rows = self.distributions(X, novelty, "probabilities")
+        return rows.above(as_thresholds(above, len(rows)))
 
     def explain(self, X: Any, what: str = "width", level: float | None = None) -> pd.DataFrame:
         """Divide each row's width or prediction among the columns.
@@ -533,64 +429,15 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             A DataFrame with ``typical``, the value for a typical row, and each column's share in
             the row's distance from that. Each row sums to what ``predict_interval`` gives.
         """
-        return self._explained(X, what, level, observer=Observer(progress=None), warns=True)
-
-    def _explained(
-        self,
-        X: Any,
-        what: str,
-        level: float | None,
-        permutations: int | None = None,
-        observer: Observer | None = None,
-        *,
-        side: str = "both",
-        warns: bool = False,
-    ) -> pd.DataFrame:
-        """Each background row gives two ``permutations``. By default all are used."""
         require_choice("what", what, EXPLAINED)
         level = self.level if level is None else level
         self.check_level(level)
-        table = self._new_table(X)
-        features, index = self._encode(table, None if warns else Novelty())
-        background = self._background() or self._background_of(features)
-        used = None if permutations is None else max(permutations // 2, 1)
-
-        def explained(inputs: np.ndarray) -> np.ndarray:
-            found = self._predict_adapted(inputs, level, side)
-            values = found.upper - found.lower if what == "width" else found.prediction
-            if not np.isfinite(values).all():
-                raise CaNetError(
-                    f"the {what} is not finite at level {level:g}, so it has no shares; "
-                    "lower the level, or fit on more rows"
-                )
-            return values
-
-        ownership = self._ownership(table, background.features.shape[1])
-        compared, observer = background.features[:used], observer or Observer()
-        return share_table(explained, features, compared, ownership, observer).set_axis(index)
-
-    def _ownership(self, table: pd.DataFrame, n_inputs: int) -> Ownership:
-        encoder = self.schema_.encoder
-        return Ownership(
-            encoder.names, [c.name for c in encoder.columns for _ in range(c.n_inputs)]
-        )
-
-    def _narrowed(self, drawn: Background) -> Background:
-        found = self._predict_adapted(drawn.features, self.level)
-        return drawn.narrowed(np.column_stack([found.upper - found.lower, found.prediction]))
-
-    def _background_of(self, features: np.ndarray) -> Background:
-        """For a model of an earlier release."""
-        old = "this model was saved before CaNet gave explanations, and holds no typical rows"
-        if len(features) < MIN_ROWS:
-            raise CaNetError(f"{old}; give at least {MIN_ROWS} rows to compare, or fit it again")
-        message = f"{old}, so the rows given stand in for them; fit it again for lasting shares"
-        warnings.warn(message, CaNetWarning, stacklevel=4)
-        return self._narrowed(Background(features[draw(np.ones(len(features)))]))
+        inputs = self.read(table := self.new_table(X))
+        compared = typical_rows(self, inputs)
+        return explain_rows(self, table, inputs, compared, what, level, progress=None)
 
     def check_totals(self) -> None:
-        """Raise ``CaNetError`` if the model cannot give totals."""
-        raise CaNetError(f"{self.kind} gives intervals only; totals need model=canet")
+        self.require_distribution("totals")
 
     def predict_totals(
         self,
@@ -620,7 +467,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         level = self.level if level is None else level
         self.check_totals()
         self.check_level(level)
-        table = self._new_table(X)
+        table = self.new_table(X)
         wanted: Any = [] if by is None else np.ravel(np.array(by, dtype=object))
         names = list(dict.fromkeys(find_column(str(name), table) for name in wanted))
         if taken := [name for name in names if name in _COLUMNS]:
@@ -628,28 +475,16 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         keys, totals = table[names].reset_index(drop=True), np.zeros(len(table), dtype=int)
         if names:
             totals = keys.groupby(names, dropna=False, observed=True).ngroup().to_numpy(int)
-        features, values = self._encode(table, novelty)[0], np.empty((0, len(_COLUMNS)))
+        rows, values = self.distributions(table, novelty, "totals"), np.empty((0, len(_COLUMNS)))
         if len(table):
-            values = np.column_stack(self._totals(table, features, totals, level, groups))
+            ties = self.source_.ties(table, rows.inputs, groups)
+            values = np.column_stack(rows.totals(ties, totals, level))
         keys = keys.iloc[np.unique(totals, return_index=True)[1]].reset_index(drop=True)
         return keys.join(pd.DataFrame(values, columns=_COLUMNS.copy()))
 
     def row_crps(self, X: Any, y: np.ndarray) -> np.ndarray:
-        """Score each row's distribution by the continuous ranked probability score.
-
-        Args:
-            X: The new rows, with the columns that ``fit`` saw.
-            y: Their outcomes, as an array.
-
-        Returns:
-            An array with a score for each row, which is NaN if the method has no distribution.
-        """
-        scores = np.full(len(y), np.nan)
-        if self.distributional:
-            features, _ = self._encode(X, Novelty())
-            for rows in chunks(len(y)):
-                scores[rows] = crps(self._distribution(features[rows]).quantiles, y[rows])
-        return scores
+        """Give each row's continuous ranked probability score, or NaN without a distribution."""
+        return self.predictions(X, Novelty()).crps(y)
 
     def tune(
         self, X: Any, y: Any, epsilon: float, observer: Observer | None = None
@@ -669,17 +504,9 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return None
 
     def why_unsaved(self) -> str:
-        """Say why the model cannot be saved.
-
-        Returns:
-            The reason, or an empty string if it can be saved.
-        """
+        """The reason, or nothing if it can be saved."""
         return ""
 
     def describe(self) -> list[str]:
-        """Say what the fit chose.
-
-        Returns:
-            A list of sentences.
-        """
+        """Say what the fit chose, in a list of sentences."""
         return []

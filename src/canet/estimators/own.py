@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from canet import plugins
+from canet.data.inputs import Inputs
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
-from canet.evaluation.background import Background
 from canet.observer import Training
 from canet.predictions.intervals import Intervals
 
@@ -165,10 +165,7 @@ class OwnMethod(IntervalMethod[OwnFit]):
     def _needs_table_order(self) -> bool:
         return True
 
-    def _narrowed(self, drawn: Background) -> Background:
-        return drawn
-
-    def _background(self) -> None:
+    def _typical(self, rows: TrainingRows, drawn: Inputs) -> None:
         """Explaining takes thousands of predictions, and this method may be slow or random."""
 
     def why_unsaved(self) -> str:

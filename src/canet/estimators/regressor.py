@@ -13,38 +13,33 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from canet import limits
-from canet.data.schemes import FOLDS, FromOrigins, Rows, chunks
+from canet.data.inputs import Inputs
+from canet.data.schemes import FOLDS, Rows
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.roles import group_cells, moments, units
-from canet.data.tables.rules import match_column
-from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
 from canet.estimators.base import TrainingRows
-from canet.estimators.interface import IntervalMethod
-from canet.evaluation.background import Background, draw
-from canet.evaluation.explanations import HISTORY, Ownership, unused_name
-from canet.forecasting.history import History
-from canet.forecasting.origins import as_forecasts
-from canet.forecasting.pretrained import INPUTS, Pretrained, PretrainedLearner, check_pretrained
+from canet.estimators.interface import Fit, IntervalMethod
+from canet.evaluation.typical import draw
+from canet.forecasting.pretrained import check_pretrained
+from canet.forecasting.source import source_of
 from canet.model.calibration.ladder import MOST_MISS
 from canet.model.calibration.strata import Strata
-from canet.model.default import DefaultModel, Plan, fit_default
+from canet.model.default import DefaultModel
 from canet.model.features.category_means import CategoryMeans
 from canet.model.features.step import FeatureStep, choose_steps
 from canet.model.features.text import TextReading
+from canet.model.fitting import Plan, fit_default
 from canet.model.learners.given import given_learners
 from canet.model.learners.learner import Learner
+from canet.model.ownership import Ownership
 from canet.model.recipe import Recipe
 from canet.observer import Training
-from canet.predictions.adaptation import Adaptation
 from canet.predictions.calibration import SHAPES
 from canet.predictions.choice import Choice
 from canet.predictions.conformal import calibration_split, require_calibration_rows
-from canet.predictions.distribution import Distribution
-from canet.predictions.intervals import Intervals
+from canet.predictions.predictions import DistributionPredictions
 from canet.predictions.support import Support
 from canet.predictions.tolerance import Tolerance
-from canet.predictions.totals import Ties, label_numbers
 from canet.training.settings import check_network
 
 
@@ -104,7 +99,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
 
     kind = "canet"
     state_type = DefaultModel
-    distributional = forecasts = reads_text = True
+    distributional = reads_series = reads_text = True
     feature_steps: ClassVar[Sequence[type[FeatureStep]]] = (CategoryMeans, TextReading)
 
     def _lambdas(self) -> dict[str, float]:
@@ -112,7 +107,6 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         return {name: value for name, value in given.items() if value is not None}
 
     def check_settings(self) -> None:
-        """Raise ``CaNetError`` for an impossible setting, before any data is read."""
         super().check_settings()
         check_network(**self._lambdas())
         require_choice("calibration", self.calibration, ("cross", "split"))
@@ -151,57 +145,41 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
     def _by(self) -> list[str]:
         return [] if self.by is None else [str(name) for name in np.ravel(self.by)]
 
-    def _fit(self, rows: TrainingRows, training: Training) -> DefaultModel:
-        support, (seen, aside) = Support(self.minimum, self.maximum), rows.fold
+    def _learn(self, rows: TrainingRows, training: Training) -> Fit[DefaultModel]:
+        support, (seen, aside), table = Support(self.minimum, self.maximum), rows.fold, rows.cells
         support.require(rows.y)
         if self.support:
             support = Support.infer(rows.y[seen], self.minimum, self.maximum)
-        encoder, scale = self.schema_.encoder, self.schema_.scale
-        table = rows.table if len(rows) == len(rows.table) else rows.table.iloc[rows.position]
-        history = self._history(table, rows.y)
-        steps, step_values = choose_steps(self.feature_steps, table, encoder, rows, seen)
+        source = source_of(self.schema_, table, rows.y, self.pretrained)
+        steps, step_values = choose_steps(self.feature_steps, table, source.encoder, rows, seen)
         read = [step.column for step in steps if isinstance(step, TextReading)]
-        encoder = encoder.reading_texts(read, "that did not help on held-out rows")
-        self.schema_ = replace(self.schema_, encoder=encoder)
+        encoder = source.encoder.reading_texts(read, "that did not help on held-out rows")
         strata = Strata.learn(table, self._by(), encoder) if self._by() else None
+        source = replace(source, schema=replace(source.schema, encoder=encoder), strata=strata)
         stratum = strata.numbers(table, encoder) if strata else None
         rows = replace(rows, stratum=stratum, step_values=step_values)
-        own: Rows = rows.take(seen)
+
         recipe = Recipe(len(seen), self.members, self.effort == "quick")
-        learners = given_learners(encoder, self.learners or [])
-        if history:
-            own, seen, recipe = as_forecasts(own, table, history, encoder, recipe)
-            scale = Scale.fit(own.relative().y)
-        if history and history.pretrained:
-            learners.append(
-                PretrainedLearner(history.pretrained.name, own.features.shape[1] - INPUTS)
-            )
-        asked = self.trees, learners, steps, self.level, self.shape, self._lambdas()
-        plan = Plan(*asked, scale, support, encoder, strata, history)
-        model = fit_default(own, plan, recipe, training)
+        examples = source.examples(rows.take(seen), table, recipe)
+        learners = source.learners(
+            examples, self.trees, given_learners(encoder, self.learners or [])
+        )
+        plan = Plan(self.level, self.shape, self._lambdas(), support, learners, steps)
+        model = fit_default(source, examples, plan, training)
         model = replace(model, rows=rows.position[seen[model.rows]])
         model = model.calibrated_on(rows.take(aside)) if len(aside) else model
-        self.background_ = _drawn_background(model, own)
-        if message := model.small_strata():
+        if strata and (message := strata.too_small(model.calibration)):
             warnings.warn(message, CaNetWarning, stacklevel=3)
-        return model
+        own = examples.rows
+        drawn = own.take(draw(own.weights * own.scheme.stands_for_new()))
+        return Fit(source.trimmed(), model, model.inputs_of(drawn))
 
-    def _history(self, table: pd.DataFrame, y: np.ndarray) -> History | None:
-        rules = self.schema_.encoder.rules
-        if self.pretrained and not rules.horizon:
-            raise CaNetError("model.pretrained forecasts series; set data.horizon, or leave it out")
-        if not rules.horizon:
-            return None
-        if rules.forecast:
-            raise CaNetError(
-                "with data.horizon, leave out data.forecast; its column is read as known ahead"
-            )
-        history = History.fit(table, y, self.schema_.encoder)
-        if not self.pretrained:
-            return history
-        return replace(
-            history, pretrained=Pretrained.find(os.fspath(self.pretrained), history.cycles)
-        )
+    def read(self, table: pd.DataFrame, novelty: Novelty | None = None) -> Inputs:
+        inputs, encoder = super().read(table, novelty), self.schema_.encoder
+        return self.state_.inputs(inputs, [step.read(table, encoder) for step in self.state_.steps])
+
+    def predictions_of(self, inputs: Inputs) -> DistributionPredictions:
+        return DistributionPredictions(inputs, self.state_, adaptation=self._adaptation)
 
     @cached_property
     def validation_(self) -> pd.DataFrame:
@@ -210,51 +188,25 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         It is a DataFrame with ``y`` and the columns of ``predict_interval``, indexed by position in
         the training table. A loaded model has it too.
         """
-        return self._out_of_fold()
+        return self.out_of_fold()
 
     def _validate(self, rows: TrainingRows) -> pd.DataFrame:
-        return self._out_of_fold()
+        return self.out_of_fold()
 
-    def _out_of_fold(self, within: Any = None, accept: float | None = None) -> pd.DataFrame:
-        model, estimate = self.state_, self.state_.coverage
-        choice = self._choice(accept, within, model.calibration.level, "both")
-        found = replace(choice, adaptation=None).columns(estimate.held_out)
-        table = pd.DataFrame({"y": estimate.y} | found, index=model.rows)
-        if model.history:  # Any of a row's origins, or the shortest steps would stand for all.
-            table = table.sample(frac=1, random_state=0).sort_index(kind="stable")
-        # Else a row that several backtests forecast is shown from the latest origin before it.
-        return table[~table.index.duplicated(keep="last")]
+    def out_of_fold(self, within: Any = None, accept: float | None = None) -> pd.DataFrame:
+        """As ``validation_``, at a fixed tolerance or with the accepted rows marked."""
+        model, tolerance = self.state_, None if within is None else Tolerance.fixed(within)
+        level, estimate = model.calibration.level, model.coverage
+        choice = Choice(estimate, model.trial, None, level, "both", tolerance, accept)
+        columns = {"y": estimate.y} | choice.columns(estimate.held_out)
+        return self.source_.once_each(pd.DataFrame(columns, index=model.rows))
 
-    def _features(self, table: pd.DataFrame) -> tuple[np.ndarray, Novelty]:
-        features, novelty = super()._features(table)
-        model, encoder, stratum = self.state_, self.schema_.encoder, None
-        if model.strata:
-            stratum = model.strata.numbers(table, encoder)
-            novelty.add(
-                Novelty.count(0, {"stratum": dict.fromkeys(model.strata.names, stratum == 0)})
-            )
-        step_values = [step.read(table, encoder) for step in model.steps]
-        if not model.history:
-            return model.inputs(features, step_values, stratum), novelty
-        found = model.history.read(table, encoder, novelty)
-        features = found.after(features, encoder.inputs_of(model.history.time).start)
-        return np.hstack([model.inputs(features, step_values, stratum), found.frame]), novelty
-
-    def _ownership(self, table: pd.DataFrame, n_inputs: int) -> Ownership:
-        model, encoder, plain = (
-            self.state_,
-            self.schema_.encoder,
-            super()._ownership(table, n_inputs),
-        )
-        stepped = []
+    def ownership(self, table: pd.DataFrame, like: Inputs) -> Ownership:
+        stepped, encoder = [], self.schema_.encoder
         with warnings.catch_warnings(action="ignore", category=CaNetWarning):  # given already
-            for step in model.steps:  # Only a step's answer shows how many inputs it adds.
+            for step in self.state_.steps:  # Only a step's answer shows how many inputs it adds.
                 stepped += [step.column] * step.transform(step.read(table[:1], encoder)).shape[1]
-        history = [unused_name(HISTORY, plain.names)] if model.history else []
-        frame = history * 3
-        lags = history * (n_inputs - len(plain.owners + stepped + frame) - bool(model.strata))
-        before = plain.owners + lags + stepped
-        return Ownership(plain.names + history, before + frame, model.strata, len(before))
+        return Ownership.of(self.source_, stepped, like)
 
     def future_rows(self) -> pd.DataFrame:
         """List each series' next ``horizon`` periods, for a model that was fitted with a horizon.
@@ -264,141 +216,21 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             and pass it to ``predict_interval``.
         """
         check_is_fitted(self)
-        if not self.state_.history:
-            raise CaNetError("only a model that was fitted with data.horizon has future rows")
-        return self.state_.history.future_rows(self.schema_.encoder)
-
-    def _in_history(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if not (history := self.state_.history):
-            return super()._in_history(table, y)
-        series, periods, _ = history.places(table, self.schema_.encoder)
-        return periods <= history.origins(series), history.at(series, periods)[0] == y
-
-    def _with_history(self, table: pd.DataFrame, y: np.ndarray) -> None:
-        if history := self.state_.history:
-            history = history.extended(table, y, self.schema_.encoder).trimmed()
-            self.state_ = replace(self.state_, history=history)
-
-    def _windows(self, table: pd.DataFrame) -> list[np.ndarray]:
-        if not (history := self.state_.history):
-            return super()._windows(table)
-        periods = history.places(table, self.schema_.encoder).periods
-        numbers = (periods - history.end - 1).clip(0) // history.horizon
-        return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
-
-    def unencoded_columns(self) -> list[str]:
-        """List the columns that new rows must have, though they are no features.
-
-        Returns:
-            Their names.
-        """
-        names, history = self.state_.strata.names if self.state_.strata else [], self.state_.history
-        names = list(dict.fromkeys(names + (history.columns[: history.n_keys] if history else [])))
-        return [name for name in names if name in self.schema_.encoder.left_out]
-
-    def _predict_side(
-        self, features: np.ndarray, level: float, side: str, adaptation: Adaptation | None
-    ) -> Intervals:
-        distribution = self.state_.updated(features, adaptation, *[level] * (side == "both"))
-        return self.state_.coverage.intervals(distribution, level, side)
-
-    def _predict(self, features: np.ndarray, level: float) -> Intervals:
-        return self._predict_side(features, level, "both", None)
-
-    def _choice(self, accept: Any, within: Any, level: float, side: str, X: Any = None) -> Choice:
-        tolerance = None
-        if within is not None and X is not None:
-            tolerance = Tolerance.read(within, self._new_table(X), self.schema_.encoder.rules)
-        elif within is not None:
-            tolerance = Tolerance.fixed(within) or Tolerance(np.empty(0))
-        adaptation = self.updates_.adaptation if self.updates_ else None
-        return Choice(self.state_, adaptation, level, side, tolerance, accept)
-
-    def _median(self, features: np.ndarray) -> np.ndarray:
-        return np.concatenate(
-            [self.state_.distribution(features[at]).quantile(0.5) for at in chunks(len(features))]
-        )
-
-    def _distribution(self, features: np.ndarray) -> Distribution:
-        return self.state_.updated(features, self.updates_.adaptation if self.updates_ else None)
+        return self.source_.future_rows()
 
     def check_totals(self) -> None:
-        """Raise ``CaNetError`` if the model is not fitted, or lacks what totals need."""
         check_is_fitted(self)
         if not self.state_.copula:
             raise CaNetError("this model was saved before CaNet gave totals; fit it again")
-
-    def _totals(
-        self,
-        table: pd.DataFrame,
-        features: np.ndarray,
-        totals: np.ndarray,
-        level: float,
-        groups: Any,
-    ) -> Intervals:
-        assert self.state_.copula
-        ties = self._ties(table, features, groups)
-        if ties.unit is None and self.state_.copula.unit_share > 0.02:
-            warnings.warn(
-                "rows of one unit share their errors, but these rows name no unit, so each counts "
-                "as a unit of its own; if some share one, give the column of data.group, or groups",
-                CaNetWarning,
-                stacklevel=3,
-            )
-        found = self.state_.copula.totals(
-            lambda rows: self._distribution(features[rows]), ties, totals, level
-        )
-        alone = np.flatnonzero(np.bincount(totals)[totals] == 1)
-        if self.state_.calibration.shape == "even":  # Such a total is then the row's interval.
-            found.coverage[totals[alone]] = self._predict_adapted(features[alone], level).coverage
-        return found
-
-    def _ties(self, table: pd.DataFrame, features: np.ndarray, groups: Any) -> Ties:
-        encoder, rules = self.schema_.encoder, self.schema_.encoder.rules
-        if history := self.state_.history:
-            series, periods, new = history.places(table, encoder)
-            labels = label_numbers(history.labels + new)[series]
-            return Ties(features, series, periods - history.origins(series) - 1, labels)
-        if groups is not None:
-            return Ties(features, units(group_cells(groups, len(table)), rules))
-        if rules.group and (name := match_column(rules.group, table)):
-            return Ties(features, units(table[name], rules))
-        if rules.time and (name := match_column(rules.time, table)):
-            return Ties(features, time=moments(table[name], rules))
-        return Ties(features)
-
-    def _predict_mean(self, features: np.ndarray) -> np.ndarray:
-        if self.state_.mean is None:  # Saved in format 1, whose answers must not change.
-            return super()._predict_mean(features)
-        means = np.empty(len(features))
-        for rows in chunks(len(features)):
-            means[rows] = self._distribution(features[rows]).expectation()
-        return means
 
     def _needs_table_order(self) -> bool:
         """Not even for a built-in set, so that Python and the command line agree on it."""
         return False
 
     def most_miss(self) -> float:
-        """Say how far the hardest rows may be planned to fall short of the level.
-
-        Returns:
-            How many times as often as the level allows they may miss.
-        """
         return MOST_MISS if self.state_.calibration.shape == "balanced" else 1.0
 
-    def _support(self) -> Support:
-        return self.state_.calibration.support
-
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
-        """Give the settings, with what the fit chose for those that were left open.
-
-        Args:
-            n_rows: The number of training rows.
-
-        Returns:
-            A dict like that of ``get_params``.
-        """
         model, recipe = self.state_, Recipe(n_rows, self.members, self.effort == "quick")
         settings, support = super().resolved_settings(n_rows), model.calibration.support
         settings["trainer"] |= {k: v for k, v in (recipe.trainer(self.trainer) or {}).items() if v}
@@ -413,11 +245,6 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         }
 
     def why_unsaved(self) -> str:
-        """Say why the model cannot be saved.
-
-        Returns:
-            The reason, or an empty string if it can be saved.
-        """
         foreign = [
             type(own).__name__ for own in self.learners or [] if not isinstance(own, Learner)
         ]
@@ -438,11 +265,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         """The state holds those rows already."""
 
     def describe(self) -> list[str]:
-        """Say what the fit chose, such as the weight of each learner in the blend.
-
-        Returns:
-            A list of sentences.
-        """
+        """Say what the fit chose, such as each learner's weight, in a list of sentences."""
         model = self.state_
         shares = zip(model.blend.names, model.blend.weights, strict=True)
         weights = ", ".join(f"{name} {weight:.2f}" for name, weight in shares)
@@ -457,18 +280,9 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             f"lambda1 is {lambda1:.3g}; the intervals are then calibrated on "
             f"{len(model.calibration.pools[0].scores):,} {rows} rows.",
         ]
-        if model.strata:
-            count, names = len(model.strata.combinations), " and ".join(model.strata.names)
+        if strata := self.source_.strata:
+            count, names = len(strata.combinations), " and ".join(strata.names)
             notes.append(f"The level is calibrated in each of the {count:,} groups by {names}.")
         if not model.coverage.recalibration_at(self.level).trust:
             notes.append("No estimate beat a constant out of fold, so all rows get one coverage.")
         return notes
-
-
-def _drawn_background(model: DefaultModel, rows: Rows) -> Background:
-    """With all the inputs that a new row has. A forecaster's are of its backtests, the latest."""
-    tested = rows.scheme.backtest >= 0 if isinstance(rows.scheme, FromOrigins) else 1
-    at = draw(rows.weights * tested)
-    stratum = None if rows.stratum is None else rows.stratum[at]
-    features = model.inputs(rows.features[at], [values[at] for values in rows.step_values], stratum)
-    return Background(features if rows.frame is None else np.hstack([features, rows.frame[at]]))

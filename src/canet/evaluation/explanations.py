@@ -1,92 +1,78 @@
 """Each of the user's columns' share in a row's width or prediction, as a table and in words."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from canet.data.inputs import Inputs
 from canet.data.tables.inputs import as_table
 from canet.data.tables.rules import match_column
+from canet.errors import CaNetError, CaNetWarning
 from canet.evaluation.shapley import shapley_values
-from canet.model.calibration.strata import Strata
+from canet.evaluation.typical import draw, most_typical
+from canet.model.fitted import FittedModel
+from canet.model.ownership import unused_name
 from canet.observer import Observer
 
 EXPLAINED = ("width", "prediction")
-TYPICAL, HISTORY = "typical", "history"
+TYPICAL = "typical"
+_LEAST_ROWS = 10
 _RENAMED = "typical (column)"
 _LONGEST = 40  # characters of a value
 _THIRD = 0.1  # of the largest share, below which a third is not worth reading
 
 
-def unused_name(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
+def typical_rows(model: FittedModel, inputs: Inputs) -> Inputs:
+    """The model's own. For one that holds none, they are chosen among ``inputs``."""
+    if model.typical_:
+        return model.typical_
+    old = "this model was saved before CaNet gave explanations, and holds no typical rows"
+    if len(inputs) < _LEAST_ROWS:
+        raise CaNetError(f"{old}; give at least {_LEAST_ROWS} rows to compare, or fit it again")
+    message = f"{old}, so the rows given stand in for them; fit it again for lasting shares"
+    warnings.warn(message, CaNetWarning, stacklevel=4)
+    return most_typical(model.predictions_of(inputs[draw(np.ones(len(inputs)))]), model.level)
 
 
-@dataclass(frozen=True)
-class Ownership:
-    """The column that each of a model's inputs comes from."""
-
-    names: list[str]  # of all columns that get a share, though some may have no input
-    owners: list[str]  # one for each input but the stratum
-    strata: Strata | None = None
-    stratum_at: int = 0
-
-    def blocks(self) -> np.ndarray:
-        """A number for each input, shared by those that must stay together in a real row."""
-        owners = self.owners
-        if self.strata:
-            first, *others = self.strata.names
-            owners = [first if name in others else name for name in owners]
-            owners.insert(self.stratum_at, first)
-        return pd.factorize(np.array(owners, dtype=object))[0]
-
-    def _combinations(self) -> np.ndarray:
-        assert self.strata
-        return np.array([[-2] * len(self.strata.names), *self.strata.combinations])
-
-    def apart(self, features: np.ndarray) -> np.ndarray:
-        """A stratum comes from several columns, so it becomes a last input for each."""
-        if not self.strata:
-            return features
-        labels = self._combinations()[features[:, self.stratum_at].astype(int)]
-        return np.hstack([np.delete(features, self.stratum_at, 1), labels], dtype=features.dtype)
-
-    def together(self, inputs: np.ndarray) -> np.ndarray:
-        """The reverse. A combination that training never showed is stratum 0, as for a new row."""
-        if not self.strata:
-            return inputs
-        features, labels = np.hsplit(inputs, [len(self.owners)])
-        known = pd.MultiIndex.from_arrays(list(self._combinations().T))
-        numbers = known.get_indexer(pd.MultiIndex.from_arrays(list(labels.astype(int).T)))
-        return np.insert(features, self.stratum_at, numbers.clip(0), 1)
-
-
-def share_table(
-    function: Callable[[np.ndarray], np.ndarray],
-    features: np.ndarray,
-    background: np.ndarray,
-    ownership: Ownership,
-    observer: Observer,
+def explain_rows(
+    model: FittedModel,
+    table: pd.DataFrame,
+    inputs: Inputs,
+    compared: Inputs,
+    what: str,
+    level: float,
+    side: str = "both",
+    progress: bool | None = False,
 ) -> pd.DataFrame:
-    """``typical`` and each column's share, which add up to ``function`` of the row."""
-    owners = ownership.owners + (ownership.strata.names if ownership.strata else [])
-    numbers, players = pd.factorize(np.array(owners, dtype=object))
-    with observer.bar("explaining", len(features), "row", delay=2) as bar:
-        typical, shares = shapley_values(
-            lambda inputs: function(ownership.together(inputs)),
-            ownership.apart(features),
-            ownership.apart(background),
-            numbers,
-            bar.update,
-        )
+    """``typical`` and each column's share, which add up to the row's width or prediction.
+
+    ``inputs`` are those of ``table``. Each of the ``compared`` rows gives two permutations.
+    """
+    ownership = model.ownership(table, compared)
+
+    def answer(matrix: np.ndarray) -> np.ndarray:
+        rows = compared.from_matrix(ownership.together(matrix))
+        found = model.predictions_of(rows).intervals(level, side)
+        values = found.upper - found.lower if what == "width" else found.prediction
+        if not np.isfinite(values).all():
+            raise CaNetError(
+                f"the {what} is not finite at level {level:g}, so it has no shares; "
+                "lower the level, or fit on more rows"
+            )
+        return values
+
+    numbers, players = pd.factorize(np.array(ownership.columns, dtype=object))
+    own, others = (ownership.apart(rows.as_matrix()) for rows in (inputs, compared))
+    with Observer(progress).bar("explaining", len(inputs), "row", delay=2) as bar:
+        typical, shares = shapley_values(answer, own, others, numbers, bar.update)
     shares[np.abs(shares) < 1e-11 * np.abs(typical)] = 0  # A constant width still rounds by row.
-    table = pd.DataFrame(shares, columns=players).reindex(columns=ownership.names, fill_value=0.0)
-    table = table.rename(columns={TYPICAL: unused_name(_RENAMED, ownership.names)})
-    return pd.concat([pd.Series(typical, table.index, name=TYPICAL), table], axis=1)
+    found = pd.DataFrame(shares, table.index, players)
+    found = found.reindex(columns=ownership.names, fill_value=0.0)
+    found = found.rename(columns={TYPICAL: unused_name(_RENAMED, ownership.names)})
+    found.insert(0, TYPICAL, typical)
+    return found
 
 
 def reasons(shares: pd.DataFrame, X: Any) -> pd.Series:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from canet.data.tables.cells import CellReader
 from canet.experiments.request import Request
+from canet.experiments.tolerances import acceptance, none_accepted
 from canet.report.tolerance_words import guarantee_in_words, right_in_words
 
 
@@ -42,7 +43,7 @@ class Acceptances:
         ]
         lines += [] if scored is None else right_in_words(scored, accept)
         level, side = self.request.level_of(self.model), self.request.side
-        if self.accepted and self.model._acceptance(accept, self.within, level, side).guaranteed:
+        if self.accepted and acceptance(self.model, accept, self.within, level, side).guaranteed:
             lines += guarantee_in_words(accept)
         return lines
 
@@ -56,6 +57,6 @@ class Acceptances:
         if self.features is not None and not self.accepted:
             level = request.level_of(self.model)
             messages.append(
-                self.model._none_accepted(self.features, request.accept, self.within, level)
+                none_accepted(self.model, self.features, request.accept, self.within, level)
             )
         return messages

@@ -4,7 +4,6 @@ The job keeps the cells of the rows that its page will list. So its table need n
 and no code that its config names has to run.
 """
 
-import time
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -18,11 +17,9 @@ from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import load
 from canet.experiments.folder.ownership import LISTED_ROWS, Ledger
 from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_csv
-from canet.experiments.row_details import Allowance, row_details
+from canet.experiments.row_details import row_details
 from canet.report.saved import read_table
 from canet.saving.files import read_json, write_json
-
-_SECONDS = 3.0  # of CPU time, for explaining
 
 
 def keep_rows(data: Dataset, listed: pd.Index, folder: Path) -> None:
@@ -31,7 +28,7 @@ def keep_rows(data: Dataset, listed: pd.Index, folder: Path) -> None:
 
     # A user's own Dataset may hold cells that Parquet cannot, and they are not worth a fit.
     with suppress(pyarrow.ArrowException, ValueError):
-        cells = data.features.iloc[listed].astype(data._hashable())
+        cells = data.features.iloc[listed].astype(data.text_types())
         (folder / LISTED_ROWS).write_bytes(cells.to_parquet(index=False))
 
 
@@ -56,8 +53,8 @@ def add_reasons(folder: Path, allow: list[str]) -> None:
 def _explained(
     folder: Path, run: dict[str, Any], allow: list[str]
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    if "forecast" in run:
-        raise CaNetError("they need a forecaster's history from before the test")
+    if why := run["row_details"].get("lost"):
+        raise CaNetError(why)
     if "unsaved" in run:
         raise CaNetError("the model could not be saved")
     try:
@@ -67,14 +64,11 @@ def _explained(
     except (OSError, ValueError) as error:
         raise CaNetError(f"{LISTED_ROWS} or row_details.csv is missing or damaged") from error
     model, level = load(run.get("tested_model", folder / "model"), allow), run["level"]
-    started = time.process_time()
     with warnings.catch_warnings(action="ignore", category=CaNetWarning):  # The job gave them.
         again = model.predict_interval(features, level)[["lower", "upper"]]
-    row_seconds = (time.process_time() - started) / len(features)
     close = {"rtol": 0, "atol": 1e-4 * run["target_sd"]}
     if len(again) != len(test) or not np.allclose(again, test[["lower", "upper"]], **close):
         raise CaNetError("the saved model no longer gives these rows' intervals")
     rows = np.arange(len(test))
     data = Dataset(run["data"], features, test["y"].set_axis(listed.iloc[:, 0]), rows[:0], rows)
-    guess = Allowance.after(started, row_seconds, features.shape[1]).row_seconds
-    return row_details(model, data, test, level, Allowance(time.process_time() + _SECONDS, guess))
+    return row_details(model, data, test, level, explains=True)

@@ -1,6 +1,5 @@
 """``levels``: one fit, scored at further levels."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables.novelty import Novelty
 from canet.errors import CaNetError
 from canet.estimators.interface import IntervalMethod
-from canet.experiments.scoring import Scoring, scored_rows, scoring_windows
+from canet.experiments.scoring import Scoring, in_turn, scored_rows
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits, score
 from canet.metrics.verdict import Observed
@@ -25,7 +24,7 @@ def level_results(
     scoring: Scoring,
     levels: Sequence[float],
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """Tables and warnings. ``method`` is a copy from before the ``test`` rows were scored."""
+    """Tables and warnings."""
     if not levels:
         return {}, []
     if not len(test):
@@ -35,7 +34,7 @@ def level_results(
     for level in sorted(set(levels) - {scoring.level}):
         try:
             method.check_level(level)
-            rows = _test_rows(copy.copy(method), data, level)
+            rows = _test_rows(method, data, level)
         except CaNetError as error:
             refused.setdefault(str(error), []).append(f"{level:g}")
         else:
@@ -45,10 +44,9 @@ def level_results(
 
 
 def _test_rows(method: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame:
-    """A forecaster's history moves on, as it does at the run's own level."""
     parts = [
-        method.predict_interval(features, level, novelty=Novelty()).set_axis(own)
-        for own, features in scoring_windows(method, data)
+        model.predict_interval(data.features.iloc[own], level, novelty=Novelty()).set_axis(own)
+        for own, model in in_turn(method, data)
     ]
     return scored_rows(pd.concat(parts), data)
 

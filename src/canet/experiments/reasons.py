@@ -10,10 +10,9 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import match_column
 from canet.data.tables.writing import holds_plain_text
 from canet.errors import CaNetWarning
-from canet.evaluation.explanations import reasons
+from canet.evaluation.explanations import explain_rows, reasons, typical_rows
 from canet.experiments.folder.results import as_inert
 from canet.experiments.request import Request
-from canet.observer import Observer
 
 
 def why_column(
@@ -26,13 +25,13 @@ def why_column(
     notes: set[str],
 ) -> pd.Series:
     """``cells`` are the rows as the user wrote them, and ``features`` as the model takes them."""
-    if not model._background():  # Kept, so that every chunk is compared with the same rows.
-        with warnings.catch_warnings(record=True, action="always", category=CaNetWarning) as said:
-            model.background_ = model._background_of(model._encode(features, Novelty())[0])
-        notes.update(str(each.message) for each in said)
-    shares = model._explained(
-        features, request.explain, request.level, observer=Observer(progress), side=request.side
-    )
+    inputs = model.read(table := model.new_table(features), Novelty())
+    with warnings.catch_warnings(record=True, action="always", category=CaNetWarning) as said:
+        # Kept, so that every chunk is compared with the same rows.
+        model.typical_ = typical_rows(model, inputs)
+    notes.update(str(each.message) for each in said)
+    what, level = str(request.explain), request.level_of(model)
+    shares = explain_rows(model, table, inputs, model.typical_, what, level, request.side, progress)
     names = model.schema_.encoder.names
     if not model.schema_.named and cells.shape[1] == len(names):
         cells = cells.set_axis(names, axis=1)

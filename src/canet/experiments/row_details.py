@@ -1,77 +1,46 @@
-"""The test rows that a run's page lists, with reasons for as many as the run can afford."""
+"""The test rows that a run's page lists, with reasons for the first of them."""
 
 import itertools
-import time
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from canet.data.sets.dataset import Dataset
+from canet.data.tables.novelty import Novelty
 from canet.data.tables.strings import TEXT
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.interface import IntervalMethod
-from canet.evaluation.explanations import TYPICAL, reasons
+from canet.evaluation.explanations import TYPICAL, explain_rows, reasons
+from canet.experiments.scoring import in_turn
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST = 2_000, 12, 80
 _EXTREMES = 10  # So many of the widest intervals, and of the furthest misses, are explained early.
-_PERMUTATIONS = 8
-# Of the run's CPU time so far. The limit is a fifth of all, and the table and estimates need some.
-_TIME_SHARE = 0.15
-_MOST_STARTUP = 3.0
-_runs = itertools.count()
-
-
-def run_start() -> float:
-    """In CPU seconds. Starting Python is part of a process's first run."""
-    now = time.process_time()
-    return now if next(_runs) else max(now - _MOST_STARTUP, 0)
-
-
-@dataclass
-class Allowance:
-    """The time for explaining. It is measured, as methods differ a thousandfold in speed."""
-
-    until: float  # in CPU seconds
-    row_seconds: float
-
-    @classmethod
-    def after(cls, started: float, prediction_seconds: float, columns: int) -> "Allowance":
-        """``prediction_seconds`` is what one test row took."""
-        now = time.process_time()
-        row_seconds = prediction_seconds * _PERMUTATIONS * (columns + 1)
-        return cls(now + _TIME_SHARE * (now - started), row_seconds)
-
-    def rows(self) -> int:
-        """How many to explain next. Half of the time is kept, in case the estimate is too low."""
-        return int((self.until - time.process_time()) / 2 / max(self.row_seconds, 1e-6))
+_COMPARED = 4  # typical rows, each of which gives two permutations
+_PREDICTIONS = 12_000  # that a run spends on reasons, which is about a tenth of a small fit's time
+_LEAST_EXPLAINED = 10
 
 
 def row_details(
-    method: IntervalMethod[Any],
-    data: Dataset,
-    test: pd.DataFrame,
-    level: float,
-    allowance: Allowance,
+    method: IntervalMethod[Any], data: Dataset, test: pd.DataFrame, level: float, explains: bool
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """Facts and tables. ``method`` is a copy from before the ``test`` rows were scored."""
+    """Facts and tables."""
     if not len(test) or not np.isfinite(test["upper"] - test["lower"]).all():
         return {}, {}
     order, extremes = _order(test)
     parts: list[pd.DataFrame] = []
     # Scoring has warned of these rows already, and a finished fit must not be lost to a refusal.
     with suppress(CaNetError), warnings.catch_warnings(action="ignore", category=CaNetWarning):
-        for part in _shares(method, data, order, level, allowance) if method._background() else ():
+        for part in _shares(method, data, order, level) if explains else ():
             parts.append(part)
     rows, features = test.loc[order], data.features.iloc[order].set_axis(order)
     ours = rows[["y", "lower", "upper", "prediction", "coverage"]].rename(columns={"y": "outcome"})
     ours = ours.assign(typical_width=np.nan, why="")
     ours.insert(0, "row", data.target.index[order])
-    facts: dict[str, Any] = {"has_background": bool(method._background())}
+    facts: dict[str, Any] = {"has_background": bool(method.typical_)}
     tables, names = {}, list(features.columns[features.notna().any()])
     if parts:
         shares = pd.concat(parts)
@@ -105,22 +74,18 @@ def _order(test: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
 
 
 def _shares(
-    method: IntervalMethod[Any], data: Dataset, order: pd.Index, level: float, allowance: Allowance
+    method: IntervalMethod[Any], data: Dataset, order: pd.Index, level: float
 ) -> Iterator[pd.DataFrame]:
-    """A forecaster goes through the test rows again, so that each has the history that it had."""
-    if allowance.rows() < 1:
+    """Each row is explained by the model that predicted it."""
+    if not method.typical_:
         return
-    for window in method._windows(data.features.iloc[data.test]):
-        own = data.test[window]
-        left = order[order.isin(own)]
-        while len(left) and (count := allowance.rows()) > 0:
-            some, left, started = left[:count], left[count:], time.process_time()
-            shares = method._explained(data.features.iloc[some], "width", level, _PERMUTATIONS)
-            allowance.row_seconds = (time.process_time() - started) / len(some)
-            yield shares.set_axis(some)
-        if allowance.rows() < 1 or len(own) == len(data.test):
-            return
-        method._with_history(data.features.iloc[own], data.target.to_numpy(float)[own])
+    each = 2 * _COMPARED * (len(method.schema_.encoder.columns) + 1)
+    explained = order[: max(_PREDICTIONS // each, _LEAST_EXPLAINED)]
+    for own, model in in_turn(method, data):
+        if len(some := explained[explained.isin(own)]):
+            table = model.new_table(data.features.iloc[some]).set_axis(some)
+            inputs, compared = model.read(table, Novelty()), method.typical_[:_COMPARED]
+            yield explain_rows(model, table, inputs, compared, "width", level)
 
 
 def _short(cells: pd.Series) -> pd.Series:

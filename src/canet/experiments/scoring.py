@@ -13,7 +13,6 @@ from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.findings import diagnose, worst_rows
 from canet.experiments.folder.results import PREDICTION_COLUMNS
-from canet.forecasting.results import with_steps
 from canet.metrics.calibration import Binning
 from canet.metrics.clusters import CLUSTER_COLUMNS, counted_rows
 from canet.metrics.conditional import CONDITIONAL_METRICS, conditional_scores
@@ -23,17 +22,23 @@ from canet.metrics.intervals import hits, score
 _MOST_GROUPED_ROWS = 100_000
 
 
-def scoring_windows(
+def in_turn(
     method: IntervalMethod[Any], data: Dataset
-) -> Iterator[tuple[np.ndarray, pd.DataFrame]]:
-    """The positions and the features of the test rows, in the batches in which to predict them.
+) -> Iterator[tuple[np.ndarray, IntervalMethod[Any]]]:
+    """The test rows' positions in batches, each with the model that knows the earlier ones."""
+    y, source = data.target.to_numpy(float), method.source_
+    for own in (data.test[each] for each in source.windows(data.features.iloc[data.test])):
+        yield own, method.with_source(source)
+        source = source.after(data.features.iloc[own], y[own])
 
-    A forecaster predicts a horizon at a time, and then takes its outcomes into its history.
-    """
-    for own in (data.test[each] for each in method._windows(data.features.iloc[data.test])):
-        features = data.features.iloc[own]
-        yield own, features
-        method._with_history(features, data.target.to_numpy(float)[own])
+
+def after_test(method: IntervalMethod[Any], data: Dataset) -> IntervalMethod[Any]:
+    """The model that knows all the test rows."""
+    if not len(data.test):
+        return method
+    own = data.test[np.concatenate(method.source_.windows(data.features.iloc[data.test]))]
+    y = data.target.to_numpy(float)[own]
+    return method.with_source(method.source_.after(data.features.iloc[own], y))
 
 
 def predicted_rows(
@@ -43,10 +48,11 @@ def predicted_rows(
     if not len(data.test):
         return scored_rows(pd.DataFrame(columns=PREDICTION_COLUMNS, dtype=float), data)
     parts = []
-    for own, features in scoring_windows(method, data):
-        rows = method.predict_interval(features, level, side, novelty=novelty)
-        rows = with_steps(method, features, rows, level)
-        parts.append(scored_rows(rows.set_axis(own), data, method))
+    for own, model in in_turn(method, data):
+        features = data.features.iloc[own]
+        rows = model.predict_interval(features, level, side, novelty=novelty)
+        rows = rows.assign(**model.source_.scored_columns(features, level))
+        parts.append(scored_rows(rows.set_axis(own), data, model))
     return pd.concat(parts).sort_index()
 
 

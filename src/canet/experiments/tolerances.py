@@ -1,22 +1,25 @@
 """``within`` and ``accept`` in a run: its rows at the tolerance, and their figures."""
 
-import copy
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from canet.data.inputs import Inputs
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.cells import CellReader
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import ColumnRules, find_column
 from canet.errors import CaNetError
 from canet.experiments.referrals import referral_tables
-from canet.experiments.scoring import numbered, scored_rows, with_exact_coverage
+from canet.experiments.scoring import in_turn, numbered, scored_rows, with_exact_coverage
 from canet.metrics.calibration import Binning
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import ESTIMATE_METRICS, hits, score
+from canet.predictions.acceptance import Acceptance
+from canet.predictions.choice import Choice
+from canet.predictions.predictions import DistributionPredictions
 from canet.predictions.tolerance import Tolerance
 from canet.report.tolerance_words import tolerance_lines
 
@@ -86,7 +89,7 @@ def tolerance_results(
     if len(data.test):
         rows = _test_rows(method, data, level, asked, distances)
     else:
-        rows = method._out_of_fold(asked.within, asked.accept)
+        rows = method.out_of_fold(asked.within, asked.accept)
         rows = scored_rows(rows.set_axis(data.train[rows.index]), data)
     if blank := int(rows["coverage"].isna().sum()):
         warnings.append(
@@ -101,7 +104,7 @@ def tolerance_results(
     metrics = {} if asked.within is None else _within_metrics(rows, level, binning)
     tables = {"tolerance": numbered(rows, data)}
     if asked.accept is not None:
-        rule = method._acceptance(asked.accept, within, level, "both")
+        rule = acceptance(method, asked.accept, within, level)
         facts["threshold"] = rule.threshold if math.isfinite(rule.threshold) else None
         facts["guaranteed"] = rule.guaranteed
         metrics |= accepted_metrics(rows)
@@ -116,16 +119,14 @@ def tolerance_results(
 def _test_rows(
     method: Any, data: Dataset, level: float, asked: Asked, distances: np.ndarray | None
 ) -> pd.DataFrame:
-    # A forecaster's history takes in the outcomes, and the run's own must not have them yet.
-    method, parts = copy.copy(method), []
-    for own in (data.test[each] for each in method._windows(data.features.iloc[data.test])):
+    parts = []
+    for own, model in in_turn(method, data):
         features = data.features.iloc[own]
         within = asked.within if distances is None else distances[own]
-        rows = method.predict_interval(
+        rows = model.predict_interval(
             features, level, within=within, accept=asked.accept, novelty=Novelty()
         )
         parts.append(rows.set_axis(own))
-        method._with_history(features, data.target.to_numpy(float)[own])
     return scored_rows(pd.concat(parts), data)
 
 
@@ -137,13 +138,32 @@ def _none_accepted(
     asked: Asked,
     distances: np.ndarray | None,
 ) -> str:
-    own = rows.index.to_numpy(int)
-    if len(data.test):  # A forecaster can predict only its first horizon.
-        own = own[method._windows(data.features.iloc[own])[0]]
-    elif method.forecasts and (method.columns or {}).get("horizon"):
+    own, source = rows.index.to_numpy(int), method.source_
+    own = own[source.windows(data.features.iloc[own])[0]]  # those that it can predict now
+    if source.reached(data.features.iloc[own], data.target.to_numpy(float)[own])[0].any():
         return "no held-out row is accepted; raise within, or lower accept"
     within = asked.within if distances is None else distances[own]
-    return str(method._none_accepted(data.features.iloc[own], asked.accept, within, level))
+    return none_accepted(method, data.features.iloc[own], asked.accept, within, level)
+
+
+def _choice(model: Any, accept: float | None, within: Any, level: float, side: str) -> Choice:
+    """Of distances for each row, only the fact that there are such counts."""
+    tolerance = None if within is None else Tolerance.fixed(within) or Tolerance(np.empty(0))
+    predictions: DistributionPredictions = model.predictions_of(Inputs(np.empty((0, 0))))
+    return predictions.choice(level, side, tolerance, accept)
+
+
+def acceptance(
+    model: Any, accept: float, within: Any, level: float, side: str = "both"
+) -> Acceptance:
+    return _choice(model, accept, within, level, side).acceptance
+
+
+def none_accepted(
+    model: Any, features: pd.DataFrame, accept: float | None, within: Any, level: float
+) -> str:
+    predictions: DistributionPredictions = model.predictions(features, Novelty())
+    return predictions.none_accepted(_choice(model, accept, within, level, "both"))
 
 
 def _within_metrics(rows: pd.DataFrame, level: float, binning: Binning) -> dict[str, float | None]:

@@ -9,8 +9,8 @@ import pandas as pd
 from canet import limits
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import find_column, fold, match_column
+from canet.data.tables.times import as_written
 from canet.errors import CaNetError, CaNetWarning
-from canet.forecasting.future import as_written
 from canet.predictions.intervals import Intervals
 
 
@@ -45,5 +45,5 @@ class Totals:
             warnings.simplefilter("always", CaNetWarning)
             totals = self.model.predict_totals(rows, by=self.by, level=level, novelty=novelty)
         said = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
-        named = as_written(self.model, totals[self.by])
+        named = as_written(self.model.schema_.encoder, totals[self.by])
         return pd.concat([named, totals.drop(columns=self.by)], axis=1), said

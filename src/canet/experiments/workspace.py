@@ -20,7 +20,6 @@ from canet.experiments.folder.record import ARTIFACTS, CHECKPOINTS
 from canet.experiments.folder.results import as_inert
 from canet.experiments.loggers.dashboard import Dashboard, Results
 from canet.experiments.objective import objective_value
-from canet.experiments.row_details import run_start
 from canet.experiments.scoring import Scoring
 from canet.experiments.tolerances import Asked
 from canet.metrics.calibration import Binning
@@ -60,7 +59,6 @@ class Workspace:
     within: float | str | None = None
     accept: float | None = None
     levels: list[float] = field(default_factory=list)
-    started: float = field(default_factory=run_start)  # in CPU seconds
 
     @property
     def asked(self) -> Asked:
@@ -135,9 +133,9 @@ class Workspace:
                 safe.to_csv(scratch / f"{name}.csv", index=False)
             if not {"tested_model", "unsaved"} & facts.keys():
                 model.save(scratch / "model")
-            if not self.report and facts.get("row_details", {}).get("has_background"):
-                facts["row_details"]["deferred"] = "task=report has not worked them out"
-                if not {"forecast", "unsaved"} & facts.keys():
+            if not self.report and (details := facts.get("row_details", {})).get("has_background"):
+                details["deferred"] = "task=report has not worked them out"
+                if "lost" not in details and "unsaved" not in facts:
                     keep_rows(data, tables["row_details"].index, scratch)
             (scratch / "run.log").write_text("\n".join(log) + "\n", encoding="utf-8")
             write_json(scratch / "run.json", facts)

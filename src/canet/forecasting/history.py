@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
+from canet.data.inputs import Frame
 from canet.data.schemes import sample_rows
 from canet.data.tables.clock import Clock
 from canet.data.tables.encoding import Encoder
@@ -34,7 +35,7 @@ class Forecasts(NamedTuple):
     """What the history says of some rows."""
 
     inputs: np.ndarray
-    frame: np.ndarray  # (rows, 3): the level, the scale, and an error that no backtest has shown
+    frame: Frame
 
     def after(self, features: np.ndarray, time_input: int) -> np.ndarray:
         """The encoder's inputs and these. The history stands in for the time's own trend."""
@@ -192,16 +193,12 @@ class History:
             untested = (count < self.least_periods) * 4 / (1 + count) + (
                 steps[rows] / self.horizon - 1
             ).clip(0)
-            parts.append(
-                (
-                    np.hstack(inputs),
-                    np.column_stack([level + scale * forecast, scale, np.sqrt(untested)]),
-                )
-            )
-        inputs_and_frame = (
+            own_frame = np.column_stack([level + scale * forecast, scale, np.sqrt(untested)])
+            parts.append((np.hstack(inputs), own_frame))
+        features, frame = (
             np.concatenate(part)[np.argsort(order)] for part in zip(*parts, strict=True)
         )
-        found = Forecasts(*inputs_and_frame)
+        found = Forecasts(features, Frame(*frame.T))
         if not self.pretrained:
             return found
         places = np.column_stack([series, origins, periods])

@@ -5,15 +5,35 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-# The inputs that others find by their place. The first SIGNALS say how hard a forecast is.
-SIGNALS, STEP = 10, 0
-LONG_SCALE, AHEAD = SIGNALS + 3, SIGNALS + 4
-# From here on, an input changes its sign if the series is turned upside down.
-LONG_LEVEL = SIGNED = SIGNALS + 5
-FORECASTS = range(SIGNED + 1, SIGNED + 6)
-FURTHER = SIGNED + 43  # those of the long cycle and of other columns
+# The history's inputs in their order, each with the number of its columns.
+_COLUMNS = {
+    "step": 1,
+    "difficulties": 9,
+    "share repeated": 1,
+    "share of zeros": 1,
+    "distance to zero": 1,
+    "long scale": 1,
+    "ahead": 1,
+    # From here on, an input changes its sign if the series is turned upside down.
+    "long level": 1,
+    "forecasts": 5,
+    "season": 5,
+    "local": 1,
+    "recent level": 1,
+    "turns": 30,
+    "further": 0,  # and the long cycle's, and other columns'
+}
 _MEMORIES = (0.2, 1.5, 4, 10, 30, 1e3)  # of the smoothed levels, in periods
 _MOST = 100  # scales, at which an input is cut
+
+
+def place(name: str) -> int:
+    """Of that input's first column, among the history's."""
+    return sum(list(_COLUMNS.values())[: list(_COLUMNS).index(name)])
+
+
+def places(name: str) -> slice:
+    return slice(place(name), place(name) + _COLUMNS[name])
 
 
 class Cycles(NamedTuple):
@@ -30,7 +50,7 @@ class Cycles(NamedTuple):
     @property
     def reach(self) -> int:
         """How many periods of history a forecast reads."""
-        return max(self.window, (2 * self.long + 3 * self.season) * bool(self.long))
+        return max(self.window, 2 * self.long + 3 * self.season) if self.long else self.window
 
 
 def _mean(values: np.ndarray, memory: float = np.inf, empty: Any = 0.0) -> np.ndarray:
@@ -85,7 +105,7 @@ def lag_inputs(
     (horizon, season, long), (level, scale) = cycles, frame.T[:, :, None]
     whole = (history - level) / scale
     z, zero = whole[:, -cycles.window :], -level / scale
-    place, ahead = (step - 1) % season, np.minimum(step, horizon)
+    phase, ahead = (step - 1) % season, np.minimum(step, horizon)
 
     def by_place(values: np.ndarray) -> np.ndarray:
         return values.reshape(len(z), -1, season).swapaxes(1, 2)
@@ -102,7 +122,7 @@ def lag_inputs(
     yearly = _changes(z, season)
     drifts = np.column_stack([_mean(yearly, memory) for memory in (0.2, 3, 12, 1e3)])[path]
 
-    same = by_place(z)[path, place]  # (rows, seasons)
+    same = by_place(z)[path, phase]  # (rows, seasons)
     usual = _mean(same, 4)
     filled = np.where(np.isnan(same), usual[:, None], same)
     long_level = _mean(z)
@@ -112,11 +132,11 @@ def lag_inputs(
         return _mean(np.abs(_changes(values, lag)), memory, 1)[path]
 
     # Smoothing suits a noisy series, and last season's value one that repeats itself closely.
-    smoothed = shape[path, place] + np.where(ahead <= season / 2, levels[:, 1], levels[:, 2])
+    smoothed = shape[path, phase] + np.where(ahead <= season / 2, levels[:, 1], levels[:, 2])
     # A random walk's changes double over four times the span, and its last value is its level.
     span = max(horizon // 4, 1)
     wanders = roughness(adjusted, 4 * span, 1e3) / (roughness(adjusted, span, 1e3) + 1e-30)
-    smoothed += ((wanders - 1.25) / 0.6).clip(0, 1) * (shape[path, place] + levels[:, 0] - smoothed)
+    smoothed += ((wanders - 1.25) / 0.6).clip(0, 1) * (shape[path, phase] + levels[:, 0] - smoothed)
     seasons = np.ceil(ahead / season)
     repeated = filled[:, -1] + drifts[:, 2] * np.sqrt(seasons)
     rough, ragged = (
@@ -126,8 +146,7 @@ def lag_inputs(
     share = rough**4 / (rough**4 + 3 * ragged**4 + 1e-30) * (season > 1)
     local = smoothed + share * (repeated - smoothed)
 
-    sizes = [
-        ahead,
+    difficulties = [
         roughness(adjusted, 1, 6),
         roughness(adjusted, 1, 60),
         roughness(adjusted, max(horizon // 2, 2), 60),
@@ -144,27 +163,25 @@ def lag_inputs(
         plain[:, 0] - levels[:, 2],
         *drifts.T,
     ]
-    inputs = [
-        *(np.log(size + 0.05) for size in sizes),
-        share,
-        _mean(np.where(np.isnan(z), np.nan, z == zero), 20)[path],
-        np.arcsinh(zero[path, 0]),
-        np.log(long_scale[path] + 0.3),
-        (ahead - 0.8) / horizon,  # The first step's error is not nothing, but is the least.
-        long_level[path] - local,
-        *(each - local for each in forecasts),
-        filled[:, -2] - local,
-        repeated - smoothed,
-        *(profile[path, place] - shape[path, place] for profile in (recent, steady)),
-        shape[path, place],
-        local,
-        plain[:, 2] - levels[:, 2],
+    profiles = [profile[path, phase] - shape[path, phase] for profile in (recent, steady)]
+    named = {
+        "step": [np.log(ahead + 0.05)],
+        "difficulties": [np.log(size + 0.05) for size in difficulties],
+        "share repeated": [share],
+        "share of zeros": [_mean(np.where(np.isnan(z), np.nan, z == zero), 20)[path]],
+        "distance to zero": [np.arcsinh(zero[path, 0])],
+        "long scale": [np.log(long_scale[path] + 0.3)],
+        "ahead": [(ahead - 0.8) / horizon],  # The first step's error is the least, but not nothing.
+        "long level": [long_level[path] - local],
+        "forecasts": [each - local for each in forecasts],
+        "season": [filled[:, -2] - local, repeated - smoothed, *profiles, shape[path, phase]],
+        "local": [local],
+        "recent level": [plain[:, 2] - levels[:, 2]],
         # A ridge can then let the latest values fade, and a trend grow, with the step.
-        *(each * by for each in turns for by in (1, 1 / ahead, ahead / horizon)),
-    ]
-    assert len(inputs) == FURTHER
-    if long:
-        inputs += _long_cycle(whole, path, step, cycles, local)
+        "turns": [each * by for each in turns for by in (1, 1 / ahead, ahead / horizon)],
+        "further": _long_cycle(whole, path, step, cycles, local) if long else [],
+    }
+    inputs = [column for name in _COLUMNS for column in named[name]]
     return local, np.column_stack(inputs).clip(-_MOST, _MOST).astype(np.float32)
 
 
@@ -176,9 +193,9 @@ def _long_cycle(
 
     def at(periods: np.ndarray, offsets: Any) -> np.ndarray:
         """The mean at these offsets from each row's period, which is counted from the origin."""
-        places = whole.shape[1] - 1 + periods[:, None] + np.asarray(offsets)
-        known = (places >= 0) & (places < whole.shape[1])
-        return _mean(np.where(known, whole[path[:, None], places * known], np.nan), empty=np.nan)
+        cells = whole.shape[1] - 1 + periods[:, None] + np.asarray(offsets)
+        known = (cells >= 0) & (cells < whole.shape[1])
+        return _mean(np.where(known, whole[path[:, None], cells * known], np.nan), empty=np.nan)
 
     inputs, around = [], np.arange(-season, season + 1)
     for lag in (long, 2 * long):

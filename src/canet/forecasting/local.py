@@ -1,4 +1,4 @@
-"""Learners that read a series' history by the places of its inputs."""
+"""Learners that read a series' history."""
 
 from dataclasses import dataclass, replace
 
@@ -23,7 +23,9 @@ class LocalForecast:
     scale: Scale
 
     def predict(self, features: np.ndarray) -> Estimate:
-        sizes = np.exp(features[:, self.first : self.first + lags.SIGNALS].T.astype(float))
+        history = features[:, self.first :]
+        signs = np.hstack([history[:, lags.places(name)] for name in ("step", "difficulties")])
+        sizes = np.exp(signs.T.astype(float))
         mean = np.full(len(features), -self.scale.mean / self.scale.sd)
         return Estimate(mean, (), list(sizes / self.scale.sd))
 
@@ -54,7 +56,7 @@ class CombinationLearner(Learner):
     steady = signals = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> Linear:
-        unmoved, start = -rows.scale.mean / rows.scale.sd, self.first + lags.SIGNED
+        unmoved, start = -rows.scale.mean / rows.scale.sd, self.first + lags.place("long level")
         inputs, y = rows.features[:, start:].astype(float), rows.y - unmoved
         coefficients = np.zeros(rows.features.shape[1])
         # Forecasts of one outcome repeat each other, so a short series needs much more.
@@ -76,15 +78,18 @@ class OnLongLevel:
     scale: Scale
 
     def frame(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        level, spread = (features[:, self.first + at] for at in (lags.LONG_LEVEL, lags.LONG_SCALE))
+        level = features[:, self.first + lags.place("long level")]
+        spread = features[:, self.first + lags.place("long scale")]
         return (level - self.scale.mean) / self.scale.sd, np.exp(spread) / self.scale.sd
 
     def inputs(self, features: np.ndarray) -> np.ndarray:
         """The table's own, the step, and the history's other forecasts on the long-run scale."""
         table, history = np.hsplit(features, [self.first])
-        level, spread = history[:, [lags.LONG_LEVEL]], np.exp(history[:, [lags.LONG_SCALE]])
-        others = [level, history[:, lags.FORECASTS] - level, history[:, lags.FURTHER :]]
-        return np.hstack([table, history[:, [lags.STEP]], np.hstack(others) / spread])
+        level = history[:, lags.places("long level")]
+        spread = np.exp(history[:, lags.places("long scale")])
+        forecasts = history[:, lags.places("forecasts")] - level
+        others = [level, forecasts, history[:, lags.place("further") :]]
+        return np.hstack([table, history[:, lags.places("step")], np.hstack(others) / spread])
 
     def predict(self, features: np.ndarray) -> Estimate:
         level, spread = self.frame(features)

@@ -2,16 +2,17 @@
 
 import itertools
 import math
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import FromOrigins, Rows, sample_rows
+from canet.data.schemes import Fold, FoldBudget, Folds, InTime, Rows, sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.errors import CaNetError
 from canet.forecasting.history import History
-from canet.model.recipe import Recipe
+from canet.forecasting.recipe import SeriesRecipe
 
 _BACKTESTS = 3
 _TESTED_SHARE = 0.4  # of the rows, the latest
@@ -19,24 +20,65 @@ _LEAST_ORIGINS = 24  # Errors that all series share show only from origin to ori
 _STEPS = 4  # for each origin of a training row. More would add little that is new.
 
 
-def as_forecasts(
-    rows: Rows, table: pd.DataFrame, history: History, encoder: Encoder, recipe: Recipe
-) -> tuple[Rows, np.ndarray, Recipe]:
-    """With the history's inputs, and each on its own scale.
+@dataclass(frozen=True)
+class FromOrigins(InTime):
+    """Each row is a forecast of the period ``key``, from the history up to its ``origin``."""
 
-    Also the row that each is of, and the recipe for that many.
-    """
+    origin: np.ndarray
+    series: np.ndarray
+    backtest: np.ndarray  # the number of the fold that holds the row out, or -1 if it trains
+
+    @property
+    def evidence(self) -> float:
+        return 0.15
+
+    @property
+    def separate(self) -> float:
+        """Paths overlap, and series move together."""
+        horizons = (np.ptp(self.key) + 1) / (self.key - self.origin).max() if len(self) else 0
+        return float(horizons * math.sqrt(len(np.unique(self.series))))
+
+    @property
+    def caution(self) -> float:
+        return 1 + (2 / self.separate) ** 2
+
+    def effective_units(self, weight: np.ndarray | None) -> int:
+        # A hundred still allow a level of 0.99, and ``caution`` makes up for any fewer.
+        return min(super().effective_units(weight), max(round(self.separate), 100))
+
+    def folds(self, budget: FoldBudget, seed: int) -> Folds:
+        """A fold trains on the periods up to its first origin."""
+        trains, pairs = self.backtest < 0, []
+        for number in np.unique(self.backtest[~trains]):
+            held_out = np.flatnonzero(self.backtest == number)
+            train = np.flatnonzero(trains & (self.key <= self.origin[held_out].min()))
+            pairs.append(Fold(train, held_out))
+        return Folds([*pairs, Fold(np.flatnonzero(trains), np.arange(0))], [len(pairs)])
+
+    def stands_for_new(self) -> np.ndarray:
+        return self.backtest >= 0
+
+    def known_cases(self, folds: Folds) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        origins = self.origin[folds.cases]
+        for number in np.unique(folds.numbers):
+            own = folds.numbers == number
+            yield own, self.key[folds.cases] <= origins[own].min()
+
+
+def as_forecasts(
+    rows: Rows, table: pd.DataFrame, history: History, encoder: Encoder, recipe: SeriesRecipe
+) -> tuple[Rows, np.ndarray]:
+    """With the history's inputs, and each on its own scale. Also the row that each is of."""
     series, periods, _ = history.places(table, encoder)
     target, scheme = _choose(rows, series, periods, history, recipe)
     found = history.forecasts(scheme.series, scheme.origin, scheme.key, scheme.backtest >= 0)
     rows = rows.take(target)
     features = found.after(rows.features, encoder.inputs_of(history.time).start)
-    recipe = replace(recipe, n_rows=int((scheme.backtest < 0).sum()), forecasts=True)
-    return replace(rows, features=features, scheme=scheme, frame=found.frame), target, recipe
+    return replace(rows, features=features, scheme=scheme, frame=found.frame), target
 
 
 def _choose(
-    rows: Rows, series: np.ndarray, periods: np.ndarray, history: History, recipe: Recipe
+    rows: Rows, series: np.ndarray, periods: np.ndarray, history: History, recipe: SeriesRecipe
 ) -> tuple[np.ndarray, FromOrigins]:
     """The row that each forecast is of, and the scheme that holds the backtests out.
 

@@ -20,6 +20,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from canet.data.inputs import Frame
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError
 from canet.forecasting.lags import Cycles
@@ -75,7 +76,7 @@ class Pretrained:
         self,
         values: Values,
         places: np.ndarray,
-        frame: np.ndarray,
+        frame: Frame,
         horizon: int,
         tested: np.ndarray | None = None,
     ) -> np.ndarray:
@@ -96,7 +97,7 @@ class Pretrained:
         self,
         values: Values,
         places: np.ndarray,
-        frame: np.ndarray,
+        frame: Frame,
         horizon: int,
         forecast: Callable[[np.ndarray, int], np.ndarray],
     ) -> np.ndarray:
@@ -114,7 +115,7 @@ class Pretrained:
                 contexts = known[: None if self.reads_past else 1].swapaxes(0, 1)
                 parts.append(forecast(contexts, length))
             found[rows] = np.concatenate(parts)[path, steps[rows] - 1]
-        relative = (np.sort(found) - frame[:, :1]) / frame[:, 1:2]
+        relative = frame.relative(np.sort(found).T).T
         relative[~np.isfinite(relative).all(1)] = -2, 0, 2
         spreads = np.log(np.diff(relative).clip(max=_MOST) + _LEAST_SPREAD)
         return np.column_stack([relative[:, 1].clip(-_MOST, _MOST), spreads]).astype(np.float32)
@@ -180,6 +181,19 @@ class PretrainedForecast:
         return Estimate(mean, (), [np.exp(each) / self.scale.sd for each in spreads])
 
 
+@record("pretrained spread")
+@dataclass(frozen=True)
+class PretrainedSpread:
+    """Errors start from the pretrained model's spread, which few backtests could not teach."""
+
+    first: int
+
+    def of(self, features: np.ndarray) -> np.ndarray:
+        spreads = np.exp(features[:, self.first + 1 : self.first + INPUTS].astype(float))
+        widening: np.ndarray = spreads.mean(1) + _LEAST_WIDENING
+        return widening
+
+
 @dataclass
 class PretrainedLearner(Learner):
     """Hands on the median, with the spreads as signs of difficulty."""
@@ -188,18 +202,14 @@ class PretrainedLearner(Learner):
     first: int
 
     cost = 0.1
-    steady = signals = True
+    # It allows few backtests, and errs unlike the others, so it starts with half of the weight.
+    steady = signals = favoured = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> PretrainedForecast:
         return PretrainedForecast(self.first, rows.scale)
 
-
-def pretrained_widening(features: np.ndarray, first: int | None) -> np.ndarray:
-    """Errors start from the pretrained model's spread, which few backtests could not teach."""
-    if first is None:
-        return np.ones(len(features))
-    spread: np.ndarray = np.exp(features[:, first + 1 : first + INPUTS].astype(float)).mean(1)
-    return spread + _LEAST_WIDENING
+    def spread(self) -> PretrainedSpread:
+        return PretrainedSpread(self.first)
 
 
 def check_pretrained(name: object) -> None:

@@ -1,53 +1,36 @@
 """What a forecaster's run records: each row's step, seasonal naive, and the series to draw."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from canet.data.sets.dataset import Dataset
-from canet.data.tables.kinds import Date
-from canet.data.tables.novelty import Novelty
-from canet.forecasting.future import history_of, known_ahead, written_times
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.kinds import Date, Quantity
+from canet.data.tables.times import written_times
 from canet.forecasting.history import History
-from canet.forecasting.naive import seasonal_naive
 from canet.metrics.clusters import row_weights
 from canet.metrics.intervals import hits, interval_score
+from canet.model.source import Predict
 
-_NAIVE = {"naive_lower": "lower", "naive_upper": "upper", "naive_prediction": "prediction"}
+NAIVE = {"naive_lower": "lower", "naive_upper": "upper", "naive_prediction": "prediction"}
 _DRAWN_HORIZONS, _LEAST_DRAWN = 4, 40  # periods of tests in a fan chart
 
 
-def with_steps(
-    model: Any, features: pd.DataFrame, rows: pd.DataFrame, level: float
-) -> pd.DataFrame:
-    """For rows that have just been forecast, before the history takes their outcomes in."""
-    if not (history := history_of(model)):
-        return rows
-    series, periods, _ = history.places(features, model.schema_.encoder)
-    naive = dict(zip(_NAIVE, seasonal_naive(history, series, periods, level), strict=True))
-    step = periods - history.origins(series)
-    return rows.assign(step=step, series=series, period=periods, **naive)
-
-
-def forecast_results(
-    model: Any, before: History, test: pd.DataFrame, level: float
+def step_results(
+    test: pd.DataFrame, level: float
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """Facts for ``run.json``, and tables. ``before`` is the history from which the test began."""
-    facts: dict[str, Any] = {
-        "horizon": before.horizon,
-        "season": before.season,
-        "known_ahead": known_ahead(model),
-    }
-    tables = {"fans": _fans(model, before, test, level)}
+    """Facts for ``run.json``, and the table of each step's figures."""
+    facts: dict[str, Any] = {}
+    tables: dict[str, pd.DataFrame] = {}
     if not len(test):
         return facts, tables
     by_step = {step: _figures(own, level) for step, own in test.groupby("step")}
     tables["steps"] = pd.DataFrame(by_step.values(), pd.Index(by_step, name="step")).reset_index()
     tables["steps"]["rows"] = test.groupby("step").size().to_numpy()
     # A series with no earlier seasonal change has no naive interval, and counts for neither side.
-    if len(both := test.dropna(subset=list(_NAIVE))):
+    if len(both := test.dropna(subset=list(NAIVE))):
         naive = _as_naive(both)
         ours, theirs = (_row_scores(r, level).groupby(both["series"]).sum() for r in (both, naive))
         facts["comparison"] = {
@@ -62,11 +45,11 @@ def forecast_results(
     return facts, tables
 
 
-def history_notes(model: Any, before: History, data: Dataset, trained: bool) -> list[str]:
+def history_notes(
+    encoder: Encoder, before: History, after: History, data: Dataset, trained: bool
+) -> list[str]:
     """What the learners saw and where the history ends, since a test sets the two apart."""
-    after = history_of(model)
-    assert after
-    start, end = written_times(model, _times(model, after, np.array([before.end, after.end])))
+    start, end = written_times(encoder, _times(encoder, after, np.array([before.end, after.end])))
     notes = [
         f"{len(after.ends):,} series {'is' if len(after.ends) == 1 else 'are'} forecast up to "
         f"{after.horizon:,} periods ahead, with a season of {after.season:,} (data.season)."
@@ -76,8 +59,10 @@ def history_notes(model: Any, before: History, data: Dataset, trained: bool) -> 
         return [*notes, f"The rows after {start} were {rolled}. The saved model is unchanged."]
     if not len(data.test):
         return [*notes, f"The learners were trained on all rows, and the history ends at {end}."]
-    early = " That is before the table's end, since data.split is above 0." * (data.split > 0)
-    every_row = "data.split=0 " * (data.split > 0) + "data.test_share=0"
+    early, every_row = "", "data.test_share=0"
+    if data.split > 0:
+        early = " That is before the table's end, since data.split is above 0."
+        every_row = f"data.split=0 {every_row}"
     return [
         *notes,
         f"The learners were trained on the rows up to {start}. The test rows were {rolled}.",
@@ -86,27 +71,8 @@ def history_notes(model: Any, before: History, data: Dataset, trained: bool) -> 
     ]
 
 
-def start_history_before_test(model: Any, data: Dataset) -> tuple[Dataset, list[str]]:
-    """Gives a loaded forecaster the history that precedes these test rows. Also any warning."""
-    if not (history := history_of(model)):
-        return data, []
-    y = data.target.to_numpy(float)
-    reached = model._in_history(data.features.iloc[data.test], y[data.test])[0]
-    if not len(data.train):
-        skipped = (
-            f"{reached.sum():,} of {len(reached):,} rows are of periods that the model's history "
-            "has reached, and are not scored"
-        )
-        return replace(data, test=data.test[~reached]), [skipped] * bool(reached.any())
-    if reached.any():  # The saved history holds the answers, so the table's own replaces it.
-        blank = replace(history, labels=[], values=history.values[:, :0, :0], ends=history.ends[:0])
-        model.state_ = replace(model.state_, history=blank)
-    model._with_history(data.features.iloc[data.train], y[data.train])
-    return data, []
-
-
 def _as_naive(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.drop(columns=list(_NAIVE.values())).rename(columns=_NAIVE)
+    return rows.drop(columns=list(NAIVE.values())).rename(columns=NAIVE)
 
 
 def _figures(rows: pd.DataFrame, level: float) -> dict[str, float]:
@@ -126,15 +92,17 @@ def _row_scores(rows: pd.DataFrame, level: float) -> pd.Series:
     return rows["upper"] - rows["lower"] + 2 / (1 - level) * outside
 
 
-def _times(model: Any, history: History, periods: np.ndarray) -> pd.Series:
-    return history.clock.times(model.schema_.encoder.column(history.time), periods)
+def _times(encoder: Encoder, history: History, periods: np.ndarray) -> pd.Series:
+    column = encoder.column(history.time)
+    assert isinstance(column, Quantity)
+    return history.clock.times(column, periods)
 
 
 def _chosen(history: History, test: pd.DataFrame, level: float) -> dict[int, str]:
     """The series to draw, each with the reasons why."""
     size = pd.DataFrame(np.abs(history.values[0])).mean(axis=1).dropna().sort_values(kind="stable")
     picks = {"typical": size.index[len(size) // 2], "largest": size.index[-1]}
-    if len(both := test.dropna(subset=list(_NAIVE)) if len(test) else test):
+    if len(both := test.dropna(subset=list(NAIVE)) if len(test) else test):
         ours, naive = (
             _row_scores(r, level).groupby(both["series"]).mean() for r in (both, _as_naive(both))
         )
@@ -147,32 +115,37 @@ def _chosen(history: History, test: pd.DataFrame, level: float) -> dict[int, str
     }
 
 
-def _fans(model: Any, before: History, test: pd.DataFrame, level: float) -> pd.DataFrame:
-    """For the chosen series: some history, the latest tests, and the forecast past the end."""
-    after, encoder = history_of(model), model.schema_.encoder
-    assert after
+def fan_table(
+    encoder: Encoder,
+    before: History,
+    after: History,
+    test: pd.DataFrame,
+    level: float,
+    predict: Predict | None,
+) -> pd.DataFrame:
+    """For the chosen series: some history, the latest tests, and any forecast past the end."""
     horizon, parts = after.horizon, []
     drawn = horizon * max(_DRAWN_HORIZONS, _LEAST_DRAWN // horizon)
     latest = test[test["period"] > after.end - drawn] if len(test) else test
-    future = None if known_ahead(model) else model.future_rows()
+    future = after.future_rows(encoder)
     for series, why in _chosen(after, latest, level).items():
         own = test[test["series"] == series] if len(test) else pd.DataFrame({"period": [], "y": []})
         end = int(after.ends[series])
         first = max(end - drawn, before.end) if len(own) else end
         periods = np.arange(first - min(max(3 * after.season, 3 * horizon, 24), 400), end) + 1
         y = pd.Series(before.at(np.array(series), periods)[0], periods)
-        own = own.set_index("period").reindex(columns=["y", *_NAIVE.values(), "step"])
+        own = own.set_index("period").reindex(columns=["y", *NAIVE.values(), "step"])
         fan = own[own.index > first].reindex(periods).assign(y=own["y"].combine_first(y))
         fan = fan.loc[fan["y"].first_valid_index() :]
-        if future is not None:
+        if predict:
             rows = future.iloc[series * horizon : (series + 1) * horizon]
-            ahead = model.predict_interval(rows, level, novelty=Novelty())[list(_NAIVE.values())]
+            ahead = predict(rows)[list(NAIVE.values())]
             steps = np.arange(1, horizon + 1)
             fan = pd.concat([fan, ahead.assign(step=steps).set_axis(end + steps)])
-        times = _times(model, after, fan.index.to_numpy(int))
+        times = _times(encoder, after, fan.index.to_numpy(int))
         column = encoder.column(after.time)
         times = column.local(times) if isinstance(column, Date) else times
         name = ", ".join(map(str, after.labels[series][: after.n_keys]))
         parts.append(fan.assign(time=times.to_numpy(), series=name, chosen_as=why))
-    first_columns = ["chosen_as", "series", "time", "step", "y", *_NAIVE.values()]
+    first_columns = ["chosen_as", "series", "time", "step", "y", *NAIVE.values()]
     return pd.concat(parts)[first_columns].astype({"step": "Int64"})

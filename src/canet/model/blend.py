@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from canet.data.schemes import Folds, Rows
-from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
-from canet.forecasting.pretrained import PretrainedLearner, pretrained_widening
 from canet.model.cross_fitting import CrossFitting
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.forest import ForestLearner
-from canet.model.learners.learner import Effort, Estimate, Learner, Predictor
+from canet.model.learners.learner import Effort, Estimate, Learner, Predictor, Spread
 from canet.model.learners.network import NetworkLearner
 from canet.model.learners.process import ProcessLearner
 from canet.model.learners.ridge import AfterRidge, RidgeLearner
@@ -39,10 +37,10 @@ class Blend:
     predictors: list[Predictor]
     weights: np.ndarray
     least_spread: float = 3e-3  # added to a spread before its logarithm is taken
-    pretrained_at: int | None = None  # the place of a pretrained learner's first input
+    spread: Spread | None = None
 
     def widening(self, features: np.ndarray) -> np.ndarray:
-        return pretrained_widening(features, self.pretrained_at)
+        return self.spread.of(features) if self.spread else np.ones(len(features))
 
     def predict(self, features: np.ndarray) -> Centres:
         return self.combine([predictor.predict(features) for predictor in self.predictors])
@@ -56,21 +54,19 @@ class Blend:
         return Centres(centre, np.column_stack([centre, *locations, *logs]))
 
 
-def choose_learners(recipe: Recipe, trees: bool, history_at: int | None = None) -> list[Learner]:
-    """The same under every scheme. Those with a ridge can follow a trend.
-
-    ``history_at`` is the place of a history's first input, if the rows are forecasts.
-    """
-    smooth = ProcessLearner() if recipe.few_rows else NetworkLearner()
-    learners: list[Learner] = [TransformedLearner(smooth, unskewed=True)]
-    if history_at is None:
-        learners += [TransformedLearner(RidgeLearner(), power=power) for power in (None, 0)]
+def choose_learners(recipe: Recipe, trees: bool) -> list[Learner]:
+    """The same under every scheme. Those with a ridge can follow a trend."""
+    learners = [smooth_learner(recipe)]
+    learners += [TransformedLearner(RidgeLearner(), power=power) for power in (None, 0)]
+    if trees:
         boosted = map(TransformedLearner, (BoostingLearner(), AfterRidge(BoostingLearner())))
-        return learners + [ForestLearner(), *boosted] * trees
-    ridge = CombinationLearner(history_at)
-    long_run = LongLevelLearner(BoostingLearner(longer=2.5), history_at)
-    learners += [ridge, LocalLearner(history_at)]
-    return learners + [long_run, AfterRidge(BoostingLearner(), ridge)] * trees
+        learners += [ForestLearner(), *boosted]
+    return learners
+
+
+def smooth_learner(recipe: Recipe) -> Learner:
+    smooth = ProcessLearner() if recipe.few_rows else NetworkLearner()
+    return TransformedLearner(smooth, unskewed=True)
 
 
 def fit_blend(
@@ -84,18 +80,14 @@ def fit_blend(
     y = (cases.y - fitting.scale.mean) / fitting.scale.sd
     errors = np.column_stack([each.out_of_fold.mean - y for each in learned])
     evidence = cases.weights * fitting.rows.scheme.relevance(fitting.folds)
-    # A pretrained model allows few backtests, and errs unlike the others, so it starts with half.
-    odds = np.where([isinstance(e, PretrainedLearner) for e in learners], len(learners) - 1, 1)
+    odds = np.where([each.favoured for each in learners], len(learners) - 1, 1)
     weights = _weights(errors, cases, evidence, odds)
     # A learner with no weight only slows prediction, unless its disagreement comes cheap: a ridge
     # that parts from the trees shows that a trend is in doubt.
     kept = [at for at, learner in enumerate(learners) if weights[at] or learner.signals]
-    blend = Blend(
-        [learners[at].name for at in kept], [learned[at].predictor for at in kept], weights[kept]
-    )
-    for learner in learners:
-        if isinstance(learner, PretrainedLearner):
-            blend = replace(blend, pretrained_at=learner.first)
+    names, predictors = [learners[at].name for at in kept], [learned[at].predictor for at in kept]
+    spread = next(filter(None, (each.spread() for each in learners)), None)
+    blend = Blend(names, predictors, weights[kept], spread=spread)
     signals = blend.combine([learned[at].out_of_fold for at in kept]).signals
 
     by_case = np.empty(errors.shape)

@@ -14,7 +14,6 @@ class Recipe:
     n_rows: int
     members: int | None = None  # for each fold, if the user chose
     quick: bool = False
-    forecasts: bool = False  # whether the rows are forecasts, of which each outcome has several
     evidence: float = 1.0  # what a row counts for, where an independent one counts 1
 
     # Past these, more rows no longer sharpen a calibration, the search for lambda1, or a ridge.
@@ -23,6 +22,7 @@ class Recipe:
     most_linear_rows = 50_000
     most_linear_inputs = 500  # A ridge costs their cube.
     most_network_rows = 1_000_000
+    forecasts = False
 
     def trainer(self, given: dict[str, Any] | None) -> dict[str, Any] | None:
         chosen = {key: value for key, value in (given or {}).items() if value is not None}
@@ -66,13 +66,16 @@ class Recipe:
         """Of a fold's training rows, to tell a learner when to stop."""
         return min(0.2, 10_000 / self.n_rows)
 
+    @property
+    def networks_per_fold(self) -> int:
+        """Where one fold serves alone, two members steady it."""
+        return 1 if self.folds.all_serve else 2 * self.repeats
+
     def centre_network(self, n_folds: int) -> dict[str, Any]:
         """Much evidence can use more steps, and a large table larger ones."""
         longer = math.sqrt(max(self.n_rows / 50_000, 1))
         return {
-            # Where one fold serves alone, two members steady it.
-            "members": n_folds
-            * (1 if self.folds.all_serve or self.forecasts else 2 * self.repeats),
+            "members": n_folds * self.networks_per_fold,
             "steps_per_epoch": round(np.clip(self.n_rows * self.evidence / 55, 25, 110) * longer),
             "batch_size": round((128 if self.repeats > 1 else 256) * longer),
             "lr": 0.015,
@@ -84,12 +87,6 @@ class Recipe:
     def boosting(self, rows: Rows) -> tuple[dict[str, Any], int]:
         """LightGBM's settings, and the most rounds. Few units support only small trees."""
         leaves = int(np.clip(math.sqrt(rows.scheme.n_units) / 3, 6, 64))
-        if self.forecasts:
-            # Jumps are common in series, and the history's inputs repeat each other.
-            robust = {"objective": "huber", "alpha": 0.35, "min_data_in_leaf": 25}
-            cheap = {"feature_fraction": 0.4, "bagging_freq": 0, "max_bin": 63}
-            size = {"num_leaves": max(leaves // 2, 6), "learning_rate": 0.14}
-            return robust | cheap | size, 50 if self.quick else 100
         settings = {
             "num_leaves": leaves,
             "learning_rate": 0.2 if self.quick else 0.1 if self.few_rows else 0.12,
@@ -143,23 +140,6 @@ class Recipe:
         """A small table has few misses, so its refiner may move little."""
         steps, lr = (3, 5e-4) if self.few_rows else (int(np.clip(self.n_rows // 1200, 6, 32)), 1e-3)
         return {"batch_size": 256, "steps_per_epoch": steps, "width": 32, "lr": lr}
-
-    def training_forecasts(self, horizon: int) -> int:
-        """Forecasts of one row from nearby origins repeat each other, so a few of each will do."""
-        most = round(np.interp(self.n_rows, [10_000, 500_000], [24_000, 100_000]))
-        return min(self.n_rows * min(horizon, 4), most) // (1 + self.quick)
-
-    def backtest_paths(self, horizon: int, reach: int) -> int:
-        forecasts = np.interp(self.n_rows, [1_000, 10_000, 500_000], [6_000, 18_000, 60_000])
-        return max(round(forecasts / horizon), 50)
-
-    def pretrained_paths(self, patches: int) -> int:
-        """The most backtest paths, if each has this many patches. Chronos-2 reads 300 a second."""
-        return max(5_000 // (1 + self.quick) // patches, 50)
-
-    def most_tested_periods(self, horizon: int, season: int) -> int:
-        """Older errors say little of today's."""
-        return max(60 * max(horizon, season), 400)
 
     def paper_network(self, soft: bool) -> dict[str, Any]:
         """Sharp sigmoids give rare, large gradients, which need a lower rate and a larger batch."""

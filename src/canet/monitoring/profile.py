@@ -73,8 +73,10 @@ class ColumnProfile:
 @record("profile")
 @dataclass(frozen=True)
 class Profile:
-    columns: list[ColumnProfile]
-    rows: int  # that were summarised
+    """Empty in a model that holds no summary."""
+
+    columns: list[ColumnProfile] = field(default_factory=list)
+    rows: int = 0  # that were summarised
     # How many of those share a typical row's unit or moment, and its block.
     cluster_rows: float = 1.0
     block_rows: float = 1.0

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canet.evaluation.explanations import Ownership
+from canet.data.inputs import Inputs
+from canet.model.ownership import Ownership
 from canet.predictions.intervals import Intervals
 
 _DONORS = 4  # for each typical row
@@ -19,15 +20,15 @@ class Reliance(NamedTuple):
 
 
 def reliances(
-    predict: Callable[[np.ndarray], Intervals],
-    typical: np.ndarray,
+    predict: Callable[[Inputs], Intervals],
+    typical: Inputs,
     new: np.ndarray,
     ownership: Ownership,
     names: list[str],
 ) -> dict[str, Reliance]:
     """``new`` has the leading inputs of some new rows: those that need no more than the encoder."""
-    owners = np.array(ownership.owners + (ownership.strata.names if ownership.strata else []))
-    inputs, places = ownership.apart(typical), np.arange(len(typical))
+    owners = np.array(ownership.columns)
+    inputs, places = ownership.apart(typical.as_matrix()), np.arange(len(typical))
     rows = np.tile(inputs, (2 * _DONORS, 1))
     donors = inputs[np.concatenate([np.roll(places, 1 + at) for at in range(2 * _DONORS)])]
     half = len(rows) // 2
@@ -37,7 +38,8 @@ def reliances(
     with np.errstate(all="ignore"):
         width = np.mean(before.upper - before.lower)
         for name in names:
-            after = predict(ownership.together(np.where(owners == name, donors, rows)))
+            mixed = ownership.together(np.where(owners == name, donors, rows))
+            after = predict(typical.from_matrix(mixed))
             moves = (np.abs(after.lower - before.lower) + np.abs(after.upper - before.upper)) / 2
             # Without a finite width, nothing shows that a column is ignored.
             moves = np.nan_to_num(moves / width, nan=1, posinf=1)

@@ -1,7 +1,7 @@
 """How outcomes move an ``Adaptation``: conformal PID control, on the logarithm of the width.
 
 The width's factor is a forecast from recent errors (the paper's scorecaster) times a term that
-sums the excess of misses (its quantile tracker). docs/updating.md states the guarantee.
+sums the excess of misses (its quantile tracker). docs/method.md states the guarantee.
 """
 
 import math

@@ -1,6 +1,5 @@
 """One update: score new rows as they were predicted, then learn from them."""
 
-import copy
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
@@ -15,7 +14,8 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells, weights
 from canet.data.tables.rules import ColumnRules, match_column
 from canet.errors import CaNetError
-from canet.metrics.intervals import hits
+from canet.model.fitted import FittedModel
+from canet.model.source import Source
 from canet.monitoring.drift import DriftTest
 from canet.monitoring.seen import (
     REMEMBERED_ROWS,
@@ -28,6 +28,7 @@ from canet.monitoring.tracking import LEAST_SPREAD, Arrivals, Tracker
 from canet.monitoring.verdict import Verdict, cluster_column, judge, time_column, unit_labels
 from canet.predictions.adaptation import Adaptation
 from canet.predictions.intervals import Intervals
+from canet.predictions.predictions import Predictions
 from canet.predictions.support import Support
 from canet.saving.format import record
 
@@ -49,23 +50,8 @@ class Updates:
     seen_inputs: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # without y
 
 
-class Updatable(Protocol):
-    """What an update needs of a fitted method."""
-
-    schema_: Schema
+class Updatable(FittedModel, Protocol):
     updates_: Updates | None
-    level: float
-
-    def check_level(self, level: float) -> None: ...
-    def _new_table(self, X: Any) -> pd.DataFrame: ...
-    def _features(self, table: pd.DataFrame) -> tuple[np.ndarray, Novelty]: ...
-    def _predict_chunks(self, features: np.ndarray, level: float) -> Intervals: ...
-    def _predict_adapted(self, features: np.ndarray, level: float) -> Intervals: ...
-    def _median(self, features: np.ndarray) -> np.ndarray | None: ...
-    def _windows(self, table: pd.DataFrame) -> list[np.ndarray]: ...
-    def _in_history(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
-    def _with_history(self, table: pd.DataFrame, y: np.ndarray) -> None: ...
-    def _support(self) -> Support | None: ...
 
 
 @dataclass(frozen=True)
@@ -74,107 +60,123 @@ class Update:
     level: float
     verdict: Verdict
     warnings: list[str]
+    # What the updated model has in place of its own.
+    source: Source
+    updates: Updates
 
 
-def update_model(
+def tracked_level(model: Updatable, level: float | None) -> float:
+    """By default the level that earlier updates have kept, or else the model's."""
+    if level is None:
+        level = model.updates_.adaptation.level if model.updates_ else model.level
+    model.check_level(level)
+    return level
+
+
+def learn_outcomes(
     model: Updatable,
-    X: Any,
+    table: pd.DataFrame,
     y: Any,
     level: float | None = None,
     groups: Any = None,
     sample_weight: Any = None,
     positions: np.ndarray | None = None,
 ) -> Update:
-    """Changes ``model``, unless it raises. ``positions`` are the rows' places in a file."""
-    table, schema = model._new_table(X), model.schema_
-    if level is None:
-        level = model.updates_.adaptation.level if model.updates_ else model.level
-    model.check_level(level)
+    """``positions`` are the rows' places in a file."""
+    schema, level = model.source_.schema, tracked_level(model, level)
     if y is None or not len(table):
         raise CaNetError("an update needs at least one row and its outcome y")
     outcomes = as_numbers(y, "y", len(table), schema.encoder.rules)
-    clusters, messages = _clusters(model, table, groups)
+    clusters, messages = _clusters(schema, table, groups)
     rows = pd.DataFrame({"y": outcomes} | clusters, index=positions)
     weight = new_weights(schema, table, sample_weight, messages)
     if weight is not None:
         table, rows = table[weight > 0], rows.assign(weight=weight)[weight > 0]
-    before, updated = model.updates_, copy.copy(model)
-    table, rows = _without_history(updated, table, rows, messages)
-    windows, novelty = [], Novelty()
-    for own in updated._windows(table):
-        windows.append(
-            _learn_window(updated, table.iloc[own], rows.iloc[own], level, messages, novelty)
+
+    source, ahead = _mended(model.source_, table, rows["y"].to_numpy(), messages)
+    table, rows = table[ahead], rows[ahead]
+    updates, windows, novelty = model.updates_, [], Novelty()
+    for at in source.windows(table):
+        own, then = table.iloc[at], model.with_source(source)
+        fitted = then.predictions_of(then.read(own, novelty)).updated(None)
+        updates, predicted = _learn_window(
+            source, updates, fitted, own, rows.iloc[at], level, messages
         )
-        updated._with_history(table.iloc[own], rows["y"].to_numpy()[own])
-    assert updated.updates_
-    rows, tracked = pd.concat(windows).sort_index(), updated.updates_.adaptation.level
-    drift, count = (before.drift, before.count + 1) if before else (DriftTest(), 1)
-    verdict = judge(rows, level, schema, drift, tracked, f"update {count:,}")
-    updated.updates_ = replace(updated.updates_, drift=verdict.test, count=count)
-    vars(model).update(vars(updated))
-    return Update(rows, level, verdict, messages + _too_early(model, rows) + novelty.messages())
+        windows.append(predicted)
+        source = source.after(own, rows["y"].to_numpy()[at])
+    assert updates
+    rows, count = pd.concat(windows).sort_index(), updates.count + 1
+    verdict = judge(
+        rows, level, schema, updates.drift, updates.adaptation.level, f"update {count:,}"
+    )
+    messages += _too_early(schema, rows) + novelty.messages()
+    updates = replace(updates, drift=verdict.test, count=count)
+    return Update(rows, level, verdict, messages, source, updates)
 
 
-def _without_history(
-    model: Updatable, table: pd.DataFrame, rows: pd.DataFrame, messages: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A forecaster cannot score the periods that its history has reached. They only mend it."""
-    reached, same = model._in_history(table, rows["y"].to_numpy())
+def _mended(
+    source: Source, table: pd.DataFrame, y: np.ndarray, messages: list[str]
+) -> tuple[Source, np.ndarray]:
+    """Rows that the source has reached are not scored, and only mend it. Also the others' mask."""
+    reached, same = source.reached(table, y)
     if reached.all():
         raise CaNetError(
-            f"all {len(rows):,} rows are of periods that the history has reached; give them "
+            f"all {len(y):,} rows are of periods that the history has reached; give them "
             "together with later rows"
         )
     if reached.any():
-        model._with_history(table[reached], rows["y"].to_numpy()[reached])
+        source = source.after(table[reached], y[reached])
         messages.append(
-            f"{reached.sum():,} of {len(rows):,} rows are of periods that the history has reached, "
+            f"{reached.sum():,} of {len(y):,} rows are of periods that the history has reached, "
             f"and are not scored; {(reached & ~same).sum():,} of them fill in or correct it"
         )
-    return table[~reached], rows[~reached]
+    return source, ~reached
 
 
 def _learn_window(
-    model: Updatable,
+    source: Source,
+    before: Updates | None,
+    predictions: Predictions,
     table: pd.DataFrame,
     rows: pd.DataFrame,
     level: float,
     messages: list[str],
-    novelty: Novelty,
-) -> pd.DataFrame:
-    """Returns the rows that are new, as they were predicted."""
-    features, found = model._features(table)
-    novelty.add(found)
-    unweighted = rows.drop(columns="weight", errors="ignore")
-    digests, inputs = (
-        _digests(features, unweighted),
-        row_digests(features, unweighted.drop(columns="y")),
+) -> tuple[Updates, pd.DataFrame]:
+    """``predictions`` are as fitted. Also returns the rows that are new, as they were predicted."""
+    unweighted, matrix = (
+        rows.drop(columns="weight", errors="ignore"),
+        predictions.inputs.as_matrix(),
     )
-    new = ~_repeated(model, table, rows, digests, inputs, messages)
-    rows, features = rows[new], features[new]
+    digests, inputs = (
+        _digests(matrix, unweighted),
+        row_digests(matrix, unweighted.drop(columns="y")),
+    )
+    new = ~_repeated(source.schema, before, table, rows, digests, inputs, messages)
+    rows, predictions = rows[new], predictions[new]
 
-    tracked = model.updates_.adaptation.level if model.updates_ else level
-    fitted, y = model._predict_chunks(features, tracked), rows["y"].to_numpy()
-    before = model.updates_ or _no_updates(model, tracked, fitted, y)
-    at_tracked = model._predict_adapted(features, tracked) if model.updates_ else fitted
-    given = at_tracked if level == tracked else model._predict_adapted(features, level)
-
-    anchors = Adaptation.anchors(before.adaptation, fitted, model._median(features))
+    tracked = before.adaptation.level if before else level
+    fitted, y = predictions.intervals(tracked), rows["y"].to_numpy()
+    adapted = predictions.updated(before.adaptation if before else None)
+    at_tracked = adapted.intervals(tracked) if before else fitted
+    given = at_tracked if level == tracked else adapted.intervals(level)
+    before = before or _no_updates(source.schema, predictions.support, tracked, fitted, y)
+    anchors = Adaptation.anchors(before.adaptation, fitted, predictions.median())
     moments = rows["moment"].to_numpy() if "moment" in rows else before.rows + np.arange(len(y))
     weight = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(y))
     arrivals = Arrivals(y, fitted, at_tracked, anchors, weight, moments)
     tracker, adaptation = _learn(before, arrivals, rows.index, messages)
-    if model.schema_.encoder.rules.horizon:
-        # The history has taken in any change of level or of spread. Only the slow sum is left.
-        adaptation = replace(adaptation, shift=0.0, factor=math.exp(tracker.excess), opened=None)
+
     kept = max(REMEMBERED_ROWS, len(digests))
-    seen, seen_inputs = (
-        np.append(earlier, own[new])[-kept:]
-        for earlier, own in ((before.seen, digests), (before.seen_inputs, inputs))
+    updates = replace(
+        before,
+        adaptation=source.left_to_updates(adaptation, tracker.excess),
+        tracker=tracker,
+        seen=np.append(before.seen, digests[new])[-kept:],
+        seen_inputs=np.append(before.seen_inputs, inputs[new])[-kept:],
+        rows=before.rows + len(rows),
     )
-    totals = before.count, before.rows + len(rows)
-    model.updates_ = Updates(adaptation, tracker, before.drift, seen, *totals, seen_inputs)
-    return rows.assign(**given._asdict(), fitted_hit=(fitted.lower <= y) & (y <= fitted.upper))
+    hit = (fitted.lower <= y) & (y <= fitted.upper)
+    return updates, rows.assign(**given._asdict(), fitted_hit=hit)
 
 
 def _learn(
@@ -195,9 +197,10 @@ def _learn(
     if wild.any():
         named = zip(numbers[possible][wild][:5], new.y[wild], strict=False)
         listed = ", ".join(f"{y:g} in row {number + 1:,}" for number, y in named)
+        listed += ", ..." if wild.sum() > 5 else ""
         messages.append(
-            f"{wild.sum():,} outcomes lie far further out than the others ({listed}"
-            f"{', ...' * int(wild.sum() > 5)}), and have little effect on the update; check them"
+            f"{wild.sum():,} outcomes lie far further out than the others ({listed}), and have "
+            "little effect on the update; check them"
         )
     return tracker, adaptation
 
@@ -212,21 +215,15 @@ def new_weights(
     return weights(table, ColumnRules(weight=found), given)
 
 
-def fitted_hits(model: Updatable, X: Any, y: np.ndarray, level: float) -> np.ndarray:
-    """Whether each interval would hold its outcome had there been no updates."""
-    features, _ = model._features(model._new_table(X))
-    return hits(pd.DataFrame(model._predict_chunks(features, level)._asdict()).assign(y=y))
-
-
 def _clusters(
-    model: Updatable, table: pd.DataFrame, groups: Any
+    schema: Schema, table: pd.DataFrame, groups: Any
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    time = time_column(model.schema_)
+    time = time_column(schema)
     if groups is not None:
         if time:
             raise CaNetError("a model with a time column counts by time; leave out groups")
-        return {"unit": unit_labels(model.schema_, group_cells(groups, len(table)))}, []
-    clusters, messages = cluster_column(model.schema_, table)
+        return {"unit": unit_labels(schema, group_cells(groups, len(table)))}, []
+    clusters, messages = cluster_column(schema, table)
     if time and (blanks := int(np.isnan(clusters["moment"]).sum())):
         raise CaNetError(
             f"{time.name!r} is blank in {blanks:,} rows; fill them in or remove those rows"
@@ -240,7 +237,8 @@ def _digests(features: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
 
 
 def _repeated(
-    model: Updatable,
+    schema: Schema,
+    updates: Updates | None,
     table: pd.DataFrame,
     rows: pd.DataFrame,
     digests: np.ndarray,
@@ -248,12 +246,10 @@ def _repeated(
     messages: list[str],
 ) -> np.ndarray:
     """A mask of the rows that an earlier update was given."""
-    if not (updates := model.updates_):
+    if not updates:
         return np.zeros(len(rows), dtype=bool)
-    by_chance = (
-        0 if "moment" in rows else len(updates.seen) * _chance_of_inputs(model.schema_, table)
-    )
-    with_outcome = by_chance * chance_equal(rows["y"].to_numpy(), model.schema_.target_sd)
+    by_chance = 0 if "moment" in rows else len(updates.seen) * _chance_of_inputs(schema, table)
+    with_outcome = by_chance * chance_equal(rows["y"].to_numpy(), schema.target_sd)
     few_values = with_outcome > _CHANCE or (
         "moment" not in rows and often_equal(updates.seen[-5000:])
     )
@@ -290,16 +286,17 @@ def _chance_of_inputs(schema: Schema, table: pd.DataFrame) -> float:
     return chance
 
 
-def _no_updates(model: Updatable, level: float, fitted: Intervals, y: np.ndarray) -> Updates:
-    support, scale = model._support(), model.schema_.scale
+def _no_updates(
+    schema: Schema, support: Support | None, level: float, fitted: Intervals, y: np.ndarray
+) -> Updates:
     if support is None:
         whole = Support.infer(np.concatenate([fitted.lower, fitted.upper, y])).whole
-        support = Support(0.0 if scale.low >= 0 else None, None, whole)
-    return Updates(Adaptation(level, support, LEAST_SPREAD * model.schema_.target_sd))
+        support = Support(0.0 if schema.scale.low >= 0 else None, None, whole)
+    return Updates(Adaptation(level, support, LEAST_SPREAD * schema.target_sd))
 
 
-def _too_early(model: Updatable, rows: pd.DataFrame) -> list[str]:
-    time = time_column(model.schema_)
+def _too_early(schema: Schema, rows: pd.DataFrame) -> list[str]:
+    time = time_column(schema)
     if time and (scale := time.scales[0]) and (early := int((rows["moment"] < scale.high).sum())):
         return [
             f"{early:,} rows are dated before the last training row; if the model was trained on "

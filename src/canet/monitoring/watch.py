@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from canet.data.inputs import Inputs
 from canet.data.schemes import Scheme, scheme_of
-from canet.data.tables.encoding import Encoder, Schema
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import match_column
-from canet.errors import CaNetWarning
-from canet.evaluation.background import Background
-from canet.evaluation.explanations import Ownership
+from canet.errors import CaNetError, CaNetWarning
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits, wilson_interval
 from canet.metrics.verdict import Observed
@@ -23,7 +23,7 @@ from canet.monitoring.batches import Batch
 from canet.monitoring.profile import SEED, Profile
 from canet.monitoring.reliance import reliances
 from canet.monitoring.shift import ABSENT, LEAST_ROWS, MOVED, Shift, find_shifts
-from canet.monitoring.updating import Update, Updates
+from canet.monitoring.updating import Updatable, Update, tracked_level
 from canet.monitoring.verdict import spelt_moment, time_column, unit_labels
 from canet.predictions.intervals import Intervals
 
@@ -34,17 +34,8 @@ _SHIFTED_EVIDENCE = 500  # rows: estimates are calibrated as a whole, and less w
 _NAMED = 3  # columns in a sentence
 
 
-class Watched(Protocol):
-    """What a watch needs of a fitted method."""
-
-    schema_: Schema
-    updates_: Updates | None
-    level: float
-
-    def _profile(self) -> Profile | None: ...
-    def _background(self) -> Background | None: ...
-    def _ownership(self, table: pd.DataFrame, n_inputs: int) -> Ownership: ...
-    def _predict_adapted(self, features: np.ndarray, level: float) -> Intervals: ...
+class Watched(Updatable, Protocol):
+    profile_: Profile
 
 
 class Finding(NamedTuple):
@@ -63,11 +54,22 @@ def absent_columns(encoder: Encoder, names: Iterable[str]) -> list[str]:
     return [] if absent == read else [name for name in absent if name != time]
 
 
+def monitored_level(model: Watched, level: float | None) -> float:
+    """Refuses what cannot be monitored, before any row is read."""
+    if not model.profile_.rows:
+        raise CaNetError(
+            "this model was saved before CaNet could monitor rows, and holds no summary of its "
+            "training rows; fit it again"
+        )
+    return tracked_level(model, level)
+
+
 class Watch:
     """It keeps a random sample of the rows, and sums over all. Add all rows before asking."""
 
     def __init__(self, model: Watched) -> None:
-        self.model, self.rows = model, 0
+        self.model, self.schema, self.profile = model, model.source_.schema, model.profile_
+        self.rows = 0
         self.absent: list[str] = []
         self._rng, self._draws = np.random.default_rng(SEED), np.empty(0)
         self._sample = pd.DataFrame()
@@ -88,6 +90,23 @@ class Watch:
         self._groups = None if groups is None else joined(self._groups, groups)
         self._draws, self.rows = draws[draws < last], self.rows + len(table)
 
+    def predict_and_add(
+        self,
+        table: pd.DataFrame,
+        level: float,
+        groups: pd.Series | None,
+        weight: np.ndarray | None,
+        novelty: Novelty,
+    ) -> None:
+        """Rows of weight zero are left out."""
+        if weight is not None and not (counted := weight > 0).all():
+            table, weight = table[counted], weight[counted]
+            groups = None if groups is None else groups[counted]
+        if len(table):
+            found = self.model.predictions_of(self.model.read(table, novelty)).intervals(level)
+            self.add_intervals(pd.DataFrame(found._asdict()), weight)
+            self.add(table, groups)
+
     def add_intervals(self, rows: pd.DataFrame, weight: np.ndarray | None = None) -> None:
         weight = np.ones(len(rows)) if weight is None else weight
         width, coverage = (rows["upper"] - rows["lower"]).to_numpy(), rows["coverage"].to_numpy()
@@ -95,32 +114,36 @@ class Watch:
 
     @cached_property
     def _scheme(self) -> Scheme:
-        schema, count, profile = self.model.schema_, len(self._sample), self.model._profile()
+        schema, count = self.schema, len(self._sample)
         if time := time_column(schema):
             moments = time.numbers(schema.encoder.values(self._sample, time.name))[0]
             return scheme_of(count, time=np.nan_to_num(moments, nan=-math.inf))
         if self._groups is not None and any(labels := unit_labels(schema, self._groups)):
             return scheme_of(count, pd.factorize(labels)[0])
-        return scheme_of(count, np.arange(count) // (profile.unit_rows if profile else 1))
+        return scheme_of(count, np.arange(count) // self.profile.unit_rows)
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """The most relied on first. A model of an earlier release has none."""
-        model, encoder = self.model, self.model.schema_.encoder
-        profile, background = model._profile(), model._background()
-        if not (profile and background and (self.rows >= LEAST_ROWS or self.absent)):
+        """The most relied on first."""
+        model, encoder, profile, typical = (
+            self.model,
+            self.schema.encoder,
+            self.profile,
+            self.model.typical_,
+        )
+        if not (profile.rows and typical and (self.rows >= LEAST_ROWS or self.absent)):
             return []
         shifts = {s.name: s for s in find_shifts(profile, encoder, self._sample, self._scheme)}
         words = "is absent, and was read as blank"
         shifts |= {name: Shift(name, ABSENT, 1.0, words) for name in self.absent}
         if not shifts:
             return []
-        typical, some = background.features, self._sample.iloc[np.argsort(self._draws)[:64]]
+        some = self._sample.iloc[np.argsort(self._draws)[:64]]
         with warnings.catch_warnings(action="ignore", category=CaNetWarning):  # given already
-            new, ownership = encoder.transform(some)[0], model._ownership(some, typical.shape[1])
+            new, ownership = encoder.transform(some)[0], model.ownership(some, typical)
 
-        def predict(features: np.ndarray) -> Intervals:
-            return model._predict_adapted(features, model.level)
+        def predict(inputs: Inputs) -> Intervals:
+            return model.predictions_of(inputs).intervals(model.level)
 
         spread, found = np.ptp(predict(typical).coverage), []
         for name, reliance in reliances(predict, typical, new, ownership, list(shifts)).items():
@@ -145,12 +168,12 @@ class Watch:
 
     def _expected(self, level: float) -> list[float]:
         """The limits are for the share of these outcomes that will be held."""
-        profile, share = self.model._profile(), self._sums[2] / self._sums[0]
-        known = profile.evidence if profile and profile.evidence else math.inf
+        profile, share = self.profile, self._sums[2] / self._sums[0]
+        known = profile.evidence or math.inf
         if not self._has_estimates:
             share = level
             # Some methods hold their level only if they were tuned to.
-            if profile and profile.evidence and level == self.model.level:
+            if profile.evidence and level == self.model.level:
                 low, high = wilson_interval(np.array(profile.coverage), np.array(known))
                 share = level if low <= level <= high or self.model.updates_ else profile.coverage
         if self.findings:
@@ -158,7 +181,7 @@ class Watch:
         rows = np.array(1 / (1 / self._evidence + 1 / known))
         low, high = wilson_interval(np.array(share), rows)
         # Estimates are shrunk towards the level, so the truth tends to lie further from it.
-        further = (share - level) / 2 * self._has_estimates
+        further = (share - level) / 2 if self._has_estimates else 0
         limits = np.clip([low + min(further, 0), high + max(further, 0)], 0, 1)
         return [float(share), *limits.tolist()]
 
@@ -170,7 +193,7 @@ class Watch:
         return [mean, max(mean - margin, 0), mean + margin]
 
     def batch(self, level: float, source: str = "") -> Batch:
-        time, last = time_column(self.model.schema_), self._scheme.key.max()
+        time, last = time_column(self.schema), self._scheme.key.max()
         return Batch(
             self.rows,
             float(level),
@@ -219,17 +242,17 @@ class Watch:
         """One line, if the rows have shifted."""
         if not self.findings:
             return []
-        unsafe = ", so coverage may be far off" * any(each.unsafe for each in self.findings)
-        listed = self._listed(self.findings)
-        return [f"the rows have shifted in {listed}{unsafe}; task=monitor says more"]
+        unsafe = ", so coverage may be far off" if any(f.unsafe for f in self.findings) else ""
+        named = self._listed(self.findings)
+        return [f"the rows have shifted in {named}{unsafe}; task=monitor says more"]
 
     @staticmethod
     def _listed(findings: list[Finding]) -> str:
         named = ", ".join(f"{each.shift.name!r} ({each.shift.how})" for each in findings[:_NAMED])
-        return named + f" and {len(findings) - _NAMED:,} more" * (len(findings) > _NAMED)
+        return f"{named} and {len(findings) - _NAMED:,} more" if len(findings) > _NAMED else named
 
     def _shift_verdict(self) -> str:
-        if not self.model._profile():
+        if not self.profile.rows:
             return "This model holds no summary of its training rows; fit it again to find shifts."
         if self.findings:
             return f"The rows have shifted from the training rows in {self._listed(self.findings)}."
@@ -252,4 +275,4 @@ class Watch:
             return f"{said} That is unsafe here: such a shift can mislead the model."
         if any(each.shift.how == MOVED for each in self.findings):
             return f"{said} That allows for the other mix of rows."
-        return said + " The model hardly uses the shifted columns." * bool(self.findings)
+        return f"{said} The model hardly uses the shifted columns." if self.findings else said

@@ -75,7 +75,9 @@ class Support:
         )
 
     def describe(self) -> str:
-        parts = ["whole numbers"] * self.whole
-        parts += [f"at least {self.low:g}"] * (self.minimum is not None)
-        parts += [f"at most {self.high:g}"] * (self.maximum is not None)
+        parts = ["whole numbers"] if self.whole else []
+        if self.minimum is not None:
+            parts.append(f"at least {self.low:g}")
+        if self.maximum is not None:
+            parts.append(f"at most {self.high:g}")
         return " and ".join(parts) or "any numbers"

@@ -69,4 +69,4 @@ class Tolerance:
 
     def __str__(self) -> str:
         size = float(np.mean(self.size)) * (100 if self.relative else 1)
-        return plain_number(float(f"{size:.10g}")) + "%" * self.relative
+        return plain_number(float(f"{size:.10g}")) + ("%" if self.relative else "")

@@ -1,16 +1,12 @@
 """Intervals for sums of rows: each row's own distribution, joined by a Gaussian copula."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
-from canet.data.schemes import FromOrigins, Rows, sample_rows
-from canet.data.tables.strings import TEXT
-from canet.predictions.calibration import Pool
 from canet.predictions.distribution import Distribution
 from canet.predictions.intervals import Intervals
 from canet.predictions.support import Support
@@ -19,8 +15,6 @@ from canet.saving.format import record
 _SCORES = np.linspace(-3.9, 3.9, 53)  # the normal scores at which a row's quantiles are read
 _DRAWS = 2_000, 20_000  # for many rows, and for few
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 4_096, 1_000_000
-_MOST_COLUMNS = 6  # whose groups may share a part of their errors
-_MOST_INPUTS = 128
 _MOST_MODEL_ERROR = 0.5  # as a share of a row's variance
 
 
@@ -30,7 +24,7 @@ class Ties(NamedTuple):
     inputs: np.ndarray
     unit: np.ndarray | None = None  # or the series
     time: np.ndarray | None = None  # or the steps from the origin, from 0
-    labels: np.ndarray | None = None  # of a series, as ``label_numbers`` gives them
+    labels: np.ndarray | None = None  # of a series, with one number for equal cells
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)._make(None if each is None else each[rows] for each in self)
@@ -78,7 +72,7 @@ class Copula:
     def _draws(self, ties: Ties, count: int) -> Iterator[np.ndarray]:
         """Standard normal scores, as ``(rows, some draws)``. Each comes with its mirror image."""
         n_rows, rng = len(ties.inputs), np.random.default_rng(0)
-        loadings = _with_ones(ties.inputs[:, : len(self.model_error) - 1]) @ self.model_error
+        loadings = with_ones(ties.inputs[:, : len(self.model_error) - 1]) @ self.model_error
         unsure = (loadings**2).sum(1).clip(1e-12)
         loadings *= np.sqrt((_MOST_MODEL_ERROR / unsure).clip(max=1))[:, None]
         unsure, shared, places = unsure.clip(max=_MOST_MODEL_ERROR), np.zeros(n_rows), []
@@ -87,7 +81,9 @@ class Copula:
             if len(part.root) > 1 and ties.time is not None:
                 steps = ties.time.clip(0, len(part.root) - 1)
             used, steps = np.unique(steps, return_inverse=True)
-            root = _root(part.root[used] @ part.root[used].T)  # Fewer steps need fewer factors.
+            root = matrix_root(
+                part.root[used] @ part.root[used].T
+            )  # Fewer steps need fewer factors.
             shared += (root**2).sum(1)[steps]
             places.append((root.astype(np.float32), groups, steps))
         own = np.sqrt((1 - shared).clip(0), dtype=np.float32)[:, None]
@@ -211,148 +207,14 @@ def _equal_tailed(rows: Distribution, level: float) -> Intervals:
     return Intervals(lower, upper, rows.expectation(), held)
 
 
-def label_numbers(labels: list[list[object]]) -> np.ndarray:
-    """``(series, columns)``: equal cells get one number."""
-    cells = pd.DataFrame(labels, dtype=object).astype(TEXT)
-    return np.array([pd.factorize(cells[name])[0] for name in cells]).reshape(-1, len(labels)).T
-
-
-def fit_copula(
-    cases: Rows,
-    pool: Pool,
-    folds: np.ndarray,
-    n_rows: int,
-    indicators: Sequence[range],
-    labels: np.ndarray | None,
-) -> Copula:
-    """From the held-out cases, the fold of each, and the number of training rows."""
-    scheme, scores = cases.scheme, ndtri(expit(pool.true_odds(pool.ranks)).clip(1e-4, 1 - 1e-4))
-    scores /= np.sqrt(np.mean(scores**2)) or 1
-    if isinstance(scheme, FromOrigins) and labels is not None:
-        # The model's own error is in the backtests' errors too, but may be too small to show.
-        return Copula(_path_parts(scores, scheme, labels), np.full((1, 1), n_rows**-0.5))
-    ties, parts, repeated = Ties(cases.features, scheme.key, scheme.key), [], 1.0
-    if scheme.errors_lean:
-        moments = np.unique(scheme.key)
-        counts = [count for count in (4, 16, 64, 256) if 2 * count <= len(moments)]
-        parts = [SharedError("all"), SharedError("moment")]
-        parts += [SharedError("stretch", length=float(np.ptp(moments) / n)) for n in counts]
-        parts += [SharedError("category", columns=list(i)) for i in indicators if len(i) > 1][
-            :_MOST_COLUMNS
-        ]
-        groups = [_crossed(folds, part.groups(ties)) for part in parts]
-    elif scheme.declared:
-        parts, groups = [SharedError("unit")], [scheme.clusters]
-    if parts:
-        found = _covariances(scores[:, None], np.ones((len(scores), 1)), groups)
-        shares = np.array([each.item() for each in found])
-        own = max(1 - shares.sum(), 0)
-        shares *= [_allowance(each.max() + 1) for each in groups]
-        shares /= own + shares.sum()
-        roots = np.sqrt(shares)[:, None, None]
-        parts = [replace(p, root=root) for p, root in zip(parts, roots, strict=True) if root.any()]
-        if not scheme.errors_lean:
-            repeated += shares[0] * (np.bincount(groups[0])[groups[0]].mean() - 1)
-    elif scheme.n_units < len(scheme):
-        repeated = float(np.bincount(scheme.clusters)[scheme.clusters].mean())  # copies of a row
-    return Copula(parts, _model_error(cases, n_rows / repeated / np.mean(cases.weights**2)))
-
-
-def _model_error(cases: Rows, evidence: float) -> np.ndarray:
-    """A root of the covariance of a ridge's coefficients, after that many independent rows."""
-    rows = sample_rows(len(cases), 10_000)
-    design, weights = _with_ones(cases.features[rows, :_MOST_INPUTS]), cases.weights[rows]
-    values, vectors = np.linalg.eigh(evidence * (design.T * weights) @ design / weights.sum())
-    # A direction in which the rows hardly vary is not learnt, and so has no error of estimation.
-    root: np.ndarray = vectors * np.sqrt(values.clip(0)) / (values + 4)
-    return root
-
-
-def _path_parts(scores: np.ndarray, scheme: FromOrigins, labels: np.ndarray) -> list[SharedError]:
-    """Those of all series, of the series with one label, and of each series."""
-    path, step = _crossed(scheme.origin, scheme.series), scheme.key - scheme.origin - 1
-    first, horizon = np.unique(path, return_index=True)[1], int(step.max()) + 1
-    paths, seen = np.zeros((2, len(first), horizon))
-    paths[path, step], seen[path, step] = scores, 1
-    origins, series = scheme.origin[first], scheme.series[first]
-
-    kinds = labels.max(0, initial=0) + 1
-    columns = [int(at) for at in np.argsort(kinds) if 1 < kinds[at] < len(labels)][:_MOST_COLUMNS]
-    parts = [SharedError("all"), *(SharedError("label", columns=[at]) for at in columns)]
-    ties = Ties(paths, labels=labels[series])
-    groups = [_crossed(origins, part.groups(ties)) for part in parts]
-    shared = _covariances(paths, seen, groups)
-    # Origins less than half a horizon apart have much the same errors.
-    apart = min(len(np.unique(origins)), 1 + 2 * np.ptp(origins) / horizon)
-    together = paths.T @ paths / (seen.T @ seen).clip(1)
-    size = np.sqrt(together.diagonal().clip(1e-6))
-    together /= np.outer(size, size)
-    np.fill_diagonal(together, 1)
-    own = _root(together - sum(shared))
-    counts = apart * np.append(1, kinds[columns])
-    found = [
-        replace(part, root=_root(covariance * _allowance(count)))
-        for part, covariance, count in zip(parts, shared, counts, strict=True)
-        if covariance.any()
-    ]
-    found.append(SharedError("unit", own))
-    spread = np.sqrt(sum((part.root**2).sum(1, keepdims=True) for part in found))
-    return [replace(part, root=part.root / spread) for part in found]
-
-
-def _covariances(paths: np.ndarray, seen: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:
-    """For each grouping, the ``(steps, steps)`` covariance that it adds between two paths.
-
-    It is a least-squares fit to the products of all pairs, with no negative part.
-    """
-    from scipy.optimize import nnls
-
-    def pair_sums(values: np.ndarray, group: np.ndarray) -> np.ndarray:
-        sums = np.zeros((group.max() + 1, values.shape[1]))
-        np.add.at(sums, group, values)
-        products: np.ndarray = sums.T @ sums - values.T @ values
-        return products
-
-    def pairs(group: np.ndarray) -> float:
-        sizes = np.bincount(group).astype(float)
-        return float(sizes @ (sizes - 1))
-
-    shapes = _shapes(paths.shape[1])
-    flat = shapes.reshape(len(shapes), -1)
-    overlap = np.array([[pairs(_crossed(one, other)) for one in groups] for other in groups])
-    means = [pair_sums(paths, each) / pair_sums(seen, each).clip(1) for each in groups]
-    target = (overlap.diagonal()[:, None] * [flat @ mean.ravel() for mean in means]).ravel()
-    gram = np.kron(overlap, flat @ flat.T)
-    size = np.sqrt(gram.diagonal().clip(1))
-    factor = np.linalg.cholesky(gram / np.outer(size, size) + 1e-6 * np.eye(len(gram)))
-    weights = nnls(factor.T, np.linalg.solve(factor, target / size), maxiter=100 * len(gram))[0]
-    return list(np.tensordot((weights / size).reshape(len(groups), -1), shapes, 1))
-
-
-def _shapes(horizon: int) -> np.ndarray:
-    """Covariances between steps. A few origins can weigh these, but cannot fill a whole matrix."""
-    if horizon == 1:
-        return np.ones((1, 1, 1))
-    steps = np.arange(1, horizon + 1)
-    gaps, growth = np.abs(steps[:, None] - steps), np.sqrt(np.outer(steps, steps)) / horizon
-    fading = [np.exp(-gaps / length) for length in (1e-3, horizon / 8, horizon / 2, np.inf)]
-    walk = np.minimum.outer(steps, steps) / horizon
-    return np.array([*fading, walk, walk / growth, growth])
-
-
-def _allowance(count: float) -> float:
-    """For a variance from so few draws: about the square of Student's quantile over the normal."""
-    return 1 + 2.5 / max(count - 1, 2)
-
-
-def _root(covariance: np.ndarray) -> np.ndarray:
+def matrix_root(covariance: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(covariance)
     kept = values >= min(1e-9, values[-1])
     root: np.ndarray = vectors[:, kept] * np.sqrt(values[kept].clip(0))
     return root
 
 
-def _with_ones(inputs: np.ndarray) -> np.ndarray:
+def with_ones(inputs: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(inputs)), inputs])
 
 
@@ -360,5 +222,5 @@ def _numbered(keys: np.ndarray) -> np.ndarray:
     return np.unique(keys, return_inverse=True)[1]
 
 
-def _crossed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def crossed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return _numbered(_numbered(one) * (other.max() + 1) + other)

@@ -19,7 +19,7 @@ import safetensors.numpy
 from canet.errors import CaNetError
 from canet.saving.files import read_json, replacing, write_json
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "model.json"
 ARRAYS = "arrays.safetensors"
 TYPE_KEY = "$type"

@@ -120,11 +120,11 @@ class Dataset:
         Returns:
             A SHA-256 sum in hexadecimal.
         """
-        rows = pd.util.hash_pandas_object(self.features.astype(self._hashable()), index=False)
+        rows = pd.util.hash_pandas_object(self.features.astype(self.text_types()), index=False)
         digest = hashlib.sha256(repr(list(self.features)).encode())
         for values in (rows, self.target.astype(float), self.train, self.test):
             digest.update(np.asarray(values).tobytes() + b"|")
         return digest.hexdigest()
 
-    def _hashable(self) -> dict[str, pd.StringDtype]:
+    def text_types(self) -> dict[str, pd.StringDtype]:
         return {name: TEXT for name, kind in self.features.dtypes.items() if kind == "object"}

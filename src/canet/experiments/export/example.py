@@ -5,20 +5,15 @@ from typing import Any
 import pandas as pd
 
 from canet.data.tables.kinds import Boolean, Category, Column, Date, Quantity, Text, Time
+from canet.data.tables.times import written_times
 from canet.estimators.assessor import CoverageAssessor
-from canet.forecasting.future import history_of, written_times
 from canet.serving.answers import bound_columns
 
 
 def read_columns(model: Any) -> dict[str, Column]:
     """Those that a request must have, in the training table's order."""
     encoder = model.schema_.encoder
-    strata, history = getattr(model.state_, "strata", None), history_of(model)
-    columns: dict[str, Column] = {each.name: each for each in strata.columns} if strata else {}
-    for place, name in enumerate(history.keys if history else []):
-        assert history
-        labels = [str(each[place]) for each in history.labels]
-        columns[name] = Category(name=name, categories=labels, indicators=0)
+    columns = {column.name: column for column in model.source_.key_columns}
     columns |= {column.name: column for column in encoder.columns}
     return {name: columns[name] for name in encoder.names if name in columns}
 
@@ -28,11 +23,11 @@ def example_row(model: Any) -> pd.DataFrame:
     encoder, columns = model.schema_.encoder, read_columns(model)
     row = {name: _typical(column) for name, column in columns.items()}
     time = encoder.rules.roles(encoder.names).get("time")
-    if history_of(model):
-        coming = model.future_rows()[:1]
-        labels = coming.drop(columns=time).dropna(axis=1).astype(str)
-        row |= {k: v.item() for k, v in labels.items() if isinstance(columns.get(k), Category)}
-        row[time] = _written(model, coming[time])
+    given = model.source_.example_cells()
+    labels = given.drop(columns=[time], errors="ignore").astype(str)
+    row |= {k: v.item() for k, v in labels.items() if isinstance(columns.get(k), Category)}
+    if time in given:
+        row[time] = _written(model, given[time])
     elif time and encoder.rules.time_format and isinstance(columns[time], Date):
         row[time] = _written(model, pd.Series([pd.Timestamp(row[time])]))
     if isinstance(model, CoverageAssessor):
@@ -42,7 +37,7 @@ def example_row(model: Any) -> pd.DataFrame:
 
 
 def _written(model: Any, times: pd.Series) -> Any:
-    (time,) = written_times(model, times).tolist()
+    (time,) = written_times(model.schema_.encoder, times).tolist()
     return time if isinstance(time, int | float) else str(time)
 
 

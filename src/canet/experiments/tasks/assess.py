@@ -37,7 +37,7 @@ def assess_run(
 
     A generator has test rows. A table has none, and all its rows are scored out of fold.
     """
-    with workspace.watching() as monitor:
+    with workspace.watching() as observer:
         data, columns = load()
         check_audit(data.features, data.columns, workspace.audit)
         assessor.columns, started = data.columns, time.process_time()
@@ -45,9 +45,9 @@ def assess_run(
             each.iloc[data.train] for each in (data.features, data.target, *columns)
         )
         if given:
-            assessor._adopt(X, y, lower, upper, given[0])
+            assessor.adopt(X, y, lower, upper, given[0])
         else:
-            assessor.fit(X, y, lower, upper, monitor=monitor)
+            assessor.fit(X, y, lower, upper, observer=observer)
         assessor.claim_level(level)
         seconds, scoring = time.process_time() - started, workspace.scoring(level)
         rows = _scored(assessor.validation_.set_axis(data.train[assessor.validation_.index]), data)
@@ -70,7 +70,7 @@ def assess_run(
             facts["unsaved"] = why
             facts["notes"].append(f"There is no model/ folder: {why}.")
         tables |= {"predictions": numbered(rows, data)} | scoring.tables(assessor, rows, data)
-        workspace.publish(assessor, data, monitor, facts, metrics, tables)
+        workspace.publish(assessor, data, observer, facts, metrics, tables)
 
 
 def _scored(rows: pd.DataFrame, data: Dataset) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from canet.experiments.batches import write_batches
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.outcomes import read_features, require_intervals
 from canet.monitoring.batches import with_batch
-from canet.monitoring.watch import Watch, absent_columns
+from canet.monitoring.watch import Watch, absent_columns, monitored_level
 from canet.observer import Observer
 from canet.saving.files import write_json
 
@@ -29,7 +29,7 @@ def monitor_run(
 ) -> None:
     """``settings`` are the keys of ``conf/data/table.yaml``."""
     require_intervals(model)
-    level, encoder = model._monitored_level(level), model.schema_.encoder
+    level, encoder = monitored_level(model, level), model.schema_.encoder
     file, rules = open_table(source, settings)
     watch, novelty, reader = Watch(model), Novelty(), None
     with (
@@ -50,7 +50,7 @@ def monitor_run(
             with file.named_in_errors():
                 weights = checked_weights(reader.numbers(chunk[weight])) if weight else None
                 groups = chunk[group] if group else None
-                model._watch(watch, features, level, groups, weights, novelty)
+                watch.predict_and_add(features, level, groups, weights, novelty)
             bar.update(round(100 * file.progress) - bar.n)
     if not watch.rows:
         raise CaNetError(f"every weight in {file.path.name} is zero; give some rows a weight")

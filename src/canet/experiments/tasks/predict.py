@@ -13,6 +13,7 @@ from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import read_bounds
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import find_column, fold, match_column
+from canet.data.tables.times import as_written
 from canet.data.tables.writing import Rows, holds_plain_text, with_columns, write_table
 from canet.errors import CaNetError
 from canet.estimators.assessor import CoverageAssessor
@@ -24,10 +25,8 @@ from canet.experiments.request import Request
 from canet.experiments.scoring import Scoring, scored_rows
 from canet.experiments.tolerances import accepted_metrics
 from canet.experiments.totals import Totals
-from canet.forecasting.future import as_written, future_rows
 from canet.metrics.intervals import hits
 from canet.monitoring.drift import DriftTest
-from canet.monitoring.updating import fitted_hits
 from canet.monitoring.verdict import Verdict, judge
 from canet.monitoring.watch import Watch
 from canet.observer import Observer
@@ -128,7 +127,7 @@ def predict_future(
     model: Any, model_folder: Path, output: Path, request: Request, progress: bool | None = False
 ) -> Predicted:
     """Every series' coming periods, for a forecaster that needs no file."""
-    rows, name = future_rows(model), "the table of coming periods"
+    rows, name = model.source_.rows_without_a_file(), "the table of coming periods"
     _refuse_overwriting(output, None, model_folder)
     request, result = request.checked(model), Predicted(len(rows))
     novelty, notes = Novelty(), set[str]()
@@ -136,7 +135,7 @@ def predict_future(
         _refuse_clashes(request.columns(model), rows, "the training table")
         reader = model.schema_.encoder.reader(rows.columns)
         added = request.answer(model, rows, rows, reader, novelty)
-        table = pd.concat([as_written(model, rows), added], axis=1)
+        table = pd.concat([as_written(model.schema_.encoder, rows), added], axis=1)
         if request.explain:
             table["why"] = why_column(model, request, table, rows, output, progress, notes)
         acceptances = Acceptances(model, request)
@@ -215,9 +214,9 @@ def _with_outcomes(
     notes.update(messages)
     rows = rows.iloc[known].filter([*Intervals._fields, "accepted"]).reset_index(drop=True)
     if model.updates_:
-        rows["fitted_hit"] = fitted_hits(
-            model, features, y.to_numpy(), model.updates_.adaptation.level
-        )
+        fitted = model.predictions(features, Novelty()).updated(None)
+        lower, upper, *_ = fitted.intervals(model.updates_.adaptation.level)
+        rows["fitted_hit"] = y.between(lower, upper).to_numpy()
     rows = scored_rows(rows, data, None if isinstance(model, CoverageAssessor) else model)
     rows = rows if model.updates_ else rows.assign(fitted_hit=hits(rows))
     return rows.set_axis(known[rows.index]).dropna(subset=rows.columns.intersection(["moment"]))

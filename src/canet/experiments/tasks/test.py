@@ -9,7 +9,6 @@ from canet.errors import CaNetError
 from canet.experiments.outcomes import require_intervals
 from canet.experiments.tasks.train import scored_run
 from canet.experiments.workspace import Workspace
-from canet.forecasting.results import start_history_before_test
 from canet.saving.files import read_json
 
 
@@ -36,12 +35,8 @@ def score_saved_model(
         data = load_data()
         if not len(data.test):
             raise CaNetError("there are no test rows; raise data.test_share, or give input=FILE")
-        data, skipped = start_history_before_test(model, data)
-        if not len(data.test):
-            raise CaNetError(
-                f"the model's history has reached every period in {data.name}; give later rows, or "
-                "give the whole table as data.path=FILE to test on its latest rows"
-            )
+        source, data, skipped = model.source_.before_test(data)
+        model = model.with_source(source)
         workspace.warnings += skipped
         same_table = trained.get("data") == data.name and not data.generator
         split = data.split, len(data.test)

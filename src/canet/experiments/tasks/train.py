@@ -1,8 +1,8 @@
 """task=train and task=tune: from a data set and a method to a run folder."""
 
-import copy
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,16 @@ from canet.data.tables.novelty import Novelty
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.findings import check_audit
 from canet.experiments.levels import level_results
-from canet.experiments.row_details import Allowance, row_details
-from canet.experiments.scoring import numbered, predicted_rows, scored_rows, with_exact_coverage
+from canet.experiments.row_details import row_details
+from canet.experiments.scoring import (
+    after_test,
+    numbered,
+    predicted_rows,
+    scored_rows,
+    with_exact_coverage,
+)
 from canet.experiments.tolerances import tolerance_results
 from canet.experiments.workspace import Workspace
-from canet.forecasting.future import history_of
-from canet.forecasting.results import forecast_results, history_notes
 from canet.observer import Observer
 
 
@@ -80,7 +84,7 @@ def scored_run(
 ) -> None:
     """Score a fitted method on the test rows, and publish that with what is known already."""
     novelty, scoring = Novelty(), workspace.scoring(level)
-    history, at_tolerance = history_of(method), {}
+    at_tolerance: dict[str, float | None] = {}
     if workspace.asked.given:
         found = tolerance_results(method, data, level, workspace.asked, workspace.binning)
         facts["tolerance"], at_tolerance = found.facts, found.metrics
@@ -89,20 +93,19 @@ def scored_run(
         if not len(data.test):  # metrics.json holds test figures only.
             facts["validation"] |= at_tolerance
             at_tolerance = dict.fromkeys(at_tolerance)
-    before, started = copy.copy(method), time.process_time()  # Scoring moves a history on.
     test = predicted_rows(method, data, level, novelty)
-    row_seconds = (time.process_time() - started) / max(len(test), 1)
     workspace.warnings += [f"of the test rows, {message}" for message in novelty.messages()]
-    by_level, left_out = level_results(before, data, test, scoring, workspace.levels)
+    by_level, left_out = level_results(method, data, test, scoring, workspace.levels)
     tables |= by_level
     workspace.warnings += left_out
     shown = test if len(test) or validation is None else validation
     tables |= {"predictions": numbered(test, data)} | scoring.tables(method, shown, data)
-    if history:
-        facts["forecast"], more = forecast_results(method, history, test, level)
-        facts["notes"] += history_notes(method, history, data, "tested_model" not in facts)
-        tables |= more
-    elif (band := _band(method, data, level)) is not None:
+    after, trained = after_test(method, data), "tested_model" not in facts
+    predict = partial(after.predict_interval, level=level, novelty=Novelty())
+    own = method.source_.findings(after.source_, data, test, level, predict, trained)
+    facts |= own.facts | {"notes": facts["notes"] + own.notes}
+    tables |= own.tables
+    if not own.tables and (band := _band(method, data, level)) is not None:
         tables["band"], tables["points"] = band, _points(data, shown)
     facts |= {
         "split": data.split,
@@ -112,11 +115,10 @@ def scored_run(
         "scored_on": f"{len(shown):,} {'test' if len(test) else 'training'} rows",
     }
     metrics = scoring.metrics(method, test, data) | at_tolerance
-    allowance = Allowance.after(workspace.started, row_seconds, data.features.shape[1])
-    if not workspace.report:
-        allowance.until = 0  # task=report explains them.
-    listed, details = row_details(before, data, test, level, allowance)
-    workspace.publish(method, data, observer, facts | listed, metrics, tables | details)
+    listed, details = row_details(method, data, test, level, explains=workspace.report)
+    if listed and after.source_ is not method.source_:
+        listed["row_details"]["lost"] = "they need the model's history from before the test"
+    workspace.publish(after, data, observer, facts | listed, metrics, tables | details)
 
 
 def _band(method: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame | None:

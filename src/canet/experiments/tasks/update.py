@@ -1,6 +1,5 @@
 """task=update: a verdict on new rows with outcomes, and a model that has learnt from them."""
 
-import copy
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_c
 from canet.experiments.outcomes import read_outcomes, require_intervals
 from canet.experiments.scoring import Scoring, predicted_rows
 from canet.metrics.calibration import Binning
+from canet.monitoring.updating import learn_outcomes, tracked_level
 from canet.report.headline import failures_in_words
 from canet.saving.files import write_json
 
@@ -34,15 +34,16 @@ def update_run(
 ) -> None:
     """``settings`` are the keys of ``conf/data/table.yaml``."""
     require_intervals(model)
-    level = level or (model.updates_.adaptation.level if model.updates_ else model.level)
+    level = tracked_level(model, level)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CaNetWarning)
         data = read_outcomes(model, source, settings)
-        rows = _as_predicted(copy.copy(model), data, level)
+        rows = _as_predicted(model, data, level)
         positions = data.target.index.to_numpy()
-        update, watch = model._update(
-            data.features, data.target, level, positions=positions, source=data.name
-        )
+        table = model.new_table(data.features)
+        update = learn_outcomes(model, table, data.target, level, positions=positions)
+        new = table.iloc[np.searchsorted(positions, update.rows.index)]
+        model, watch = model.with_update(update, new, data.name)
     read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
     messages = list(dict.fromkeys(update.warnings + read))
 
@@ -79,6 +80,6 @@ def update_run(
 
 def _as_predicted(model: Any, data: Dataset, level: float) -> pd.DataFrame:
     y = data.target.to_numpy()
-    if (reached := model._in_history(data.features, y)[0]).any():
-        model._with_history(data.features[reached], y[reached])  # As the update itself does.
+    if (reached := model.source_.reached(data.features, y)[0]).any():  # As the update itself does.
+        model = model.with_source(model.source_.after(data.features[reached], y[reached]))
     return predicted_rows(model, replace(data, test=data.test[~reached]), level, Novelty())

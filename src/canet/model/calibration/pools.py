@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from canet.data.schemes import Rows
-from canet.model.errors.density import mirrored
 from canet.predictions.calibration import Pool, outcome_ranks
 from canet.predictions.mixture import Mixture
 from canet.predictions.nested import NestedIntervals
@@ -24,7 +23,7 @@ def make_pools(
 
     weights = rows.scheme.calibration_weights(rows.weight)
     # The next period may lean either way, but its errors will be skewed as the last ones were.
-    if (flipped := mirrored(rows)).any():
+    if (flipped := rows.scheme.mirrored()).any():
         ranks -= (
             2
             * flipped

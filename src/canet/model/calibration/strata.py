@@ -11,6 +11,7 @@ from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category
 from canet.data.tables.rules import find_column
 from canet.errors import CaNetError
+from canet.predictions.calibration import Calibration
 from canet.saving.format import record
 
 MOST_STRATA = 1_000
@@ -48,6 +49,17 @@ class Strata:
     def describe(self, number: int) -> str:
         indices = zip(self.columns, self.combinations[number - 1], strict=True)
         return " and ".join(f"{c.name}={c.categories[i] or '(missing)'}" for c, i in indices)
+
+    def too_small(self, calibration: Calibration) -> str | None:
+        """A message that names the groups with too few rows for a calibration of their own."""
+        needed, pools = calibration.units_needed(calibration.level), calibration.pools
+        if not (small := [at for at in range(1, len(pools)) if pools[at].units < needed]):
+            return None
+        named = "; ".join(map(self.describe, small[:20])) + ("; ..." if len(small) > 20 else "")
+        return (
+            f"{len(small):,} of {len(pools) - 1:,} groups of model.by have fewer than {needed} "
+            f"calibration rows or units, so they borrow from all rows and have no promise: {named}"
+        )
 
 
 def _labels(table: pd.DataFrame, names: Sequence[str], encoder: Encoder) -> list[pd.Series]:

@@ -26,6 +26,11 @@ class Predictor(Protocol):
     def predict(self, features: np.ndarray) -> Estimate: ...
 
 
+class Spread(Protocol):
+    def of(self, features: np.ndarray) -> np.ndarray:
+        """By which each row's error is known to be larger."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class FoldRows(Rows):
     """One fold's training rows. Nothing here depends on the outcome of any other row."""
@@ -59,9 +64,14 @@ class Learner:
     # and one fit on all rows serves new rows. Else they get the mean of the folds' own models.
     steady: bool = False
     signals: bool = False  # whether it is kept with no weight, for what it says of a row's risk
+    favoured: bool = False  # whether it starts with as much weight as all others together
 
     def fit(self, rows: FoldRows, effort: Effort) -> Predictor:
         raise NotImplementedError
+
+    def spread(self) -> Spread | None:
+        """If it knows the size of each row's error without being taught."""
+        return None
 
     def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
         seed, predictors = effort.training.seed, []

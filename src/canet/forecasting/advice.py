@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from canet.data.tables.encoding import Encoder
-from canet.dependence.series import Layout, find_layout
-from canet.dependence.target_lags import find_lags
 from canet.errors import in_quotes, key_or_argument
+from canet.forecasting.layout import Layout, find_layout
+from canet.forecasting.target_lags import find_lags
 
 # By the season: a day of hours, two weeks of days, eight weeks, a year of months or of quarters.
 _HORIZONS = {24: 24, 7: 14, 52: 8, 12: 12, 4: 4}

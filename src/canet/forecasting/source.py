@@ -1,0 +1,213 @@
+"""The source of a set of series, whose rows are forecasts from each series' history."""
+
+import math
+import os
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from canet.data.inputs import Inputs
+from canet.data.schemes import Folds, Rows
+from canet.data.sets.dataset import Dataset
+from canet.data.tables.encoding import Schema
+from canet.data.tables.kinds import Category, Column
+from canet.data.tables.novelty import Novelty
+from canet.data.tables.scaling import Scale
+from canet.errors import CaNetError, listed
+from canet.forecasting import lags
+from canet.forecasting.history import History
+from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
+from canet.forecasting.naive import seasonal_naive
+from canet.forecasting.origins import FromOrigins, as_forecasts
+from canet.forecasting.pretrained import INPUTS, Pretrained, PretrainedLearner
+from canet.forecasting.recipe import SeriesRecipe
+from canet.forecasting.results import NAIVE, fan_table, history_notes, step_results
+from canet.forecasting.totals import label_numbers, path_parts
+from canet.model.blend import smooth_learner
+from canet.model.errors.horizon import Horizon, fit_horizon
+from canet.model.learners.boosting import BoostingLearner
+from canet.model.learners.learner import Learner
+from canet.model.learners.ridge import AfterRidge
+from canet.model.recipe import Recipe
+from canet.model.source import Examples, Findings, Predict, Source
+from canet.predictions.adaptation import Adaptation
+from canet.predictions.totals import Copula, Ties
+from canet.saving.format import record
+
+
+def source_of(
+    schema: Schema, table: pd.DataFrame, y: np.ndarray, pretrained: str | os.PathLike[str] | None
+) -> Source:
+    """The one that the user's keys call for."""
+    rules = schema.encoder.rules
+    if not rules.horizon:
+        if pretrained:
+            raise CaNetError("model.pretrained forecasts series; set data.horizon, or leave it out")
+        return Source(schema)
+    if rules.forecast:
+        raise CaNetError(
+            "with data.horizon, leave out data.forecast; its column is read as known ahead"
+        )
+    history = History.fit(table, y, schema.encoder)
+    if pretrained:
+        found = Pretrained.find(os.fspath(pretrained), history.cycles)
+        history = replace(history, pretrained=found)
+    return SeriesSource(schema, history)
+
+
+@record("series source")
+@dataclass(frozen=True)
+class SeriesSource(Source):
+    history: History
+
+    def examples(self, rows: Rows, table: pd.DataFrame, recipe: Recipe) -> Examples:
+        own = SeriesRecipe(**vars(recipe))
+        forecasts, of_row = as_forecasts(rows, table, self.history, self.encoder, own)
+        trained = int((~forecasts.scheme.stands_for_new()).sum())
+        scale = Scale.fit(forecasts.relative().y)
+        return Examples(forecasts, of_row, scale, replace(own, n_rows=trained))
+
+    def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
+        first, pretrained = self.encoder.n_inputs, self.history.pretrained
+        ridge = CombinationLearner(first)
+        learners = [smooth_learner(examples.recipe), ridge, LocalLearner(first)]
+        if trees:
+            learners.append(LongLevelLearner(BoostingLearner(longer=2.5), first))
+            learners.append(AfterRidge(BoostingLearner(), ridge))
+        learners += given
+        if pretrained:
+            last = examples.rows.features.shape[1] - INPUTS
+            learners.append(PretrainedLearner(pretrained.name, last))
+        return learners
+
+    @property
+    def time_input(self) -> None:
+        """A history counts steps instead."""
+
+    def horizon(
+        self, rows: Rows, folds: Folds, cases: Rows, centre: np.ndarray
+    ) -> tuple[Horizon | None, np.ndarray]:
+        if self.history.pretrained:  # Its own spread follows the step.
+            return None, np.ones(len(cases))
+        ahead = self.encoder.n_inputs + lags.place("ahead")
+        return fit_horizon(cases, centre, ahead, cases.features[:, ahead].astype(float))
+
+    def copula(self, cases: Rows, scores: np.ndarray, folds: np.ndarray, n_rows: int) -> Copula:
+        assert isinstance(cases.scheme, FromOrigins)
+        parts = path_parts(scores, cases.scheme, label_numbers(self.history.labels))
+        # The model's own error is in the backtests' errors too, but may be too small to show.
+        return Copula(parts, np.full((1, 1), n_rows**-0.5))
+
+    def once_each(self, cases: pd.DataFrame) -> pd.DataFrame:
+        """From any of a row's origins, or the shortest steps would stand for all."""
+        return super().once_each(cases.sample(frac=1, random_state=0).sort_index(kind="stable"))
+
+    def trimmed(self) -> Self:
+        return replace(self, history=self.history.trimmed())
+
+    def read(self, table: pd.DataFrame, novelty: Novelty) -> Inputs:
+        inputs = super().read(table, novelty)
+        found = self.history.read(table, self.encoder, novelty)
+        time_input = self.encoder.inputs_of(self.history.time).start
+        return Inputs(found.after(inputs.features, time_input), inputs.stratum, found.frame)
+
+    @property
+    def own_inputs(self) -> str:
+        return "history"
+
+    @property
+    def key_columns(self) -> list[Column]:
+        labels = self.history.labels
+        return super().key_columns + [
+            Category(name=name, categories=[str(each[at]) for each in labels], indicators=0)
+            for at, name in enumerate(self.history.keys)
+        ]
+
+    def ties(self, table: pd.DataFrame, inputs: Inputs, groups: Any = None) -> Ties:
+        series, periods, new = self.history.places(table, self.encoder)
+        steps = periods - self.history.origins(series) - 1
+        labels = label_numbers(self.history.labels + new)[series]
+        return Ties(inputs.features, series, steps, labels)
+
+    def future_rows(self) -> pd.DataFrame:
+        return self.history.future_rows(self.encoder)
+
+    @property
+    def known_ahead(self) -> list[str]:
+        """The columns that a forecast needs and that the history cannot supply."""
+        read = {*(column.name for column in self.encoder.columns), *self.unencoded_columns}
+        read -= {self.history.time, *self.history.columns}
+        return [name for name in self.encoder.names if name in read]
+
+    def rows_without_a_file(self) -> pd.DataFrame:
+        if not (names := self.known_ahead):
+            return self.future_rows()
+        them = "them" if len(names) > 1 else "it"
+        raise CaNetError(
+            f"the model reads {listed(names, 8)} as known ahead; give input=FILE with {them} for "
+            f"the coming periods, or train again with {them} in data.past"
+        )
+
+    def example_cells(self) -> pd.DataFrame:
+        return self.future_rows()[:1].dropna(axis=1)
+
+    def windows(self, table: pd.DataFrame) -> list[np.ndarray]:
+        periods = self.history.places(table, self.encoder).periods
+        numbers = (periods - self.history.end - 1).clip(0) // self.history.horizon
+        return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+
+    def reached(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        series, periods, _ = self.history.places(table, self.encoder)
+        return periods <= self.history.origins(series), self.history.at(series, periods)[0] == y
+
+    def after(self, table: pd.DataFrame, y: np.ndarray) -> Self:
+        return replace(self, history=self.history.extended(table, y, self.encoder)).trimmed()
+
+    def left_to_updates(self, adaptation: Adaptation, excess: float) -> Adaptation:
+        """The history has taken in any change of size or of spread. Only the slow sum is left."""
+        return replace(adaptation, shift=0.0, factor=math.exp(excess), opened=None)
+
+    def before_test(self, data: Dataset) -> tuple[Self, Dataset, list[str]]:
+        y, history = data.target.to_numpy(float), self.history
+        reached = self.reached(data.features.iloc[data.test], y[data.test])[0]
+        if len(data.train):
+            if reached.any():  # The saved history holds the answers, so the table's replaces it.
+                blank = {"values": history.values[:, :0, :0], "ends": history.ends[:0]}
+                history = replace(history, labels=[], **blank)  # type: ignore[arg-type]
+            start = replace(self, history=history)
+            return start.after(data.features.iloc[data.train], y[data.train]), data, []
+        if reached.all():
+            raise CaNetError(
+                f"the model's history has reached every period in {data.name}; give later rows, or "
+                "give the whole table as data.path=FILE to test on its latest rows"
+            )
+        skipped = (
+            f"{reached.sum():,} of {len(reached):,} rows are of periods that the model's history "
+            "has reached, and are not scored"
+        )
+        return self, replace(data, test=data.test[~reached]), [skipped] if reached.any() else []
+
+    def scored_columns(self, table: pd.DataFrame, level: float) -> dict[str, np.ndarray]:
+        series, periods, _ = self.history.places(table, self.encoder)
+        naive = dict(zip(NAIVE, seasonal_naive(self.history, series, periods, level), strict=True))
+        step = periods - self.history.origins(series)
+        return {"step": step, "series": series, "period": periods} | naive
+
+    def findings(
+        self,
+        after: Self,
+        data: Dataset,
+        test: pd.DataFrame,
+        level: float,
+        predict: Predict,
+        trained: bool,
+    ) -> Findings:
+        start, end = self.history, after.history
+        facts, tables = step_results(test, level)
+        facts |= {"horizon": start.horizon, "season": start.season, "known_ahead": self.known_ahead}
+        ahead = None if self.known_ahead else predict
+        tables["fans"] = fan_table(self.encoder, start, end, test, level, ahead)
+        notes = history_notes(self.encoder, start, end, data, trained)
+        return Findings({"forecast": facts}, tables, notes)

@@ -1,1 +1,0 @@
-"""The name under which earlier docs imported the interface of a method."""

@@ -1,0 +1,174 @@
+"""The default model's fit, stage by stage: a blend, a density, the CaNet heads, a calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from canet.data.inputs import Frame
+from canet.data.schemes import Folds, Rows
+from canet.data.tables.scaling import Scale
+from canet.model.blend import Blend, Centres, fit_blend
+from canet.model.calibration.ladder import Ladder, fit_ladder
+from canet.model.calibration.pools import make_pools
+from canet.model.calibration.strata import fit_stratum_widening
+from canet.model.cross_fitting import CrossFitting
+from canet.model.default import DefaultModel
+from canet.model.errors.copula import normal_scores
+from canet.model.errors.density import Context, Density, fit_density
+from canet.model.errors.horizon import Horizon
+from canet.model.errors.mean import fit_mean
+from canet.model.errors.refiner import Refinement, fit_refiner, predict_corrections
+from canet.model.errors.unfamiliarity import fit_unfamiliarity
+from canet.model.features.step import FeatureStep
+from canet.model.learners.given import following_forecast
+from canet.model.learners.learner import Effort, Learner
+from canet.model.source import Examples, Source
+from canet.observer import Training
+from canet.predictions.calibration import Calibration, outcome_ranks
+from canet.predictions.coverage import CoverageEstimate
+from canet.predictions.distribution import Distribution
+from canet.predictions.mixture import Mixture
+from canet.predictions.nested import NestedIntervals
+from canet.predictions.support import Support
+from canet.training.network import Network
+
+_DENSITY_COST, _HEADS_COST = 3, 2  # beside the learners', for the progress bar
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user asked for."""
+
+    level: float
+    shape: str
+    lambdas: dict[str, float]  # those that the user set
+    support: Support
+    learners: Sequence[Learner]
+    steps: Sequence[FeatureStep]  # unfitted
+
+
+class _Widening(NamedTuple):
+    """What is known to make errors larger, before a density is learnt."""
+
+    horizon: Horizon | None
+    by_stratum: np.ndarray
+    context: Context  # of the cases
+
+
+class _Heads(NamedTuple):
+    ladder: Ladder
+    refiner: Network
+    refinement: Refinement
+    intervals: NestedIntervals  # of the cases, out of fold
+
+
+def fit_default(source: Source, examples: Examples, plan: Plan, training: Training) -> DefaultModel:
+    rows, scale = examples.rows, examples.scale
+    folds = rows.scheme.folds(examples.recipe.folds, training.seed)
+    recipe = replace(examples.recipe, evidence=float(rows.evidence.mean()))
+    training = replace(training, trainer=recipe.trainer(training.trainer))
+    unlearnable = None if source.time_input is None else source.encoder.unseen_cycles
+    cost = sum(each.cost for each in plan.learners) + _DENSITY_COST + _HEADS_COST
+    with training.observer.whole(cost):
+        fitting = CrossFitting(rows.relative(), folds, plan.steps, scale, unlearnable)
+        blend, centres = fit_blend(plan.learners, fitting, Effort(recipe, training))
+        widening = _fit_widening(source, fitting, blend, centres)
+
+        # All later stages learn from these cases: the blend's out-of-fold errors.
+        kept = np.flatnonzero(folds.numbers >= folds.warm_up)
+        kept = kept[fitting.cases.scheme.take(kept).thinned(recipe.most_calibration_rows)]
+        calibrating = replace(fitting.cases, y=rows.y[folds.cases]).take(kept)
+        cases, context = calibrating.for_learning(), Context(*(v[kept] for v in widening.context))
+        inner = cases.scheme.inner_folds(seed=training.seed)
+        effort = Effort(replace(recipe, n_rows=len(cases)), training)
+
+        with training.observer.part("density", _DENSITY_COST):
+            density = fit_density(cases, context, scale, plan.support, inner, *effort)
+        mixture = density.predict(context, inner)
+        with training.observer.part("CaNet heads", _HEADS_COST):
+            heads = _fit_heads(cases, context, density, mixture, scale, inner, plan, effort)
+
+    mean = fit_mean(cases, context.centre, mixture, plan.support)
+    n_strata = len(widening.by_stratum) - 1
+    pools = make_pools(calibrating, mixture, heads.intervals, plan.support, n_strata, exact=False)
+    calibration = Calibration(plan.support, plan.shape, plan.level, pools)
+    means = mean.of(context.centre, mixture, plan.support)
+    held_out = Distribution(calibration, means, mixture, _strata(cases), heads.intervals)
+    scores = normal_scores(pools[0], outcome_ranks(mixture, cases.y, plan.support))
+    encoded = replace(fitting.rows, features=rows.features[:, : source.encoder.n_inputs])
+    predictors = following_forecast(blend.predictors, plan.learners, fitting.rows, scale)
+    return DefaultModel(
+        scale=scale,
+        steps=fitting.steps,
+        blend=replace(blend, predictors=predictors),
+        density=density,
+        mean=mean,
+        horizon=widening.horizon,
+        unfamiliarity=fit_unfamiliarity(
+            encoded,
+            folds,
+            scale.restore(centres.centre),
+            source.indicators,
+            source.time_input,
+            scale,
+            source.encoder.cycles,
+        ),
+        stratum_widening=widening.by_stratum * cases.scheme.caution,
+        ladder=heads.ladder,
+        refiner=heads.refiner,
+        refinement=heads.refinement,
+        coverage=CoverageEstimate(held_out, cases.y, cases.evidence).completed(),
+        rows=examples.of_row[folds.cases[kept]],
+        copula=source.copula(calibrating, scores, folds.numbers[kept], len(rows)),
+    )
+
+
+def _strata(rows: Rows) -> np.ndarray:
+    return np.zeros(len(rows), dtype=int) if rows.stratum is None else rows.stratum
+
+
+def _fit_widening(
+    source: Source, fitting: CrossFitting, blend: Blend, centres: Centres
+) -> _Widening:
+    cases, centre = fitting.cases.for_learning(), fitting.scale.restore(centres.centre)
+    horizon, widening = source.horizon(fitting.rows, fitting.folds, cases, centre)
+    widening = widening * blend.widening(cases.features)
+    strata, frame = _strata(cases), cases.frame or Frame.plain(len(cases))
+    n_strata = len(source.strata.combinations) if source.strata else 0
+    by_stratum = fit_stratum_widening(np.abs(cases.y - centre) / widening, strata, n_strata)
+    widening = frame.scale * widening * by_stratum[strata]
+    context = Context(cases.features, centres.signals, frame.absolute(centre), widening)
+    return _Widening(horizon, by_stratum, context)
+
+
+def _fit_heads(
+    cases: Rows,
+    context: Context,
+    density: Density,
+    mixture: Mixture,
+    scale: Scale,
+    folds: Folds,
+    plan: Plan,
+    effort: Effort,
+) -> _Heads:
+    """The density's own intervals, as the paper's two heads correct them."""
+    given = plan.lambdas["lambda1"] * scale.sd if "lambda1" in plan.lambdas else None
+    ladder = fit_ladder(mixture, context.widening, plan.support, plan.level, plan.shape, given)
+    bounds = ladder.find(mixture, plan.support, context.widening, range(len(ladder.lambda1)))
+    least_reach = 0.02 * float(np.quantile(density.unit.of(context), 0.05))
+    refinement, inputs = Refinement(plan.support, least_reach), density.encode(context)
+    start, lambda1 = refinement.start(mixture, bounds, ladder.fitted), ladder.lambda1[ladder.fitted]
+    refiner = fit_refiner(
+        replace(cases, features=inputs),
+        start,
+        mixture,
+        lambda1 * context.widening,
+        scale.sd,
+        effort.recipe.refiner | {"lambda1": lambda1 / scale.sd} | plan.lambdas,
+        folds,
+        effort.training,
+    )
+    intervals = refinement.intervals(start, predict_corrections(refiner, inputs, folds), 0)
+    return _Heads(ladder, refiner, refinement, intervals)

@@ -1,0 +1,194 @@
+"""A source turns a user's table into rows to learn from, and new rows into inputs.
+
+This is the source of a plain table, whose rows are taken as they stand. Another kind overrides what
+differs. Nothing after a source asks which kind it is.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from canet.data.inputs import Inputs
+from canet.data.schemes import Folds, Rows
+from canet.data.sets.dataset import Dataset
+from canet.data.tables.encoding import Encoder, Schema
+from canet.data.tables.kinds import Category, Column
+from canet.data.tables.novelty import Novelty
+from canet.data.tables.roles import group_cells, moments, units
+from canet.data.tables.rules import match_column
+from canet.data.tables.scaling import Scale
+from canet.errors import CaNetError
+from canet.model.blend import choose_learners
+from canet.model.calibration.strata import Strata
+from canet.model.errors.copula import fit_copula
+from canet.model.errors.horizon import Horizon, distances_in_time, fit_horizon
+from canet.model.learners.learner import Learner
+from canet.model.recipe import Recipe
+from canet.predictions.adaptation import Adaptation
+from canet.predictions.totals import Copula, Ties
+from canet.saving.format import record
+
+Predict = Callable[[pd.DataFrame], pd.DataFrame]  # from new rows to their intervals
+
+
+class Examples(NamedTuple):
+    """What a fit learns from."""
+
+    rows: Rows
+    of_row: np.ndarray  # the training row whose outcome each has
+    scale: Scale  # of the outcomes as the learners get them
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a source adds to a run's folder."""
+
+    facts: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@record("table source")
+@dataclass(frozen=True)
+class Source:
+    schema: Schema
+    strata: Strata | None = field(default=None, kw_only=True)
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.schema.encoder
+
+    # For a fit.
+
+    def examples(self, rows: Rows, table: pd.DataFrame, recipe: Recipe) -> Examples:
+        return Examples(rows, np.arange(len(rows)), self.schema.scale, recipe)
+
+    def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
+        """``given`` are the user's."""
+        return [*choose_learners(examples.recipe, trees), *given]
+
+    @property
+    def indicators(self) -> list[range]:
+        """The inputs of each column of categories."""
+        categories = (each for each in self.encoder.columns if isinstance(each, Category))
+        return [self.encoder.inputs_of(c.name)[: c.indicators] for c in categories if c.indicators]
+
+    @property
+    def time_input(self) -> int | None:
+        """The input by which later rows lie ahead of the training rows."""
+        time = self.encoder.rules.roles(self.encoder.names).get("time")
+        return self.encoder.inputs_of(time).start if time else None
+
+    def horizon(
+        self, rows: Rows, folds: Folds, cases: Rows, centre: np.ndarray
+    ) -> tuple[Horizon | None, np.ndarray]:
+        """How errors grow with the distance ahead; also each case's widening."""
+        if self.time_input is None:
+            return None, np.ones(len(cases))
+        ahead, last = distances_in_time(rows, folds, self.time_input)
+        return fit_horizon(cases, centre, self.time_input, ahead, last)
+
+    def copula(self, cases: Rows, scores: np.ndarray, folds: np.ndarray, n_rows: int) -> Copula:
+        return fit_copula(cases, scores, folds, n_rows, self.indicators)
+
+    def once_each(self, cases: pd.DataFrame) -> pd.DataFrame:
+        """Of a training row that several folds held out, the prediction by the latest."""
+        return cases[~cases.index.duplicated(keep="last")]
+
+    def trimmed(self) -> Self:
+        """With only what new rows need."""
+        return self
+
+    # For new rows.
+
+    def read(self, table: pd.DataFrame, novelty: Novelty) -> Inputs:
+        """Rows that are unlike the training rows are counted in ``novelty``."""
+        features, found = self.encoder.transform(table)
+        novelty.add(found)
+        if not self.strata:
+            return Inputs(features)
+        stratum = self.strata.numbers(table, self.encoder)
+        novelty.add(Novelty.count(0, {"stratum": dict.fromkeys(self.strata.names, stratum == 0)}))
+        return Inputs(features, stratum)
+
+    @property
+    def own_inputs(self) -> str | None:
+        """What an explanation calls the inputs that the source adds to the encoder's."""
+        return None
+
+    @property
+    def key_columns(self) -> list[Column]:
+        """Those that are read as labels, whether or not they are features too."""
+        return list(self.strata.columns) if self.strata else []
+
+    @property
+    def unencoded_columns(self) -> list[str]:
+        """Those that new rows must have, though they are no features."""
+        names = dict.fromkeys(column.name for column in self.key_columns)
+        return [name for name in names if name in self.encoder.left_out]
+
+    def ties(self, table: pd.DataFrame, inputs: Inputs, groups: Any = None) -> Ties:
+        rules = self.encoder.rules
+        if groups is not None:
+            return Ties(inputs.features, units(group_cells(groups, len(table)), rules))
+        if rules.group and (name := match_column(rules.group, table)):
+            return Ties(inputs.features, units(table[name], rules))
+        if rules.time and (name := match_column(rules.time, table)):
+            return Ties(inputs.features, time=moments(table[name], rules))
+        return Ties(inputs.features)
+
+    def future_rows(self) -> pd.DataFrame:
+        """The rows that the source itself knows to be coming."""
+        raise CaNetError("only a model that was fitted with data.horizon has future rows")
+
+    def rows_without_a_file(self) -> pd.DataFrame:
+        """What task=predict predicts when it is given no input."""
+        raise CaNetError("task=predict needs input=FILE")
+
+    def example_cells(self) -> pd.DataFrame:
+        """Those of a valid new row that typical values cannot stand in for."""
+        return pd.DataFrame(index=[0])
+
+    # For new rows with outcomes.
+
+    def windows(self, table: pd.DataFrame) -> list[np.ndarray]:
+        """The rows, in the batches that can each be predicted once those before are known."""
+        return [np.arange(len(table))]
+
+    def reached(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the rows that it is too late to predict, and of those that it has already."""
+        return np.zeros(len(table), dtype=bool), np.zeros(len(table), dtype=bool)
+
+    def after(self, table: pd.DataFrame, y: np.ndarray) -> Self:
+        """The source once these outcomes are known."""
+        return self
+
+    def left_to_updates(self, adaptation: Adaptation, excess: float) -> Adaptation:
+        """What ``after`` does not make up for. ``excess`` is the running sum of excess misses."""
+        return adaptation
+
+    # For a run.
+
+    def before_test(self, data: Dataset) -> tuple[Self, Dataset, list[str]]:
+        """As it was before these test rows; the data with the rows that it can score; warnings."""
+        return self, data, []
+
+    def scored_columns(self, table: pd.DataFrame, level: float) -> dict[str, np.ndarray]:
+        """Further columns for test rows that have just been predicted."""
+        return {}
+
+    def findings(
+        self,
+        after: Self,
+        data: Dataset,
+        test: pd.DataFrame,
+        level: float,
+        predict: Predict,
+        trained: bool,
+    ) -> Findings:
+        """``after`` has taken in the ``test`` rows, and ``predict`` uses it."""
+        return Findings()

@@ -1,0 +1,180 @@
+"""What a model returns for some rows. Every question about them is asked of this.
+
+Each answer is computed when it is asked for, a chunk of rows at a time.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from canet.data.inputs import Inputs, chunks
+from canet.data.schemes import sample_rows
+from canet.errors import CaNetWarning
+from canet.metrics.intervals import crps
+from canet.predictions.acceptance import TrialRows
+from canet.predictions.adaptation import Adaptation
+from canet.predictions.choice import Choice
+from canet.predictions.coverage import CoverageEstimate
+from canet.predictions.distribution import Distribution
+from canet.predictions.intervals import Intervals
+from canet.predictions.support import Support
+from canet.predictions.tolerance import Tolerance
+from canet.predictions.totals import Copula, Ties
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What every method can answer."""
+
+    inputs: Inputs
+    adaptation: Adaptation | None = field(default=None, kw_only=True)
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return replace(self, inputs=self.inputs[rows])
+
+    def updated(self, adaptation: Adaptation | None) -> Self:
+        """As these updates move them. With None, as they were fitted."""
+        return replace(self, adaptation=adaptation)
+
+    def intervals(self, level: float, side: str = "both") -> Intervals:
+        result = np.empty((len(Intervals._fields), len(self)))
+        for rows in chunks(len(self)) if len(self) else ():
+            result[:, rows] = self._intervals(self.inputs[rows], level, side)
+        return Intervals(*result)
+
+    def _intervals(self, inputs: Inputs, level: float, side: str) -> Intervals:
+        raise NotImplementedError
+
+    def mean(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def median(self) -> np.ndarray | None:
+        """If the method has one apart from its prediction."""
+        return None
+
+    def crps(self, y: np.ndarray) -> np.ndarray:
+        """NaN without a distribution."""
+        return np.full(len(self), np.nan)
+
+    @property
+    def support(self) -> Support | None:
+        """The values to which the method keeps its bounds, if it does."""
+        return None
+
+
+@dataclass(frozen=True)
+class IntervalPredictions(Predictions):
+    """Of a method that gives two-sided intervals and nothing else."""
+
+    predict: Callable[[np.ndarray, float], Intervals]  # from features and a level
+    level: float  # the fitted one
+
+    def _intervals(self, inputs: Inputs, level: float, side: str) -> Intervals:
+        intervals, adaptation = self.predict(inputs.features, level), self.adaptation
+        if not adaptation:
+            return intervals
+        same = level == adaptation.level
+        tracked = intervals if same else self.predict(inputs.features, adaptation.level)
+        return adaptation.apply(intervals, adaptation.anchors(tracked), level)
+
+    def mean(self) -> np.ndarray:
+        return self.intervals(self.level).prediction
+
+
+class DistributionModel(Protocol):
+    """A model that gives each row a whole distribution."""
+
+    @property
+    def coverage(self) -> CoverageEstimate: ...
+    @property
+    def trial(self) -> TrialRows | None: ...
+    @property
+    def copula(self) -> Copula | None: ...
+
+    def distribution(self, rows: Inputs, levels: Sequence[float] = ()) -> Distribution:
+        """Able to give two-sided intervals at ``levels``."""
+
+
+@dataclass(frozen=True)
+class DistributionPredictions(Predictions):
+    model: DistributionModel
+
+    def _distribution(self, inputs: Inputs, levels: Sequence[float] = ()) -> Distribution:
+        tracked = [self.adaptation.level] if self.adaptation else []
+        fitted = self.model.distribution(inputs, [*tracked, *levels])
+        return self.model.coverage.adapted(fitted, self.adaptation)
+
+    def _ask(self, question: Callable[[Distribution, slice], np.ndarray]) -> np.ndarray:
+        """The answers' last axis is the rows."""
+        answers = [question(self._distribution(self.inputs[at]), at) for at in chunks(len(self))]
+        return np.concatenate(answers, -1)
+
+    def _intervals(self, inputs: Inputs, level: float, side: str) -> Intervals:
+        rows = self._distribution(inputs, [level] if side == "both" else [])
+        return self.model.coverage.intervals(rows, level, side)
+
+    def mean(self) -> np.ndarray:
+        return self._ask(lambda rows, _: rows.expectation())
+
+    def median(self) -> np.ndarray:
+        return self._ask(lambda rows, _: rows.quantile(0.5))
+
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """``(shares, rows)``."""
+        return self._ask(lambda rows, _: rows.quantiles(shares))
+
+    def above(self, thresholds: np.ndarray) -> np.ndarray:
+        return self._ask(lambda rows, at: rows.exceedance(thresholds[at]))
+
+    def between(self, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+        return self._ask(lambda rows, at: rows.between(lower[at], upper[at]))
+
+    def crps(self, y: np.ndarray) -> np.ndarray:
+        return self._ask(lambda rows, at: crps(rows.quantiles, y[at]))
+
+    @property
+    def support(self) -> Support:
+        return self.model.coverage.held_out.support
+
+    def choice(
+        self, level: float, side: str, tolerance: Tolerance | None, accept: float | None
+    ) -> Choice:
+        model = self.model
+        return Choice(model.coverage, model.trial, self.adaptation, level, side, tolerance, accept)
+
+    def chosen(self, choice: Choice) -> pd.DataFrame:
+        """The intervals of that choice, and which of them are accepted."""
+        parts = [
+            choice.of_rows(at).columns(self._distribution(self.inputs[at], choice.levels))
+            for at in chunks(len(self))
+        ]
+        return pd.concat(map(pd.DataFrame, parts))
+
+    def none_accepted(self, choice: Choice) -> str:
+        """A message with a tolerance that would accept some of these rows."""
+        return choice.none_accepted(self._distribution(self.inputs[sample_rows(len(self), 2_000)]))
+
+    def totals(self, ties: Ties, totals: np.ndarray, level: float) -> Intervals:
+        """``totals`` is the number of each row's total, from 0."""
+        assert self.model.copula
+        if ties.unit is None and self.model.copula.unit_share > 0.02:
+            warnings.warn(
+                "rows of one unit share their errors, but these rows name no unit, so each counts "
+                "as a unit of its own; if some share one, give the column of data.group, or groups",
+                CaNetWarning,
+                stacklevel=3,
+            )
+        found = self.model.copula.totals(
+            lambda rows: self._distribution(self.inputs[rows]), ties, totals, level
+        )
+        if self.model.coverage.held_out.calibration.shape == "even":
+            alone = np.flatnonzero(np.bincount(totals)[totals] == 1)  # Each is its row's interval.
+            found.coverage[totals[alone]] = self[alone].intervals(level).coverage
+        return found
