@@ -9,7 +9,7 @@ import pytest
 from samples import configured, covered, quick_regressor, width
 
 import canet
-from canet import CaNetError, CaNetWarning
+from canet import CaNetError
 from canet.data.schemes import Rows, scheme_of
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
@@ -103,8 +103,8 @@ def test_empty_unseen_and_absent_texts(recwarn):
     found = fitted().predict_interval(rows)
     assert np.isfinite(found).all(axis=None)
     assert not recwarn
-    with pytest.warns(CaNetWarning, match="lack the text 'advert', which counts as empty"):
-        assert fitted().predict_interval(rows[["size"]][:2]).equals(found[:2])
+    with pytest.raises(CaNetError, match="lacks the column 'advert'"):
+        fitted().predict_interval(rows[["size"]])
 
 
 def test_a_named_text_is_needed_and_may_be_the_only_column():

@@ -199,7 +199,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             check_is_fitted(self)
         table = as_table(X)
         if self.schema_.named and has_names(X):
-            return self.schema_.encoder.with_texts(table)
+            return table
         if table.shape[1] != self.n_features_in_:
             raise CaNetError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "

@@ -34,7 +34,6 @@ def read_features(
     encoder = model.schema_.encoder
     if not model.schema_.named and chunk.shape[1] == len(encoder.names):
         chunk = chunk.set_axis(encoder.names, axis=1)
-    chunk = encoder.with_texts(chunk)
     kinds = encoder.locate(chunk.columns, file.path.name)
     with file.named_in_errors():
         features = reader.convert(chunk, kinds).set_axis([c.name for c in encoder.columns], axis=1)

@@ -114,17 +114,6 @@ class Encoder:
         kept = [column for column in columns if column.name not in idle]
         return replace(self, columns=kept, left_out=self.left_out | idle)
 
-    def with_texts(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Programs for earlier releases pass no text, so one that was not named may be absent."""
-        optional = (c.name for c in self.columns if isinstance(c, Text))
-        absent = [n for n in optional if not (match_column(n, table) or self.rules.names_a_text(n))]
-        if not absent:
-            return table
-        listed = ", ".join(map(repr, absent))
-        message = f"the rows lack the text {listed}, which counts as empty; intervals may miss more"
-        warnings.warn(message, CaNetWarning, stacklevel=4)
-        return table.assign(**dict.fromkeys(absent))
-
     @cached_property
     def _places(self) -> list[int]:
         """Of each of ``columns`` in the training table."""
