@@ -16,6 +16,17 @@ _TABLE1 = {
     "yacht": ((0.95, 1.15), (0.95, 1.72), (0.95, 0.57), (0.96, 0.17), (0.98, 0.16)),
 }
 TABLE1 = {data: dict(zip(_PUBLISHED, row, strict=True)) for data, row in _TABLE1.items()}
+# What Table 1 adds for the paper's own model: (ECE1, lambda1, lambda2, lambda3).
+TABLE1_CANET = {
+    "boston": (1.38, 6.0, 1e-5, 1800),
+    "concrete": (0.24, 6.5, 1e-5, 1000),
+    "energy": (0.76, 5.0, 1e-5, 500),
+    "kin8nm": (1.32, 3.6, 1e-5, 300),
+    "plant": (0.38, 3.3, 1e-5, 700),
+    "protein": (0.41, 8.3, 1e-5, 300),
+    "wine": (0.42, 19, 1e-5, 1100),
+    "yacht": (0.80, 1.6, 1e-5, 500),
+}
 
 FIGURE2 = {
     "synthetic1": (0.95, 0.40, 0.62),
