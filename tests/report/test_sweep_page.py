@@ -1,5 +1,6 @@
 """A sweep's dashboard and its jobs' pages in a real browser, at a laptop's width and a phone's."""
 
+import itertools
 import json
 import re
 import shlex
@@ -14,6 +15,8 @@ import pytest
 from browser import CUT_OFF, needs_browser
 from processes import SCRIPTED, finish, start, wait_until
 from samples import ROOT, SHORT_PAPER
+
+from canet.report.live_page import write_live_page
 
 MARKUP = "<b>店铺</b><img src=x onerror=alert(1)>"
 TARGET = "销售额 </text><i>$x$"
@@ -47,6 +50,7 @@ def test_the_pages_can_be_read_and_explored(page, folder):
     page.wait_for_selector("body[data-drawn]")
     assert page.evaluate(CUT_OFF) == []
     assert page.locator(".chart.js-plotly-plot").count() == 5
+    assert page.locator("#ece").is_hidden()
     page.locator("#failed summary").first.click()
     assert "width must be" in page.locator("details pre").first.inner_text()
 
@@ -85,6 +89,54 @@ def column(page, section, number):
 
 def pick(page, key, value):
     page.locator("#filters").get_by_label(key, exact=True).select_option(label=value)
+
+
+@needs_browser
+def test_a_sweep_of_lambdas_begins_with_each_epochs_ece(page, tmp_path):
+    jobs = [
+        {
+            "settings": {"model.lambda1": one, "model.lambda3": three, "seed": str(seed)},
+            "ece": [0.4, (1 + 2 * seed) / 10, 0.02 * int(one)],
+            "status": "done",
+            "folder": f"{one}-{three}-{seed}",
+            "cp": 0.9,
+            "iw_std": 1,
+        }
+        for one, three, seed in itertools.product(("1", "2"), ("30", "300"), (0, 1))
+    ]
+    counts = {"done": 8, "running": 0, "failed": 0, "waiting": 0}
+    progress = {"jobs": jobs, "counts": counts, "left": 0, "written": 0, "ended": True}
+    write_live_page(tmp_path / "report.html", tmp_path, progress)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("section:has(.chart):visible").first.get_attribute("id") == "ece"
+    assert page.locator("#ece select:visible").count() == 0
+    assert page.evaluate(CUT_OFF) == []
+    legend = page.locator("#ece .legend").inner_text().split()
+    assert legend == ["lambda1=1", "lambda1=2", "lambda3=30", "lambda3=300"]
+    curves = page.locator("#ece .curve")
+    styles = [[c.get_attribute(a) for a in ("stroke", "stroke-dasharray")] for c in curves.all()]
+    colours, dashes = zip(*styles, strict=True)
+    assert colours[0] == colours[1] != colours[2] == colours[3]
+    assert dashes[0] == dashes[2] != dashes[1] == dashes[3]
+
+    def drawn(part):
+        """The first setting's values, from their heights and those of two ticks."""
+        zero, tick = (
+            float(
+                page.locator("#ece text[text-anchor=end]", has_text=name).first.get_attribute("y")
+            )
+            for name in ("0", "0.4")
+        )
+        points = page.locator(f"#ece .{part}").first.get_attribute("points").split()
+        heights = np.array([float(point.split(",")[1]) for point in points]) + 4  # as a label's
+        return 0.4 * (zero - heights) / (zero - tick)
+
+    np.testing.assert_allclose(drawn("curve")[-3:], [0.4, 0.2, 0.02])
+    np.testing.assert_allclose(drawn("band"), [0.4, 0.1, 0.02, 0.02, 0.3, 0.4])
+    pick(page, "seed", "1")
+    np.testing.assert_allclose(drawn("curve")[-3:], [0.4, 0.3, 0.02])
+    pick(page, "model.lambda1", "2")
+    assert curves.count() == 2
 
 
 @needs_browser
@@ -242,7 +294,7 @@ def test_each_target_gets_its_own_recommendation(canet_command):
         "model.trees=20",
         "level=0.6",
     )
-    out = canet_command(*words, "model.leaf_rows=20,40").out
+    out = canet_command(*words, "report=false", "model.leaf_rows=20,40").out
     assert re.findall(
         r"For (\w) in shops.csv at level 0.6, the best .*\n.* share, 24 in a split", out
     ) == [

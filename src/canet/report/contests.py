@@ -59,10 +59,7 @@ def entered(jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         own = [key for key in further if key.startswith("data.") and pd.notna(generator)]
         table, asked = label(row, namesakes + own), label(row, [k for k in further if k not in own])
         names.append(
-            (
-                f"{target} in {data}" + f" ({table})" * bool(table),
-                f"at level {level:g}" + f" ({asked})" * bool(asked),
-            )
+            (_qualified(f"{target} in {data}", table), _qualified(f"at level {level:g}", asked))
         )
     return jobs.assign(
         **{
@@ -73,6 +70,10 @@ def entered(jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
             "interval_score_std": jobs["interval_score"] / _positive(jobs["run.target_sd"]),
         }
     )
+
+
+def _qualified(name: str, overrides: str) -> str:
+    return f"{name} ({overrides})" if overrides else name
 
 
 def _positive(values: pd.Series) -> pd.Series:
@@ -99,6 +100,11 @@ def label(row: pd.Series | dict[str, str], keys: list[str], short: bool = False)
 def shortened(overrides: str) -> str:
     """With the long numbers that a search draws rounded."""
     return re.sub(r"(?<==)\d+\.\d{7,}\b", lambda found: f"{float(found[0]):.4g}", overrides)
+
+
+def shown_name(setting: str, missed: bool, best: bool = False) -> str:
+    name = f"{BEST} {shortened(setting)}" if best else shortened(setting)
+    return f"{name} {MISSED}" if missed else name
 
 
 def over_splits(jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -25,7 +25,7 @@ def ladders(means: pd.DataFrame) -> Figure:
             axis.plot(
                 own["lambda1"], own[f"published_{name}"], "x--", color=GREY, label="published"
             )
-            axis.set(ylabel=label * (column == 0))
+            axis.set(ylabel=label if column == 0 else "")
         pair[0].set(title=data)
         pair[1].set(xlabel="lambda1")
     axes[0, 0].legend()

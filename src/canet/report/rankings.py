@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from canet.report.canvas import BLUE, GREY, drawing
-from canet.report.contests import MISSED, shortened
+from canet.report.contests import MISSED, shortened, shown_name
 
 ALPHA = 0.05
 MOST_SETTINGS = 30  # for pairwise tests and the diagram
@@ -44,7 +44,7 @@ class Ranking:
 
     def names(self) -> list[str]:
         rows = self.deciding.itertuples()
-        return [shortened(row.setting) + f" {MISSED}" * bool(row.missed) for row in rows]
+        return [shown_name(row.setting, bool(row.missed)) for row in rows]
 
     def findings(self) -> list[str]:
         first, count = self.ranks.iloc[0], len(self.deciding)
@@ -172,5 +172,6 @@ def _draw(axis: Axes, ranking: Ranking, names: list[str]) -> None:
         notes = [f"The first {MOST_SETTINGS} of {count}. Pairs are not tested."]
     elif first["tables"] < tables_needed(count):
         notes.append("The tables are too few for any to differ.")
-    notes += [f"{MISSED} Below the level on a table."] * bool(ranking.ranks["missed"].any())
+    if ranking.ranks["missed"].any():
+        notes.append(f"{MISSED} Below the level on a table.")
     axis.set_xlabel("\n".join(notes), size=8, loc="right")

@@ -72,14 +72,15 @@ def recommend(
             held = f"{own['val_cp'].mean():.1%} of its validation rows"
             return Advice(task, verdict, f"The reference is {name}, which held {held}.")
         if own["cp"].notna().any():
-            below = ", which is below the level beyond chance" * bool(first["run.missed"])
+            below = ", which is below the level beyond chance" if first["run.missed"] else ""
             reasons.append(f"It held {own['cp'].mean():.1%} of the test rows{below}.")
     if choice.runner_up:
         verdict += " " + _against_next(choice.runner_up, pairs, assesses(jobs), reasons)
     for settings, why in ((choice.short, "missing the level"), (choice.failed, "a failed job")):
         if settings:
-            more = len(settings) - _MOST_NAMED
-            named = "; ".join(map(_name, settings[:_MOST_NAMED])) + f"; {more} more" * (more > 0)
+            named = "; ".join(map(_name, settings[:_MOST_NAMED]))
+            if len(settings) > _MOST_NAMED:
+                named += f"; {len(settings) - _MOST_NAMED} more"
             reasons.append(f"Passed over for {why}: {named}.")
     return Advice(task, verdict, " ".join(reasons), _command(first, keys, origins[first["folder"]]))
 

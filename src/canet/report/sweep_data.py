@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +28,27 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return lines
 
 
-def _history(job: Path) -> dict[str, list[float | None]]:
-    if not (job / "history.csv").is_file():
-        return {}
-    history = pd.read_csv(job / "history.csv").filter(_CURVES)
-    history = history[:: len(history) // _MOST_EPOCHS + 1]
-    return {
-        name: [float(f"{value:.4g}") if math.isfinite(value) else None for value in values.tolist()]
-        for name, values in history.items()
-    }
+def _epochs(job: Path) -> pd.DataFrame:
+    path = job / "history.csv"
+    return pd.read_csv(path).filter(_CURVES) if path.is_file() else pd.DataFrame()
+
+
+def _rounded(values: pd.Series) -> list[float | None]:
+    return [float(f"{value:.4g}") if math.isfinite(value) else None for value in values.tolist()]
+
+
+def _curves(job: Path) -> dict[str, list[float | None]]:
+    epochs = _epochs(job)
+    some = epochs[:: len(epochs) // _MOST_EPOCHS + 1]
+    return {name: _rounded(values) for name, values in some.items()}
+
+
+def ece_by_epoch(job: Path, keys: Iterable[str]) -> list[float | None]:
+    """On validation rows. It is empty unless a lambda is among the sweep's ``keys``."""
+    if not any(key.startswith("model.lambda") for key in keys):
+        return []
+    epochs = _epochs(job)
+    return _rounded(epochs["val/ece1"]) if "val/ece1" in epochs else []
 
 
 def redraw_command(folder: Path) -> str:
@@ -54,7 +67,8 @@ def job_lines(folder: Path, jobs: pd.DataFrame, varied: list[str]) -> list[dict[
         line["settings"] = {key: job[key] for key in varied}
         line["assessor"] = job["run.model"] == "assessor"
         line["page"] = (own / "report.html").is_file()
-        line["history"] = _history(own)
+        line["curves"] = _curves(own)
+        line["ece"] = ece_by_epoch(own, varied)
         if (own / "levels.csv").is_file():
             line["levels"] = records(pd.read_csv(own / "levels.csv")[["level", "cp"]])
         if job["folder"] in logged and (own / "traceback.txt").is_file():

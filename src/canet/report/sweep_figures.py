@@ -4,8 +4,25 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from canet.report.canvas import BLUE, GREY, ORANGE, axis_label, drawing, panel_row, panels
+from canet.report.canvas import BLUE, GREY, ORANGE, Drawing, axis_label, drawing, panel_row, panels
 from canet.report.names import NAMES
+
+_MOST_MAPS = 4
+
+
+def still_figures(
+    means: pd.DataFrame, grids: dict[str, pd.DataFrame], of_assessors: bool
+) -> dict[str, Drawing]:
+    """Still versions of the page's charts, for ``figures=``."""
+    figures = {
+        f"{name} for {title}": lambda_map(own, name, title)
+        for title, own in list(grids.items())[:_MOST_MAPS]
+        for name in ("cp", "iw_std", "ece1")
+        if own[name].notna().any()
+    }
+    if len(means) and not of_assessors:
+        figures["coverage against width"] = trade_offs(means)
+    return figures
 
 
 @drawing
@@ -21,7 +38,7 @@ def trade_offs(means: pd.DataFrame) -> Figure:
         )
         axis.plot(best["iw_std"], best["cp"], "*", ms=14, color=ORANGE, zorder=4, label="best")
         for place, level in enumerate(own["run.level"].unique()):
-            axis.axhline(level, color=GREY, ls="--", lw=1, label="level" * (place == 0))
+            axis.axhline(level, color=GREY, ls="--", lw=1, label="level" if place == 0 else None)
         axis.set(
             title=axis_label(f"{target} in {data}"), xlabel="mean width, in sd", ylabel="coverage"
         )

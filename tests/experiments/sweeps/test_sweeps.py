@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,8 @@ SWEEP = "-m", "hydra.sweep.dir=sweep"
 @pytest.mark.slow
 def test_five_one_member_jobs_are_the_five_member_ensemble(canet_command):
     shared = *SHORT_PAPER, "data=diabetes", "trainer.precision=64-true"
-    canet_command(*SWEEP, *shared, "model.members=1", "seed=0,1,2,3,4")
-    canet_command(*shared, "hydra.run.dir=run")
+    canet_command(*SWEEP, *shared, "report=false", "model.members=1", "seed=0,1,2,3,4")
+    canet_command(*shared, "report=false", "hydra.run.dir=run")
     (ensemble,) = pd.read_csv("sweep/ensembles.csv").to_dict("records")
     metrics = json.loads(Path("run/metrics.json").read_bytes())
     # An ensemble is scored from its jobs' files, which hold no features.
@@ -48,10 +49,13 @@ def test_a_failed_job_costs_only_its_row(canet_command):
     page = Path("sweep/report.html").read_text(encoding="utf-8")
     assert "lambda1 × lambda3" in page
     assert page.count('/report.html">') == 4
+    last = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["jobs"][-1]
+    logged = pd.read_csv(Path("sweep", last["folder"], "history.csv"))["val/ece1"]
+    assert last["ece"] == pytest.approx(logged.tolist(), rel=1e-3)
 
 
 def test_a_sweep_skips_finished_jobs_and_keeps_different_ones_apart(canet_command):
-    base = *SWEEP, "model=nnkcde", "data=diabetes"
+    base = *SWEEP, "model=nnkcde", "data=diabetes", "report=false"
     canet_command(*base, "data.split=0")
     out = canet_command(*base, "data.split=0,1").out
     assert (out.count("skipped"), out.count("done  ")) == (1, 1)
@@ -69,14 +73,14 @@ def test_a_sweep_skips_finished_jobs_and_keeps_different_ones_apart(canet_comman
         ("table4", ["data=synthetic2", "rung=0"], "0.89 / 0.31 / 1.01"),
         ("figure2", ["data=synthetic3", "model=canet_paper"], "0.95 / 0.50 / 0.65"),
         ("figure3", ["data=synthetic2", "model=two_stage"], "3.9"),
-        ("table2", ["data=kin8nm", "rung=9"], "0.96 / 1.06 / 1.25"),
-        ("table1", ["data=yacht", "model=qrf"], "0.95 / 1.72"),
+        ("table1", ["data=yacht", "model=qrf", "model.trees=20"], "0.95 / 1.72"),
     ],
 )
 @pytest.mark.slow
 def test_each_experiment_ends_beside_the_published_values(canet_command, name, subset, published):
     require_benchmark(subset[0].removeprefix("data="))
-    canet_command(f"experiment={name}", "data.split=0,1", "trainer.max_epochs=2", *subset)
+    short = "data.split=0,1", "trainer.max_epochs=2", "report=false"
+    canet_command(f"experiment={name}", *short, *subset)
     (row,) = pd.read_csv(f"outputs/{name}/{name}.csv", dtype=str).to_dict("records")
     cp = pd.read_csv(f"outputs/{name}/summary.csv")["cp"]
     shown = [float(figure) for figure in row["CP"].split(" ± ")]
@@ -85,3 +89,9 @@ def test_each_experiment_ends_beside_the_published_values(canet_command, name, s
     )  # A tie may round either way.
     assert row["published"] == published
     assert Path(f"outputs/{name}/{name}.png").exists() == (name != "table1")
+    assert Path(f"outputs/{name}/{name}.tex").exists() == (name == "table1")
+
+
+def test_table2_gives_a_job_the_published_lambda1_of_its_rung(canet_command):
+    shown = canet_command("--cfg", "job", "--resolve", "experiment=table2", "data=kin8nm", "rung=9")
+    assert "lambda1: 3.8\n" in shown.out

@@ -10,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from canet.experiments.folder.results import write_summary_csv
 from canet.experiments.sweeps.latex import tabular
-from canet.report.contests import MISSED, assesses, overlap, shortened
+from canet.report.contests import assesses, overlap, shown_name
 from canet.report.recommendation import Choice
 
 # Scores and widths are in standard deviations of the target.
@@ -104,12 +104,12 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     def difference(row: pd.Series) -> str:
         if row.setting == row.reference:
             return "reference"
-        limits = f" [{row.low:+.3f}, {row.high:+.3f}]" * pd.notna(row.low)
+        limits = f" [{row.low:+.3f}, {row.high:+.3f}]" if pd.notna(row.low) else ""
         return number(row.difference, "+.3f") + limits
 
     return pd.DataFrame(
         {
-            "Setting": shortened(row.setting) + f" {MISSED}" * (row.missed is True),
+            "Setting": shown_name(row.setting, row.missed is True),
             "Problem": row.task,
             "Splits": number(row.splits, ".0f"),
             **{title: number(means.get((row.task, row.setting, n))) for title, n in shown.items()},

@@ -44,7 +44,9 @@ def ensemble_rows(folder: Path, into: Path, done: pd.DataFrame, keys: list[str])
             about |= _score(members, run, "predictions.csv")
             about |= {f"val_{name}": validation.get(name) for name in VALIDATION_FIGURES}
             rows.append(group.iloc[0][shared].to_dict() | about)
-    figures = [*METRICS, *["coverage_mae"] * any("coverage_mae" in row for row in rows)]
+    figures = list(METRICS)
+    if any("coverage_mae" in row for row in rows):
+        figures.append("coverage_mae")
     figures += [f"val_{name}" for name in VALIDATION_FIGURES]
     return pd.DataFrame(rows, columns=[*shared, "seeds", "jobs", *figures, "folder", "members"])
 

@@ -111,6 +111,8 @@ class Progress:
 
 
 def _line(job: Path) -> dict[str, Any]:
+    from canet.report.sweep_data import ece_by_epoch
+
     record = Record.read(job)
     scored = record.status == "done" and (job / "metrics.json").is_file()
     figures: dict[str, Any] = read_json(job / "metrics.json") if scored else {}
@@ -122,6 +124,7 @@ def _line(job: Path) -> dict[str, Any]:
         "folder": job.name,
         "page": (job / "report.html").is_file(),
         "level": record.provenance.get("settings", {}).get("level"),
+        "ece": ece_by_epoch(job, record.overrides) if scored else [],
         "assessor": record.task == "assess",
         "interval_score_std": score * in_sd / width if score and width and in_sd else None,
     }

@@ -82,7 +82,7 @@ def rankings(jobs: pd.DataFrame) -> list[Ranking]:
         unranked = set(jobs.loc[jobs["run.condition"].isin([condition, ""]), "run.task"])
         scored = set(_scored(own, metrics[0])["run.task"])
         lost = {
-            name + _NO_SHARED_SPLIT * (name in scored)
+            name + _NO_SHARED_SPLIT if name in scored else name
             for name in unranked - set(losses[metrics[0]].index)
         }
         left_out = (set(own["run.setting"]) - set(order), lost)

@@ -30,7 +30,7 @@ def job_settings(records: dict[Path, Record], runs: dict[Path, dict[str, Any]]) 
         first = {_canonical(text): text for text in given}
         table[key] = [first.get(_canonical(text), text) for text in table[key]]
     choices = [key for key in typed if "." not in key and key not in ("seed", "level")]
-    choices += ["data.name"] * ("data.name" in typed)  # A listed table brings keys of its own.
+    # A listed table, like a method, brings keys of its own.
     choices += [key for key in typed if key in ("data.name", "model._target_")]
     table["code"] = [_code(record) for record in records.values()]
     table["data_digest"] = _data_versions(table, records, runs)
@@ -39,7 +39,11 @@ def job_settings(records: dict[Path, Record], runs: dict[Path, dict[str, Any]]) 
         groups = table.groupby([table[name] for name in within] or [0] * len(table))
         return bool(groups[key].nunique().max() > 1)
 
-    keys = typed + ["code"] * _mixes_code(records) + ["data_digest"] * differs("data_digest", [])
+    keys = list(typed)
+    if _mixes_code(records):
+        keys.append("code")
+    if differs("data_digest", []):
+        keys.append("data_digest")
     untyped = [key for key in table if key not in (*typed, "code", "data_digest")]
     others = [key for key in untyped if table[key].nunique() > 1]
     for key in sorted(others):

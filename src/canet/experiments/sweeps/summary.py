@@ -22,7 +22,8 @@ from canet.metrics.intervals import METRICS
 from canet.report.canvas import save_figures
 from canet.report.contests import entered
 from canet.report.saved import origin_of
-from canet.report.sweep_page import Sweep, write_sweep_page
+from canet.report.sweep_page import write_sweep_page
+from canet.report.sweep_results import Sweep
 from canet.saving.files import read_json
 
 _FACTS = ("data", "target", "target_sd", "model", "level", "split", "generator", "data_digest")
@@ -60,11 +61,20 @@ def summarise(folder: Path, figure_formats: Sequence[str] = ()) -> list[str]:
         write_rankings(ranked, scratch)
         sections, cautions = paper_sections(folder, scratch, done), _cautions(done, keys, records)
         origins = {job.name: origin_of(job, run) for job, run in runs.items() if run}
-        pairs = deciding(comparison)
-        shown = choices, ranked, ensembles, pairs, readable(comparison), sections, cautions
-        advice, drawn = write_sweep_page(
-            scratch / "report.html", Sweep(folder, jobs, keys, origins, *shown)
+        sweep = Sweep(
+            folder=folder,
+            jobs=jobs,
+            keys=keys,
+            origins=origins,
+            choices=choices,
+            rankings=ranked,
+            ensembles=ensembles,
+            pairs=deciding(comparison),
+            comparison=readable(comparison),
+            sections=sections,
+            cautions=cautions,
         )
+        advice, drawn = write_sweep_page(scratch / "report.html", sweep)
         save_figures(drawn, scratch, figure_formats)
     for name in (PROGRESS, *(() if ranked else RANKINGS)):
         ledger.remove(name)
@@ -113,7 +123,9 @@ def _row(job: Path, record: Record, run: dict[str, Any]) -> dict[str, Any]:
     missing, status = record.missing(job), _status(job, record)
     scored = run or (status == "done" and record.task == "update")
     metrics = read_json(job / "metrics.json") if scored else {}
-    figures = [*VALIDATION_FIGURES, *["brier_skill"] * (run.get("model") == "assessor")]
+    figures = list(VALIDATION_FIGURES)
+    if run.get("model") == "assessor":
+        figures.append("brier_skill")
     metrics |= {f"val_{k}": run.get("validation", {}).get(k) for k in figures}
     return {
         **dict.fromkeys((*METRICS, *CONDITIONAL_METRICS), float("nan")),

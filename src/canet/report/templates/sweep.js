@@ -1,6 +1,7 @@
 // The jobs, the filters, and the reader's choices, which live in the address.
 const data = JSON.parse(document.getElementById("data").textContent), { names } = data;
 const COLOURS = ["#1f6fb2", "#c8571b", "#2e8b57", "#8e5bb5", "#b8860b", "#d0487e", "#17899c", "#6b7280"];
+const MOST_CURVES = 60, REPEATS = ["seed", "data.split"];
 const views = [], known = new Map();
 let jobs, keys, figures, leading, shown, state = new URLSearchParams(location.hash.slice(1));
 
@@ -21,8 +22,10 @@ const finished = () => shown.filter(job => job.status === "done");
 const chief = () => [...new Set([leading.up, leading.score, leading.across])].filter(name => figures.includes(name));
 const words = job => keys.filter(key => value(job, key) !== "").map(key => `${key}=${short(value(job, key))}`);
 const summary = job => [...words(job), ...chief().filter(name => job[name] != null).map(name => `${title(name)}: ${short(job[name])}`)];
-const colourKeys = () => keys.filter(key => distinct(key).length <= COLOURS.length && !["seed", "data.split"].includes(key))
+const colourKeys = () => keys.filter(key => distinct(key).length <= COLOURS.length && !REPEATS.includes(key))
   .sort((a, b) => /^data/.test(a) - /^data/.test(b));
+const mean = values => values.reduce((sum, each) => sum + each, 0) / values.length;
+const groups = (some, keyOf) => some.reduce((all, job) => (all.get(keyOf(job))?.push(job) ?? all.set(keyOf(job), [job]), all), new Map());
 const pageOf = job => `./${encodeURIComponent(job.folder)}/report.html`;
 
 function element(tag, properties, ...children) {

@@ -1,5 +1,5 @@
 // The charts that plotly.js draws. It is 5 MB, and is run only once the rest is on the screen.
-const MOST_CURVES = 60, MOST_PAIRS = 30, charts = [];
+const MOST_PAIRS = 30, charts = [];
 
 // Plotly reads tags and templates in a text, and a user's text must stay text.
 const plain = text => String(text).replace(/[&<>%]/g, sign => `&#${sign.charCodeAt(0)};`);
@@ -63,15 +63,15 @@ chart("parallel", (section, box) => {
 });
 
 chart("curves", section => {
-  const logged = [...new Set(jobs.flatMap(job => Object.keys(job.history)))].filter(name => name !== "epoch");
+  const logged = [...new Set(jobs.flatMap(job => Object.keys(job.curves)))].filter(name => name !== "epoch");
   const curve = choice(section, "Curve", logged, "val/loss"), colour = colourChoice(section);
   const note = section.querySelector(".note");
   section.hidden = !logged.length;
-  const all = finished().filter(job => job.history[curve]);
+  const all = finished().filter(job => job.curves[curve]);
   const some = all.filter((_, at) => at % Math.ceil(all.length / MOST_CURVES) === 0);
   note.textContent = some.length < all.length ? `${some.length} of ${all.length} curves are drawn. Filter the jobs to see others.` : "";
-  const along = (own, name) => own.flatMap(job => [...job.history[name], null]);
-  const traces = byColour(some, colour, (own, color) => linked(own.flatMap(job => [...job.history.epoch.map(() => job), null]), {
+  const along = (own, name) => own.flatMap(job => [...job.curves[name], null]);
+  const traces = byColour(some, colour, (own, color) => linked(own.flatMap(job => [...job.curves.epoch.map(() => job), null]), {
     x: along(own, "epoch"), y: along(own, curve), mode: "lines", line: { color, width: 1.2 }, opacity: 0.7,
   }));
   return [traces, { xaxis: { title: { text: "Epoch" } }, yaxis: { title: { text: plain(curve) } } }];

@@ -1,9 +1,7 @@
 // The tables, worked out again for the jobs that pass the filters.
 const MOST_JOBS = 2000;
-const mean = values => values.reduce((sum, each) => sum + each, 0) / values.length;
 const variance = (values, middle = mean(values)) => mean(values.map(each => (each - middle) ** 2)) * values.length / (values.length - 1);
 const signed = number => (number < 0 ? "" : "+") + number.toFixed(3);
-const groups = (some, keyOf) => some.reduce((all, job) => (all.get(keyOf(job))?.push(job) ?? all.set(keyOf(job), [job]), all), new Map());
 const bySetting = some => {
   const all = groups(some, job => `${job.task}\n${job.setting}`);
   return (task, setting) => all.get(`${task}\n${setting}`) ?? [];

@@ -1,0 +1,59 @@
+"""What a finished sweep found, as its dashboard needs it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from canet.report.contests import assesses
+from canet.report.page import Section
+from canet.report.rankings import Ranking
+from canet.report.recommendation import Choice
+
+_AT_TOLERANCE = ["within_cp", "accepted_share", "accepted_cp"]
+_SHOWN = ["cp", "interval_score_std", "iw_std", *_AT_TOLERANCE, "ece1", "brier_skill", "val_cp"]
+_SHOWN_OF_ASSESSORS = [
+    "brier_skill",
+    "val_brier_skill",
+    "coverage_mae",
+    "ece1",
+    "auroc",
+    "brier_skill_exact",
+]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path
+    jobs: pd.DataFrame  # a row for each, with its keys, its figures, and facts named ``run.*``
+    keys: list[str]
+    origins: dict[str, dict[str, Any]]  # of the finished jobs, by folder
+    choices: dict[str, Choice]  # by task
+    rankings: list[Ranking]
+    ensembles: pd.DataFrame
+    pairs: pd.DataFrame  # the paired differences in the deciding figure
+    comparison: pd.DataFrame  # the same, to be read
+    sections: list[Section]  # which come first
+    cautions: list[str]
+
+    @property
+    def done(self) -> pd.DataFrame:
+        return self.jobs[self.jobs["folder"].isin(list(self.origins))]
+
+    @property
+    def shown(self) -> list[str]:
+        """The figures of its tables, the deciding ones first."""
+        names = _SHOWN_OF_ASSESSORS if assesses(self.done) else _SHOWN
+        return [name for name in names if name in self.jobs and self.jobs[name].notna().any()]
+
+    @property
+    def varied(self) -> list[str]:
+        return [key for key in self.keys if self.jobs[key].nunique() > 1]
+
+    @property
+    def ensemble_figures(self) -> pd.DataFrame:
+        """The ensembles, with their scores in standard deviations too."""
+        table, spread = self.ensembles, self.jobs.set_index("folder")["run.target_sd"]
+        in_sd = [spread[members[0]] or float("nan") for members in table["members"]]
+        return table.assign(interval_score_std=table["interval_score"].astype(float) / in_sd)
