@@ -22,7 +22,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from canet import CaNetDataModule, CaNetModule
 from canet.observer import Observer
-from canet.paper.heads import coverage_loss, soft_coverage
+from canet.paper.loss import coverage_loss, soft_coverage
 from canet.training.trainer import train
 
 BATCH, WIDTH, FEATURES, EPOCHS, STEPS = 128, 64, 8, 20, 30

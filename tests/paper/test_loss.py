@@ -5,8 +5,8 @@ import torch
 
 from canet import CoverageHead
 from canet.model.errors import likelihood as mixture
-from canet.paper.heads import Interval, IntervalHead, coverage_loss, soft_coverage
-from canet.paper.loss import CaNetLoss, QualityDrivenLoss
+from canet.paper.heads import Interval, IntervalHead
+from canet.paper.loss import CaNetLoss, coverage_loss, soft_coverage
 
 LN3 = math.log(3)  # sigmoid(ln 3) = 3/4
 
@@ -49,15 +49,6 @@ def test_coverage_head_sends_no_gradient_to_the_bounds():
     head.loss(torch.ones(4, 3), *bounds, torch.zeros(4, 1), sharpness=1).backward()
     assert bounds.grad is None
     assert head.linear.weight.grad.abs().sum() > 0
-
-
-def test_quality_driven_loss_by_hand():
-    lower, upper, y = row(0, 0, 0, 0), row(2, 4, 1, 1), row(1, 1, 5, 5)
-    loss, interval = QualityDrivenLoss(1, 0, 160), Interval(lower, upper, None)
-    terms = {name: term.mean().item() for name, term in loss(interval, y).items()}
-    assert (terms["loss_iw"], terms["loss_cp"]) == pytest.approx((3, 2 * 0.45**2))
-    loss.level = 0.4
-    assert loss(interval, y)["loss_cp"].item() == 0
 
 
 def test_mixture_masses_of_adjacent_cells_sum_to_one():

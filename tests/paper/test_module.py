@@ -129,8 +129,21 @@ def test_trainer_predict_takes_features_with_or_without_outcomes():
         torch.testing.assert_close(torch.cat(batches, 1), module(features))
 
 
-@pytest.mark.parametrize("objective", ["refined", "quality_driven", "squared", "density"])
-def test_objective_still_names_the_other_modules(objective):
-    module = CaNetModule(3, objective=objective, lambda1=2.0, level=0.9)
-    values = {"refined": 3, "quality_driven": 2, "squared": 1, "density": 10}[objective]
-    assert module(torch.zeros(4, 3), torch.zeros(4, 3)).shape == (values, 4)
+def test_the_optimiser_can_be_had_without_a_trainer():
+    assert CaNetModule(3, lr=0.2).configure_optimizers().param_groups[0]["lr"] == 0.2
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_width_is_logged_in_the_targets_units():
+    def scores(unit):
+        data = CaNetDataModule(FEATURES, Y, unit=unit)
+        return build_trainer(None).validate(CaNetModule(3), data, verbose=False)[0]
+
+    plain = scores(1.0)
+    for unit in (4.0, np.full(300, 4.0)):
+        assert scores(unit) == pytest.approx(plain | {"val/iw": 4 * plain["val/iw"]})
+
+
+def test_a_checkpoint_of_another_objective_is_refused():
+    with pytest.raises(CaNetError, match="objective='refined'"):
+        CaNetModule(3).on_load_checkpoint({"hyper_parameters": {"objective": "refined"}})

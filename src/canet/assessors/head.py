@@ -70,8 +70,8 @@ class Head(CoverageEstimator):
     def cross_fit(
         self, bounded: BoundedRows, folds: Folds, training: Training
     ) -> tuple[HeadAssessment, np.ndarray]:
+        from canet.assessors.head_module import CoverageModule
         from canet.training.fitting import fit_network
-        from canet.training.sparse import SparseCoverageModule
 
         rows, scale, n_rows = bounded.rows, bounded.scale, len(bounded.rows)
         context = interval_context(rows.features, bounded.lower, bounded.upper, scale)
@@ -87,12 +87,13 @@ class Head(CoverageEstimator):
         offsets = n_rows * np.arange(len(factors))[:, None]
         weight = None if rows.weight is None else rows.weight[copies]
         network = fit_network(
-            SparseCoverageModule,
+            CoverageModule,
             Rows(stretched, distance[copies], rows.scheme.take(copies), weight),
             # Only the given intervals choose the epoch.
             [Fold((offsets + train).ravel(), held_out) for train, held_out in folds.pairs],
             training,
-            anchors=factors.reshape(-1, 1) * [-1, 1],
+            known={"lower": -factors.ravel(), "upper": factors.ravel()},
+            binning=training.observer.binning,
             stage="coverage head",
             keep_best=True,
             members=self.members * len(folds),

@@ -17,7 +17,7 @@ class ConformalizedQuantiles(SplitConformal):
     kind = "cqr"
 
     def _fit(self, rows: TrainingRows, training: Training) -> CalibratedNetwork:
-        from canet.training.variants import QuantileModule
+        from canet.baselines.modules import QuantileModule
 
         network = self._fit_network(QuantileModule, rows, training, level=float(self.level))
         aside, scale = rows.take(rows.fold.held_out), self.schema_.scale

@@ -8,7 +8,7 @@ from typing import Any
 from canet.estimators.base import TrainingRows
 from canet.estimators.paper import IntervalNetwork
 from canet.model.recipe import Recipe
-from canet.observer import Training
+from canet.observer import MAIN_STAGE, Training
 from canet.paper.ensemble import IntervalEnsemble
 
 _LENGTHS = (8, 15, 30, 60, 120)  # steps per epoch
@@ -19,15 +19,15 @@ class QualityDrivenEnsemble(IntervalNetwork[IntervalEnsemble]):
     kind = "qd_ens"
     state_type = IntervalEnsemble
 
-    def _module(self) -> Callable[..., Any]:
-        from canet.training.variants import QualityDrivenModule
+    def _module(self, training: Training) -> Callable[..., Any]:
+        from canet.baselines.modules import QualityDrivenModule
 
         return partial(QualityDrivenModule, level=float(self.level))
 
     def _fit_bounds(
-        self, rows: TrainingRows, training: Training, **settings: Any
+        self, rows: TrainingRows, training: Training, stage: str = MAIN_STAGE, **changes: Any
     ) -> IntervalEnsemble:
-        return replace(super()._fit_bounds(rows, training, **settings), widening=1.96)
+        return replace(super()._fit_bounds(rows, training, stage, **changes), widening=1.96)
 
     def _fit(self, rows: TrainingRows, training: Training) -> IntervalEnsemble:
         if self.steps_per_epoch is None and Recipe(len(rows)).few_rows:

@@ -64,7 +64,7 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
         return super().resolved_settings(n_rows - len(self.validation_))
 
     def _fit(self, rows: TrainingRows, training: Training) -> CalibratedNetwork:
-        from canet.training.variants import MeanModule
+        from canet.baselines.modules import MeanModule
 
         network = self._fit_network(MeanModule, rows, training)
         aside, scale = rows.take(rows.fold.held_out), self.schema_.scale

@@ -29,17 +29,19 @@ class TwoStage(IntervalNetwork[TwoNetworks]):
     state_type = TwoNetworks
 
     def _fit(self, rows: TrainingRows, training: Training) -> TwoNetworks:
+        from canet.assessors.head_module import CoverageModule
         from canet.training.fitting import fit_network
-        from canet.training.variants import CoverageModule
 
         intervals = self._fit_bounds(rows, training, lambda2=0.0, stage="first stage")
         settings = self.network_settings(len(rows))
+        lower, upper, _ = intervals.predict(rows.features)
         coverage = fit_network(
             CoverageModule,
             rows.standardised,
             [rows.fold],
             training,
-            anchors=intervals.predict(rows.features)[:2].T,
+            known={"lower": lower, "upper": upper},
+            binning=training.observer.binning,
             **{key: value for key, value in settings.items() if not key.startswith("lambda")},
         )
         return TwoNetworks(intervals, coverage)

@@ -46,7 +46,7 @@ class NeuralMethod(IntervalMethod[State]):
         return super().resolved_settings(n_rows) | self.network_settings(n_rows)
 
     def network_settings(self, n_rows: int, **changes: Any) -> dict[str, Any]:
-        """Arguments for ``fit_network``."""
+        """The module's arguments, with ``batch_size`` and ``steps_per_epoch`` for its data."""
         settings = self._settings() | changes
         check_network(lambda3=settings.get("lambda3", 1))
         automatic = Recipe(n_rows).paper_network(soft=settings.get("lambda3", np.inf) <= 200)

@@ -11,11 +11,12 @@ from canet.data.schemes import sample_rows
 from canet.errors import CaNetError
 from canet.estimators.base import State, TrainingRows
 from canet.estimators.network_settings import NeuralMethod
-from canet.observer import Observer, Training
+from canet.observer import MAIN_STAGE, Observer, Training
 from canet.paper.ensemble import IntervalEnsemble
 from canet.paper.tuning import Lambdas, Trials, Tuning, search
 from canet.plugins import Spec, build
 from canet.predictions.intervals import Intervals
+from canet.training.settings import plain_numbers, torch_seed
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -29,29 +30,47 @@ class IntervalNetwork(NeuralMethod[State]):
 
     any_level = False
 
-    def _module(self) -> Callable[..., Any]:
+    def _module(self, training: Training) -> Callable[..., Any]:
         """What builds the LightningModule from ``network_settings``."""
         from canet.paper.module import CaNetModule
 
-        return CaNetModule
+        return partial(CaNetModule, binning=training.observer.binning)
 
     def _fit_bounds(
-        self, rows: TrainingRows, training: Training, **settings: Any
+        self, rows: TrainingRows, training: Training, stage: str = MAIN_STAGE, **changes: Any
     ) -> IntervalEnsemble:
-        from canet.training.fitting import fit_network
+        from canet.paper.datamodule import CaNetDataModule
+        from canet.training.trainer import train
 
-        fold = rows.fold
-        settings = self.network_settings(len(rows)) | settings
-        network = fit_network(self._module(), rows.standardised, [fold], training, **settings)
-        ensemble, seen = IntervalEnsemble(network), fold.train[sample_rows(len(fold.train), 2000)]
-        bounds, z = network.outputs(rows.features[seen], ensemble.member_values), rows.z[seen]
-        worst = ((bounds[:, 0] <= z) & (z <= bounds[:, 1])).mean(-1).min()
+        settings = plain_numbers(self.network_settings(len(rows)) | changes)
+        data = CaNetDataModule(
+            rows.features,
+            rows.z,
+            members=settings["members"],
+            seed=training.seed,
+            batch_size=settings.pop("batch_size"),
+            steps_per_epoch=settings.pop("steps_per_epoch"),
+            held_out=rows.held_out,
+            weight=rows.weight,
+            unit=training.target_unit,
+        )
+        module = self._module(training)(data.n_features, seed=training.seed, **settings)
+        seed = torch_seed(settings, training.seed)
+        train(module, data, training.trainer, training.observer, stage, seed=seed)
+
+        ensemble = IntervalEnsemble(module.export())
+        self._refuse_collapse(ensemble, rows)
+        return ensemble
+
+    def _refuse_collapse(self, ensemble: IntervalEnsemble, rows: TrainingRows) -> None:
+        seen = rows.fold.train[sample_rows(len(rows.fold.train), 2000)]
+        bounds = ensemble.network.outputs(rows.features[seen], ensemble.member_values)
+        worst = ((bounds[:, 0] <= rows.z[seen]) & (rows.z[seen] <= bounds[:, 1])).mean(-1).min()
         if worst < min(0.2, self.level / 3):
             raise CaNetError(
                 f"the fit collapsed: a member's intervals hold only {worst:.0%} of its training "
                 "rows; raise model.lambda1 or lower model.lr"
             )
-        return ensemble
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
         state: Any = self.state_
@@ -80,7 +99,8 @@ class PaperCaNet(IntervalNetwork[IntervalEnsemble]):
         with self._fitting():
             _, rows = self._prepare(X, y)
             settings = partial(self.network_settings, len(rows))
-            trials = Trials(self._module(), rows.standardised, self._training(observer), settings)
+            training = self._training(observer)
+            trials = Trials(self._module(training), rows.standardised, training, settings)
             start = Lambdas(self.lambda1 or 1.0, self.lambda2, self.lambda3)
             return search(trials, start, self.level, epsilon)
 

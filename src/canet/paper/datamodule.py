@@ -1,28 +1,25 @@
-"""The DataModule: which rows each member trains on, and in what order."""
+"""The LightningDataModules: from a data set to its split, and from rows to batches."""
 
-import math
-from collections.abc import Iterator, Sequence
-from typing import Self
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import NamedTuple, Self, cast
 
 import numpy as np
+import pandas as pd
 import pytorch_lightning as pl
-import torch
-from torch import Tensor
 
-from canet import limits
-from canet.data.schemes import Fold, fold_of, scheme_of
+from canet.data.schemes import scheme_of
 from canet.data.sets.catalog import load_dataset
+from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import Encoder
+from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError
-from canet.training.ensemble import Batch
-from canet.training.settings import member_seeds
-
-# Rows times members in a validation batch. Enough for a steady curve, few enough to be cheap.
-_VALIDATION_BUDGET = 60_000
+from canet.training.batches import Batch
+from canet.training.datamodule import StackedDataModule
 
 
-class CaNetDataModule(pl.LightningDataModule):
+class CaNetDataModule(StackedDataModule):
     """A LightningDataModule that gives each member of a ``CaNetModule`` its own batches.
 
     The rows are kept on the training device. Standardise them yourself.
@@ -36,53 +33,19 @@ class CaNetDataModule(pl.LightningDataModule):
         steps_per_epoch: By default, as many as one pass over the rows takes.
         held_out: A mask of the validation rows, of shape ``(rows,)`` for all members alike or
             ``(members, rows)`` for cross-fitting. By default it is a tenth of the rows.
-        anchors: Values that belong to each row but are no input, of shape ``(rows, values)``, for a
-            module that corrects a given interval.
+        known: Arrays by name, with a value for each row that is no input. A subclass of
+            ``CaNetModule`` gets them as keywords of ``outputs``.
         test: ``(features, y)`` of the test rows.
         folds: Pairs of training and validation indices in place of ``held_out``, which the members
             take in turn.
         weight: How much each row counts in the loss.
+        unit: What 1 in ``y`` is in the target's units, for all rows or for each. The validation
+            rows' width is logged in those units.
 
     >>> data = CaNetDataModule.from_dataset("synthetic2", members=5)
     >>> next(iter(data.train_dataloader())).features.shape
     torch.Size([5, 128, 1])
     """
-
-    def __init__(
-        self,
-        features: np.ndarray,
-        y: np.ndarray,
-        *,
-        members: int = 5,
-        seed: int | list[int] = 0,
-        batch_size: int = 128,
-        steps_per_epoch: int | None = None,
-        held_out: np.ndarray | None = None,
-        anchors: np.ndarray | None = None,
-        test: tuple[np.ndarray, np.ndarray] | None = None,
-        folds: Sequence[tuple[np.ndarray, np.ndarray]] | None = None,
-        weight: np.ndarray | None = None,
-    ) -> None:
-        super().__init__()
-        self.n_features = features.shape[1]
-        self._features, self._y, self._test = features, np.reshape(y, -1), test
-        self._anchors, self._weight = anchors, None if weight is None else weight / weight.mean()
-        self._seeds = member_seeds(seed, members)
-        if folds is None:
-            masks = np.atleast_2d(scheme_of(len(y)).validation() if held_out is None else held_out)
-            folds = list(map(fold_of, masks))
-        self._folds = [Fold(*folds[member % len(folds)]) for member in range(len(self._seeds))]
-        self._one_fold = len(folds) == 1
-        if not all(len(fold.train) for fold in self._folds):
-            raise CaNetError("every row is held out, so none is left to train on; add rows")
-        self._batch_size = batch_size
-        self._steps = steps_per_epoch or math.ceil(len(y) / batch_size)
-        per_step = len(self._seeds) * batch_size
-        if per_step > limits.MAX_BATCH or per_step * self._steps > limits.MAX_EPOCH:
-            raise CaNetError(
-                f"members x batch_size is limited to {limits.MAX_BATCH:,}, and times "
-                f"steps_per_epoch to {limits.MAX_EPOCH:,}; lower one of them"
-            )
 
     @classmethod
     def from_dataset(
@@ -93,167 +56,84 @@ class CaNetDataModule(pl.LightningDataModule):
         Args:
             name: Its name, such as ``"synthetic2"`` or ``"concrete"``.
             split: Seeds the split into training and test rows.
-            members: The number of networks in the ensemble.
-            seed: Seeds the order of the batches.
-            batch_size: The rows that each member gets in a step.
+            members, seed, batch_size: As for the class.
 
         Returns:
             A data module that has test rows too.
         """
-        data = load_dataset(name, split=split)
-        table, y = data.features, data.target.to_numpy(float)
-        encoder = Encoder.fit(table.iloc[data.train])
-        scale = Scale.identity() if data.generator else Scale.fit(y[data.train])
-        train, test = (
-            (encoder.transform(table.iloc[rows])[0], scale.standardize(y[rows]))
-            for rows in (data.train, data.test)
-        )
-        return cls(*train, members=members, seed=seed, batch_size=batch_size, test=test)
-
-    def setup(self, stage: str) -> None:
-        """Refuse a Trainer with several devices.
-
-        Args:
-            stage: Lightning's stage, which makes no difference.
-        """
-        if self.trainer and self.trainer.world_size > 1:
-            raise CaNetError(
-                "CaNetDataModule feeds one device; for several, give CaNetModule your own "
-                "DataLoaders of (features, y)"
-            )
-
-    def _on_device(self, values: np.ndarray) -> Tensor:
-        module = self.trainer.lightning_module if self.trainer else None
-        dtype = torch.float64 if module and module.dtype == torch.float64 else torch.float32
-        tensor = torch.from_numpy(np.require(values, requirements=["C", "W"]))
-        return tensor.to(module.device if module else "cpu", dtype)
-
-    def transfer_batch_to_device(
-        self, batch: Batch, device: torch.device, dataloader_idx: int
-    ) -> Batch:
-        """Leave a batch where it is, which is on the device.
-
-        Args:
-            batch: The batch.
-            device, dataloader_idx: Lightning's, which are not used.
-
-        Returns:
-            The same batch.
-        """
-        return batch  # It is there already, and Lightning's search through it costs time.
-
-    def _batch(self, rows: np.ndarray | slice) -> Batch:
-        features, y = self._on_device(self._features[rows]), self._on_device(self._y[rows])
-        anchors, weight = (
-            None if values is None else self._on_device(values[rows])
-            for values in (self._anchors, self._weight)
-        )
-        return Batch(features, y, anchors, weight=weight)
-
-    def train_dataloader(self) -> "_TrainingBatches":
-        """Give an epoch's training batches.
-
-        Returns:
-            Batches whose features have the shape ``(members, batch_size, features)``.
-        """
-        return _TrainingBatches(
-            self._batch(slice(None)),
-            [fold.train for fold in self._folds],
-            self._seeds,
-            self._steps,
-            self._batch_size,
-            self.trainer,
-        )
-
-    def val_dataloader(self) -> "_Batches":
-        """Give the validation rows, or an even sample of them if they are many.
-
-        Returns:
-            One batch, or none if no row is held out.
-        """
-        held_out = [fold.held_out for fold in self._folds]
-        if not (total := sum(map(len, held_out))):
-            return _Batches([])
-        rows = np.unique(np.concatenate(held_out))[:: math.ceil(total / _VALIDATION_BUDGET)]
-        batch = self._batch(rows)
-        if self._one_fold:
-            return _Batches([batch])
-        own = [torch.from_numpy(np.flatnonzero(np.isin(rows, each))) for each in held_out]
-        indices = torch.nn.utils.rnn.pad_sequence(own, True, len(rows)).to(batch.y.device)
-        features = batch.features[indices.clamp(max=len(rows) - 1)]
-        return _Batches([batch._replace(features=features, indices=indices)])
-
-    def predict_dataloader(self) -> "_Batches":
-        """Give the test rows, for ``Trainer.predict``.
-
-        Returns:
-            Batches of up to 4,096 rows, which all members share.
-        """
-        return self.test_dataloader()
-
-    def test_dataloader(self) -> "_Batches":
-        """Give the test rows, for ``Trainer.test``.
-
-        Returns:
-            Batches of up to 4,096 rows, which all members share.
-        """
-        if self._test is None:
-            raise CaNetError("this CaNetDataModule has no test rows; pass test=(features, y)")
-        features, y = (self._on_device(values).split(4096) for values in self._test)
-        return _Batches([Batch(*pair) for pair in zip(features, y, strict=True)])
+        batching = partial(cls, members=members, seed=seed, batch_size=batch_size)
+        return cast(Self, DatasetModule(partial(load_dataset, name, split), batching).batches)
 
 
-class _Batches:
-    """Ready batches. Lightning would take a plain list for a list of loaders."""
+class Split(NamedTuple):
+    """The training rows or the test rows, as they are in the table."""
 
-    def __init__(self, batches: list[Batch]) -> None:
-        self.batches = batches
-
-    def __len__(self) -> int:
-        return len(self.batches)
-
-    def __iter__(self) -> Iterator[Batch]:
-        return iter(self.batches)
+    features: pd.DataFrame
+    target: pd.Series
 
 
-class _TrainingBatches:
-    """An epoch's batches. Their order follows from seed and epoch, so a resumed fit repeats it."""
+class DatasetModule(pl.LightningDataModule):
+    """Loads a built-in set, a generator's sample or a table, and holds its split.
+
+    A Trainer takes its batches. An estimator takes ``train`` instead, as it must learn the encoding
+    without the rows that it holds out, and keep it for new rows.
+    """
 
     def __init__(
         self,
-        data: Batch,
-        rows: list[np.ndarray],
-        seeds: list[int],
-        steps: int,
-        batch_size: int,
-        trainer: pl.Trainer | None,
+        load: Callable[[], Dataset],
+        batching: Callable[..., CaNetDataModule] = CaNetDataModule,
     ) -> None:
-        self.data, self.rows, self.seeds = data, rows, seeds
-        self.steps, self.batch_size, self.trainer = steps, batch_size, trainer
+        super().__init__()
+        self._load, self._batching = load, batching
 
-    def __len__(self) -> int:
-        return self.steps
-
-    def __iter__(self) -> Iterator[Batch]:
-        epoch = self.trainer.current_epoch if self.trainer else 0
-        members = len(self.seeds)
-        streams = [
-            _shuffled(rows, [seed, epoch], self.steps * self.batch_size)
-            for rows, seed in zip(self.rows, self.seeds, strict=True)
-        ]
-        order = np.stack(streams).reshape(members, self.steps, -1).swapaxes(0, 1)
-        shape = members, self.batch_size
-        for index in torch.from_numpy(order.reshape(self.steps, -1)).to(self.data.y.device):
-            yield Batch._make(
-                None if values is None else values.index_select(0, index).unflatten(0, shape)
-                for values in self.data
+    def setup(self, stage: str) -> None:
+        if not hasattr(self, "dataset"):  # Lightning calls this for each stage.
+            data = self._load()
+            self.train, self.test = (
+                Split(data.features.iloc[rows], data.target.iloc[rows])
+                for rows in (data.train, data.test)
             )
+            self.dataset = data
+        if self.trainer:
+            self.batches.trainer = self.trainer
+            self.batches.setup(stage)
 
+    @cached_property
+    def batches(self) -> CaNetDataModule:
+        """Scaled on the training rows. A generator's target keeps the units of its lambda1."""
+        if not hasattr(self, "dataset"):
+            self.setup("fit")
+        data, rules = self.dataset, ColumnRules.parse(self.dataset.columns)
+        if rules.horizon:
+            raise CaNetError("batches of rows hold no history; forecast with CaNetRegressor")
+        encoder = Encoder.fit(self.train.features, rules)
+        encoder = encoder.reading_texts((), "which only model=canet reads")
+        scale = Scale.identity() if data.generator else Scale.fit(self.train.target.to_numpy(float))
 
-def _shuffled(rows: np.ndarray, seed: list[int], count: int) -> np.ndarray:
-    """``count`` rows, in which none comes again before all have come."""
-    rng = np.random.default_rng(seed)
-    if count <= len(rows):
-        return rng.choice(rows, count, replace=False)
-    passes = np.tile(rows, (math.ceil(count / len(rows)), 1))
-    return rng.permuted(passes, axis=1).ravel()[:count]
+        def arrays(split: Split) -> tuple[np.ndarray, np.ndarray]:
+            features, _ = encoder.transform(split.features)
+            return features, scale.standardize(split.target.to_numpy(float))
+
+        group, time, weight = (
+            None if values is None else np.asarray(values)[data.train]
+            for values in (data.group, data.time, data.weight)
+        )
+        return self._batching(
+            *arrays(self.train),
+            test=arrays(self.test),
+            held_out=scheme_of(len(data.train), group, time).validation(),
+            weight=weight,
+        )
+
+    def train_dataloader(self) -> Iterable[Batch]:
+        return self.batches.train_dataloader()
+
+    def val_dataloader(self) -> Iterable[Batch]:
+        return self.batches.val_dataloader()
+
+    def test_dataloader(self) -> Iterable[Batch]:
+        return self.batches.test_dataloader()
+
+    def predict_dataloader(self) -> Iterable[Batch]:
+        return self.batches.predict_dataloader()

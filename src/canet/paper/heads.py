@@ -1,31 +1,12 @@
-"""The paper's two heads, and the terms of its loss for each row."""
+"""The paper's two heads (Figure 1): the predictor module and the Ca-Module."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from canet.paper.ensemble import ordered_bounds
-
-# Beyond this a sigmoid's gradient underflows to subnormal numbers, which slow some processors.
-_SATURATED = 30.0
-
-
-def soft_coverage(lower: Tensor, upper: Tensor, y: Tensor, sharpness: Tensor | float) -> Tensor:
-    """``sigmoid(s (upper - y)) * sigmoid(s (y - lower))``: a smooth ``lower <= y <= upper``."""
-    margins = sharpness * torch.stack([upper - y, y - lower])
-    below, above = functional.hardtanh(margins, -_SATURATED, _SATURATED).sigmoid().unbind()
-    return below * above
-
-
-def coverage_loss(logit: Tensor, covered: Tensor) -> Tensor:
-    """Equations 3.3 and 3.4 with the sign of Theorem 4.5: cross-entropy against hits.
-
-    ``covered`` may be hard or soft. It is a label, so no gradient flows into it.
-    """
-    label = covered.detach().to(logit.dtype)
-    return functional.binary_cross_entropy_with_logits(logit, label, reduction="none")
+from canet.paper.loss import coverage_loss, soft_coverage
 
 
 class Interval(NamedTuple):
@@ -34,6 +15,10 @@ class Interval(NamedTuple):
     lower: Tensor
     upper: Tensor
     logit: Tensor  # the log odds that the interval holds the outcome
+
+    def stacked(self) -> Tensor:
+        """``(members, 3, batch)``: the bounds and the coverage, which the ensemble averages."""
+        return torch.stack(torch.broadcast_tensors(self.lower, self.upper, self.logit.sigmoid()), 1)
 
 
 class IntervalHead(nn.Module):

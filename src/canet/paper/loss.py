@@ -1,73 +1,30 @@
-"""Losses on an interval.
-
-Each gives ``(members, batch)`` terms by name. The term ``loss`` is minimised, and all are logged.
-"""
-
-import math
+"""The paper's loss, equations 3.1 to 3.5, for each row. The mean over rows is the caller's."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn import functional
 
-from canet.errors import CaNetError, require_choice, require_number
-from canet.paper.heads import Interval, coverage_loss, soft_coverage
+from canet.errors import CaNetError
+from canet.paper.lambdas import SoftLoss
 
-_SHARP_AFTER = 0.8  # of all steps
-PerMember = float | list[float]
-
-
-def _by_row(*tensors: Tensor) -> list[Tensor]:
-    """With the rows last. A column beside a vector would broadcast to every pair of rows."""
-    rows = max(each.shape[-1] if each.ndim else 1 for each in tensors)
-    own = [each[..., 0] if rows > 1 and each.shape[-2:] == (rows, 1) else each for each in tensors]
-    if own[0].shape[-1:] != own[-1].shape[-1:] and rows > 1:
-        shapes = tuple(tensors[0].shape), tuple(tensors[-1].shape)
-        raise CaNetError(
-            f"the bounds have shape {shapes[0]} but y has {shapes[1]}; give one outcome a row"
-        )
-    return own
+# Beyond this a sigmoid's gradient underflows to subnormal numbers, which slow some processors.
+_SATURATED = 30.0
 
 
-class SoftLoss(nn.Module):
-    """A loss that counts hits with sigmoids of sharpness ``lambda3``."""
+def soft_coverage(lower: Tensor, upper: Tensor, y: Tensor, sharpness: Tensor | float) -> Tensor:
+    """``sigmoid(s (upper - y)) * sigmoid(s (y - lower))``: the soft hit of (3.2)."""
+    margins = sharpness * torch.stack([upper - y, y - lower])
+    below, above = functional.hardtanh(margins, -_SATURATED, _SATURATED).sigmoid().unbind()
+    return below * above
 
-    lambda1: Tensor
-    lambda2: Tensor
-    lambda3: Tensor
 
-    def __init__(
-        self,
-        lambda1: PerMember,
-        lambda2: PerMember,
-        lambda3: PerMember,
-        lambda3_schedule: str = "fixed",
-        lambda3_start: float = 5.0,
-        members: int = 1,
-    ) -> None:
-        super().__init__()
-        require_choice("lambda3_schedule", lambda3_schedule, ("rising", "fixed"))
-        require_number("lambda3_start", lambda3_start, 0, strict=True)
-        for name, value in {"lambda1": lambda1, "lambda2": lambda2, "lambda3": lambda3}.items():
-            values = value if isinstance(value, list) else [value]
-            if isinstance(value, list) and len(values) != members:
-                raise CaNetError(f"{name} has {len(values)} values for {members} members")
-            for single in values:
-                require_number(name, single, 0, strict=name == "lambda3")
-            column = torch.tensor(values, dtype=torch.float32)[:, None]
-            self.register_buffer(name, column, persistent=False)
-        self.start = lambda3_start if lambda3_schedule == "rising" else None
-        self.progress = 1.0  # through training; the LightningModule sets it
+def coverage_loss(logit: Tensor, covered: Tensor) -> Tensor:
+    """Equations 3.3 and 3.4 with the sign of Theorem 4.5: cross-entropy against hits.
 
-    def sharpness(self) -> Tensor:
-        """Give the slope of the sigmoids at this point of training.
-
-        Returns:
-            A column with one value, or with one for each member.
-        """
-        if self.start is None or not self.training or self.progress >= _SHARP_AFTER:
-            return self.lambda3
-        # Sharp sigmoids give a missed row no gradient, so they start soft.
-        share = self.progress / _SHARP_AFTER
-        return torch.minimum(self.lambda3, self.lambda3**share * self.start ** (1 - share))
+    ``covered`` may be hard or soft. It is a label, so no gradient flows into it.
+    """
+    label = covered.detach().to(logit.dtype)
+    return functional.binary_cross_entropy_with_logits(logit, label, reduction="none")
 
 
 class CaNetLoss(SoftLoss):
@@ -86,7 +43,7 @@ class CaNetLoss(SoftLoss):
         members: The number of networks that are trained side by side.
     """
 
-    def forward(self, interval: Interval, y: Tensor) -> dict[str, Tensor]:
+    def forward(self, interval: tuple[Tensor, Tensor, Tensor], y: Tensor) -> dict[str, Tensor]:
         """Compute each row's loss.
 
         Args:
@@ -102,24 +59,27 @@ class CaNetLoss(SoftLoss):
         lower, upper, logit, y = _by_row(*interval, y)
         covered = soft_coverage(lower, upper, y, self.sharpness())
         width = upper - lower  # (3.1)
-        missed = 1 - covered  # (3.2)
+        missed = 1 - covered  # one minus (3.2)
         assessment = coverage_loss(logit.expand_as(covered), covered)  # (3.4)
-        loss = width + self.lambda1 * missed + self.lambda2 * assessment
+        loss = width + self.lambda1 * missed + self.lambda2 * assessment  # (3.5)
         return {"loss": loss, "loss_iw": width, "loss_cp": missed, "loss_ca": assessment}
 
 
-class QualityDrivenLoss(SoftLoss):
-    """Pearce et al. (2018): the captured rows' mean width, and ``sqrt(batch) * shortfall^2``.
+def named_terms(result: object) -> dict[str, Tensor]:
+    """What the user's own loss returned, in the form that ``CaNetLoss`` returns."""
+    terms = {"loss": result} if isinstance(result, Tensor) else result
+    if not isinstance(terms, dict) or "loss" not in terms:
+        raise CaNetError('model.loss must return a tensor, or a dict with the key "loss"')
+    return {name: torch.atleast_2d(term) for name, term in terms.items()}
 
-    The shortfall belongs to the batch, so all its rows get the same.
-    """
 
-    level = 0.95
-
-    def forward(self, interval: Interval, y: Tensor) -> dict[str, Tensor]:
-        lower, upper, y = _by_row(*interval[:2], y)
-        captured, batch = (lower <= y) & (y <= upper), y.shape[-1]
-        width = (upper - lower) * captured * batch / captured.sum(-1, keepdim=True).clamp(min=1)
-        covered = soft_coverage(lower, upper, y, self.sharpness()).mean(-1, keepdim=True)
-        shortfall = math.sqrt(batch) * (self.level - covered).relu().square()
-        return {"loss": width + self.lambda1 * shortfall, "loss_iw": width, "loss_cp": shortfall}
+def _by_row(*tensors: Tensor) -> list[Tensor]:
+    """With the rows last. A column beside a vector would broadcast to every pair of rows."""
+    rows = max(each.shape[-1] if each.ndim else 1 for each in tensors)
+    own = [each[..., 0] if rows > 1 and each.shape[-2:] == (rows, 1) else each for each in tensors]
+    if own[0].shape[-1:] != own[-1].shape[-1:] and rows > 1:
+        shapes = tuple(tensors[0].shape), tuple(tensors[-1].shape)
+        raise CaNetError(
+            f"the bounds have shape {shapes[0]} but y has {shapes[1]}; give one outcome a row"
+        )
+    return own

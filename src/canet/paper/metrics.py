@@ -1,11 +1,11 @@
-"""torchmetrics wrappers. Each gives the same value however the rows are batched or shared out."""
+"""The paper's metrics. Each gives the same value however the rows are batched or shared out."""
 
 import math
 from typing import Any
 
 import torch
 from torch import Tensor
-from torchmetrics import Metric
+from torchmetrics import Metric, MetricCollection
 from torchmetrics.utilities import dim_zero_cat
 from torchmetrics.utilities.distributed import gather_all_tensors
 
@@ -44,8 +44,11 @@ class CoverageECE(_RowMetric):
     """The expected calibration error (ECE) of coverage estimates, as in the paper.
 
     Rows are binned by their estimate, and each bin's mean estimate is compared with its share of
-    outcomes inside (Definition A.5). Bins are closed on the right. The rows are kept until
-    ``reset``.
+    outcomes inside (Definition A.5)::
+
+        ECE_p = (sum over bins of share of rows * |share inside - mean estimate|^p)^(1/p)
+
+    Bins are closed on the right. The rows are kept until ``reset``.
 
     Args:
         p: The norm of the gaps: 1 for their mean, 2 for their root mean square, or ``math.inf`` for
@@ -176,3 +179,18 @@ class AverageCoverage(_RowMean):
             coverage: Each row's estimated chance of being inside.
         """
         self._add(*_rows(coverage))
+
+
+def interval_metrics() -> dict[str, Metric | MetricCollection]:
+    """What each epoch logs of the bounds."""
+    return {"cp": CoverageProbability(), "iw": IntervalWidth()}
+
+
+def coverage_metrics(n_bins: int | None, equal_mass: bool) -> dict[str, Metric | MetricCollection]:
+    """What each epoch logs of the coverage estimates."""
+    return {
+        "ac": AverageCoverage(),
+        "ece1": CoverageECE(1, n_bins, equal_mass=equal_mass),
+        "ece2": CoverageECE(2, n_bins, equal_mass=equal_mass),
+        "ece_inf": CoverageECE(math.inf, n_bins, equal_mass=equal_mass),
+    }

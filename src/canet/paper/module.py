@@ -1,33 +1,36 @@
-"""The paper's network."""
+"""The paper's network, as a LightningModule."""
 
-import inspect
-from typing import Any, ClassVar
+import math
+from collections.abc import Sequence
+from typing import Any
 
+import pytorch_lightning as pl
+import torch
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
+from torchmetrics import MetricCollection
 
-from canet.errors import require_choice
-from canet.paper.ensemble import corrected_bounds
+from canet.paper import checkpoints
 from canet.paper.heads import CoverageHead, Interval, IntervalHead
-from canet.paper.loss import CaNetLoss, PerMember
+from canet.paper.lambdas import PerMember, SoftLoss
+from canet.paper.loss import CaNetLoss, named_terms
+from canet.paper.metrics import coverage_metrics, interval_metrics
 from canet.plugins import Spec
 from canet.training.backbones import Backbone
-from canet.training.ensemble import EnsembleModule
-from canet.training.intervals import IntervalModule
-from canet.training.stacked import OutputLayer, StackedLinear
-from canet.training.variants import (
-    CoverageModule,
-    DensityModule,
-    HuberModule,
-    MeanModule,
-    QualityDrivenModule,
-)
+from canet.training.batches import Batch, without_repeats
+from canet.training.losses import TrainingLoss, log_loss
+from canet.training.members import build_members, export_members
+from canet.training.network import Network
+from canet.training.optimizers import make_optimizer, total_steps, with_schedule
+from canet.training.settings import check_network
 
 
-class CaNetModule(IntervalModule):
+class CaNetModule(pl.LightningModule):
     """The paper's ensemble as a LightningModule, in which each network has two heads.
 
     It trains on a ``CaNetDataModule``, or on plain ``(features, y)`` batches, under the combined
-    loss (3.5). Standardise both yourself.
+    loss (3.5). Standardise both yourself. Each epoch logs the loss's terms under ``train/``, and
+    ``loss``, ``cp``, ``iw``, ``ac``, ``ece1``, ``ece2`` and ``ece_inf`` under ``val/``.
 
     Args:
         n_features: The number of inputs.
@@ -41,34 +44,15 @@ class CaNetModule(IntervalModule):
         weight_decay: That of ``"adamw"`` or ``"sgd"``.
         schedule: ``"cosine"``, ``"constant"``, or a dict with the ``_target_`` of a torch
             scheduler.
-        objective: ``"canet"`` is the paper's. ``"refined"``, ``"quality_driven"``, ``"coverage"``,
-            ``"squared"``, ``"huber"`` and ``"density"`` make the modules of the baselines and of
-            the default model instead.
-        level: The coverage that ``objective="quality_driven"`` aims at. The paper's loss does not
-            use it.
         loss: A module to use in place of ``CaNetLoss``.
         backbone: A function of ``n_features=`` that makes each member's hidden layers, in place of
             ``width``, ``depth`` and ``activation``.
+        binning: ``(n_bins, equal_mass)`` of the logged ``CoverageECE``.
 
-    >>> import torch
     >>> lower, upper, coverage = CaNetModule(n_features=3)(torch.zeros(10, 3))
     >>> coverage.shape
     torch.Size([10])
     """
-
-    head_sizes: ClassVar = [2, 2]
-
-    def __new__(cls, *args: Any, objective: str = "canet", **settings: Any) -> Any:
-        """``objective`` names one of the other modules."""
-        if objective == "canet":
-            return super().__new__(cls)
-        require_choice("objective", objective, ["canet", *OBJECTIVES])
-        module = OBJECTIVES[objective]
-        if issubclass(module, cls):
-            return super().__new__(module)
-        known = set(inspect.signature(EnsembleModule.__init__).parameters)
-        known |= inspect.signature(module.__init__).parameters.keys()
-        return module(*args, **{key: value for key, value in settings.items() if key in known})
 
     def __init__(
         self,
@@ -88,32 +72,32 @@ class CaNetModule(IntervalModule):
         lr: float = 0.01,
         weight_decay: float = 0.1,
         schedule: str | Spec = "cosine",
-        objective: str = "canet",
-        level: float = 0.95,
         loss: nn.Module | None = None,
         backbone: Backbone | None = None,
+        binning: tuple[int | None, bool] = (None, False),
     ) -> None:
-        network = {"width": width, "depth": depth, "activation": activation, "backbone": backbone}
-        optimizing = {"optimizer": optimizer, "weight_decay": weight_decay, "schedule": schedule}
-        super().__init__(n_features, members=members, seed=seed, lr=lr, **network, **optimizing)
+        super().__init__()
+        self.save_hyperparameters(ignore=["loss", "backbone", "binning"])
+        check_network(optimizer=optimizer, lr=lr, weight_decay=weight_decay, schedule=schedule)
+        self.backbone, (bounds, coverage) = build_members(
+            n_features, [2, 2], members, seed, width, depth, activation, backbone
+        )
+        self.interval_head = IntervalHead(bounds.n_in, linear=bounds)
+        self.coverage_head = CoverageHead(coverage.n_in, linear=coverage)
         lambdas = lambda1, lambda2, lambda3, lambda3_schedule, lambda3_start
         self.loss = CaNetLoss(*lambdas, members) if loss is None else loss
+        self.training_loss, self._steps = TrainingLoss(), math.inf
+        metrics = interval_metrics() | coverage_metrics(*binning)  # CP, IW; AC and the ECEs
+        self.val_metrics = MetricCollection(metrics, prefix="val/", compute_groups=False)
+        self.test_metrics = self.val_metrics.clone(prefix="test/")
+        self.register_load_state_dict_pre_hook(checkpoints.split_the_heads)
 
-    def add_heads(self, *layers: OutputLayer) -> None:
-        """Build the two heads.
-
-        Args:
-            *layers: The linear layers of the interval head and of the coverage head.
-        """
-        self.interval_head = IntervalHead(layers[0].n_in, linear=layers[0])
-        self.coverage_head = CoverageHead(layers[1].n_in, linear=layers[1])
-
-    def outputs(self, features: Tensor, anchors: Any = None) -> Interval:
+    def outputs(self, features: Tensor, **known: Tensor) -> Interval:
         """Run every member on a batch.
 
         Args:
             features: The inputs, of shape ``(batch, features)`` or ``(members, batch, features)``.
-            anchors: Values that belong to each row but are no input. The paper's network uses none.
+            **known: For a subclass, what its ``CaNetDataModule`` knows of each row.
 
         Returns:
             ``(lower, upper, logit)``, each of shape ``(members, batch)``.
@@ -122,44 +106,73 @@ class CaNetModule(IntervalModule):
         lower, upper = self.interval_head(hidden)
         return Interval(lower, upper, self.coverage_head.logit(hidden))
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
-        """A checkpoint of version 0.1.0 has the backbone and both heads in one ``network``."""
-        if f"{prefix}network.head.weight" in state:
-            layers = [name for name, m in self.named_modules() if isinstance(m, StackedLinear)]
-            for part in ("weight", "bias"):
-                hidden = range(self.hparams["depth"])
-                values = [state.pop(f"{prefix}network.hidden.{n}.{part}") for n in hidden]
-                values += state.pop(f"{prefix}network.head.{part}").split(self.head_sizes, -1)
-                state |= {f"{prefix}{n}.{part}": v for n, v in zip(layers, values, strict=True)}
-        super()._load_from_state_dict(state, prefix, *rest)
+    def forward(self, features: Tensor, **known: Tensor) -> Tensor:
+        """Predict with the mean of the members (3.6).
 
+        Returns:
+            A tensor of shape ``(3, rows)``, which unpacks as ``lower, upper, coverage``.
+        """
+        return self.outputs(features, **known).stacked().mean(0)
 
-class RefinerModule(CaNetModule):
-    """The paper's heads and loss, as corrections to a starting ``Interval`` in ``anchors``.
+    def training_step(self, batch: Sequence[Tensor], batch_idx: int) -> Tensor:
+        rows = Batch.of(batch)
+        terms = self._terms(self.outputs(rows.features, **rows.known), rows.y)  # (3.5)
+        return self.training_loss.step(terms, rows.weight)
 
-    A fourth anchor is the unit in which the row is given.
-    """
+    def validation_step(self, batch: Sequence[Tensor], batch_idx: int) -> None:
+        rows = without_repeats(batch, batch_idx, self.trainer.val_dataloaders)
+        self._evaluate(rows, "val/loss", self.val_metrics)
 
-    def width_units(self, anchors: Any) -> Tensor | float:
-        return anchors[..., 3] if anchors.shape[-1] > 3 else self.width_unit
+    def test_step(self, batch: Sequence[Tensor], batch_idx: int) -> None:
+        rows = without_repeats(batch, batch_idx, self.trainer.test_dataloaders)
+        self._evaluate(rows, "test/loss", self.test_metrics)
 
-    def corrections(self, features: Tensor, anchors: Tensor) -> Interval:
-        """The corrected bounds, and the coverage head's own output."""
-        hidden = self.backbone(features)
-        down, up = self.interval_head.linear(hidden).tanh().unbind(-1)
-        lower, upper = corrected_bounds(anchors[..., 0], anchors[..., 1], down, up)
-        return Interval(lower, upper, self.coverage_head.logit(hidden))
+    def predict_step(self, batch: Tensor | Sequence[Tensor], batch_idx: int) -> Tensor:
+        mean: Tensor = self(batch if isinstance(batch, Tensor) else batch[0])
+        return mean
 
-    def outputs(self, features: Tensor, anchors: Any = None) -> Interval:
-        lower, upper, head = self.corrections(features, anchors)
-        return Interval(lower, upper, anchors[..., 2] + head)
+    def _terms(self, interval: Interval, y: Tensor) -> dict[str, Tensor]:
+        if isinstance(self.loss, SoftLoss):
+            self.loss.progress = (self.global_step + 0.5) / self._steps
+        return named_terms(self.loss(interval, torch.atleast_2d(y)))
 
+    def _evaluate(self, rows: Batch, name: str, metrics: MetricCollection) -> None:
+        """Score the members' mean."""
+        if not len(rows.y):  # Every process must log the same names.
+            self.log(name, 0.0, batch_size=0, sync_dist=True)
+            return
+        members = self.outputs(rows.features, **rows.by_member().known)
+        lower, upper, coverage = rows.mean_of_members(members.stacked())
+        mean = Interval(lower[None], upper[None], coverage[None].logit(1e-6))
+        log_loss(self, name, self._terms(mean, rows.y)["loss"], rows)
+        metrics.update(coverage=coverage, **rows.in_target_units(lower, upper))
 
-OBJECTIVES: dict[str, type[EnsembleModule]] = {
-    "refined": RefinerModule,
-    "quality_driven": QualityDrivenModule,
-    "coverage": CoverageModule,
-    "squared": MeanModule,
-    "huber": HuberModule,
-    "density": DensityModule,
-}
+    def on_train_start(self) -> None:
+        self._steps = total_steps(self)
+
+    def on_train_epoch_end(self) -> None:
+        self.training_loss.log_epoch(self)
+        if isinstance(self.loss, SoftLoss):
+            self.log("train/lambda3", self.loss.sharpness().mean(), sync_dist=True)
+
+    def on_validation_epoch_end(self) -> None:
+        self.log_dict(self.val_metrics.compute(), sync_dist=True)
+        self.val_metrics.reset()
+
+    def on_test_epoch_end(self) -> None:
+        self.log_dict(self.test_metrics.compute(), sync_dist=True)
+        self.test_metrics.reset()
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        settings = self.hparams
+        optimizer = make_optimizer(
+            self, settings["optimizer"], settings["lr"], settings["weight_decay"]
+        )
+        return with_schedule(settings["schedule"], optimizer, total_steps(self))
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoints.require_papers_objective(checkpoint)
+
+    def export(self) -> Network:
+        """Copy the weights into the arrays that a saved model holds."""
+        return export_members(self.backbone, self.interval_head, self.coverage_head)

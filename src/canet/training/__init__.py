@@ -1,1 +1,1 @@
-"""The one training path: module, data module and Trainer."""
+"""The one Trainer, and what every ensemble's LightningModule and DataModule are made of."""

@@ -46,7 +46,8 @@ class SeparateBackbones(nn.Module):
         pairs = zip(self.networks, features.expand(self.members, -1, -1), strict=True)
         return torch.stack([network(own) for network, own in pairs])
 
-    def export(self, heads: Network) -> "CustomNetwork":
+    def export(self, weight: np.ndarray, bias: np.ndarray) -> "CustomNetwork":
+        """With this last layer."""
         if not isinstance(self.given, dict):
             raise CaNetError("only a backbone that is named by a _target_ can be exported")
         states = [
@@ -56,7 +57,7 @@ class SeparateBackbones(nn.Module):
             }
             for own in self.networks
         ]
-        return CustomNetwork("", heads.weights, heads.biases, self.given, self.n_features, states)
+        return CustomNetwork("", [weight], [bias], self.given, self.n_features, states)
 
 
 @record("custom network")

@@ -4,19 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pytorch_lightning as pl
 
 from canet.data.schemes import Fold, Rows
-from canet.metrics.calibration import Binning
 from canet.observer import MAIN_STAGE, Training
-from canet.paper.datamodule import CaNetDataModule
-from canet.training.ensemble import EnsembleModule
-from canet.training.intervals import IntervalModule
+from canet.training.datamodule import StackedDataModule
 from canet.training.network import Network
+from canet.training.settings import plain_numbers, torch_seed
 from canet.training.trainer import train
 
 
 def fit_network(
-    module_type: Callable[..., EnsembleModule],
+    module_type: Callable[..., pl.LightningModule],
     rows: Rows,
     folds: Sequence[Fold],
     training: Training,
@@ -24,34 +23,34 @@ def fit_network(
     batch_size: int,
     steps_per_epoch: int,
     members: int | None = None,
-    anchors: np.ndarray | None = None,
+    known: dict[str, np.ndarray] | None = None,
+    unit: np.ndarray | None = None,
     seeds: list[int] | None = None,
     stage: str = MAIN_STAGE,
     keep_best: bool = False,
     **settings: Any,
 ) -> Network:
-    """Member ``m`` trains on fold ``m % len(folds)``. ``settings`` are the module's."""
+    """Member ``m`` trains on fold ``m % len(folds)``. ``settings`` are the module's.
+
+    ``unit`` is each row's own, where ``rows.y`` is not the standardised target.
+    """
     seed, members = seeds or training.seed, int(members or len(folds))
-    # NumPy's numbers among the hyper-parameters would make a checkpoint unreadable.
-    settings = {k: v.item() if isinstance(v, np.generic) else v for k, v in settings.items()}
-    module = module_type(rows.features.shape[1], members=members, seed=seed, **settings).float()
-    if isinstance(module, IntervalModule):
-        module.width_unit = training.target_unit
-        if (binning := Binning(*training.observer.binning)) != Binning():
-            module.set_metrics(binning)
-    data = CaNetDataModule(
+    module: Any = module_type(
+        rows.features.shape[1], members=members, seed=seed, **plain_numbers(settings)
+    )
+    data = StackedDataModule(
         rows.features,
         rows.y,
         members=members,
         seed=seed,
         batch_size=batch_size,
         steps_per_epoch=steps_per_epoch,
-        anchors=anchors,
+        known=known,
         folds=folds,
         weight=rows.weight,
+        unit=training.target_unit if unit is None else unit,
     )
-    # The user's parts may draw from torch's own generator, as dropout does.
-    own_parts = bool(settings.get("backbone") or settings.get("loss"))
-    torch_seed = training.seed if own_parts else None
-    train(module, data, training.trainer, training.observer, stage, keep_best, torch_seed)
-    return module.export()
+    own_seed = torch_seed(settings, training.seed)
+    train(module, data, training.trainer, training.observer, stage, keep_best, own_seed)
+    network: Network = module.export()
+    return network

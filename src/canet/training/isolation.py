@@ -8,21 +8,10 @@ from contextlib import ExitStack, contextmanager
 
 import pytorch_lightning  # noqa: F401  Its import sets the level of its loggers.
 import torch
-from torch.utils.data import BatchSampler, DataLoader
 
 _LIGHTNING = ("pytorch_lightning", "lightning_fabric")
 _lock, _restore = threading.Lock(), ExitStack()
 _under_way = 0
-_WRAPPED = (DataLoader, BatchSampler)
-
-
-def _unwrap(kind: type, before: dict[str, object]) -> None:
-    for name in ("__init__", "__setattr__", "__delattr__"):
-        for each in (name, f"__old{name}"):
-            if each in before:
-                setattr(kind, each, before[each])
-            elif each in vars(kind):
-                delattr(kind, each)
 
 
 @contextmanager
@@ -40,11 +29,6 @@ def isolated() -> Iterator[None]:
             for logger in map(logging.getLogger, _LIGHTNING):
                 _restore.callback(logger.setLevel, logger.level)
                 logger.setLevel(logging.ERROR)
-            # Lightning changes this for the length of each step in double precision.
-            _restore.callback(torch.set_default_dtype, torch.get_default_dtype())
-            # It also wraps these methods for a moment, and two threads can leave them wrapped.
-            for kind in _WRAPPED:
-                _restore.callback(_unwrap, kind, dict(vars(kind)))
         _under_way += 1
     try:
         with torch.inference_mode(False), torch.enable_grad():

@@ -1,7 +1,9 @@
 """The values that a network's settings can take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from canet import limits
 from canet.errors import require_choice, require_number
@@ -14,6 +16,16 @@ def member_seeds(seed: int | list[int], members: int) -> list[int]:
     if isinstance(seed, list):
         return seed
     return [seed * members + member for member in range(members)]
+
+
+def torch_seed(settings: Mapping[str, Any], seed: int) -> int | None:
+    """Only the user's own parts may draw from torch's generator, as dropout does."""
+    return seed if settings.get("backbone") or settings.get("loss") else None
+
+
+def plain_numbers(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Lightning refuses some of NumPy's numbers, and cannot read a checkpoint that holds one."""
+    return {k: v.item() if isinstance(v, np.generic) else v for k, v in settings.items()}
 
 
 def check_network(**settings: Any) -> None:

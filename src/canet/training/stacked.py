@@ -75,12 +75,12 @@ class StackedPerceptron(nn.Module):
     ) -> None:
         super().__init__()
         sizes = itertools.pairwise([n_features] + [width] * depth)
-        self.members, self.activation = len(generators), ACTIVATIONS[activation]
+        self.members, self.width, self.activation = len(generators), width, activation
         self.layers = nn.ModuleList(StackedLinear.drawn(*size, generators) for size in sizes)
 
     def forward(self, features: Tensor) -> Tensor:
         """``([members,] batch, features)`` to ``(members, batch, width)``."""
         hidden = features.expand(self.members, -1, -1)
         for layer in self.layers:
-            hidden = self.activation(layer(hidden))
+            hidden = ACTIVATIONS[self.activation](layer(hidden))
         return hidden

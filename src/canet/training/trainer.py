@@ -1,6 +1,7 @@
 """The one place that builds a Lightning Trainer."""
 
 import inspect
+import pickle
 import signal
 import tempfile
 import threading
@@ -11,18 +12,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pytorch_lightning as pl
+import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from canet.errors import CaNetError, CaNetWarning, require_number, suggestion
 from canet.observer import MAIN_STAGE, Observer
-from canet.paper.datamodule import CaNetDataModule
 from canet.training.callbacks import EpochLog
-from canet.training.ensemble import EnsembleModule
 from canet.training.isolation import isolated, seeded
+from canet.training.settings import plain_numbers
 from canet.training.watchers import CallbackLogger, make_callbacks, make_profiler
 
 DEFAULTS = {"max_epochs": 20, "accelerator": "cpu", "devices": 1}
@@ -34,6 +34,8 @@ _FIXED = {
     "num_sanity_val_steps": 0,
 }
 _usable: set[str] = set()
+# In a fit, Lightning swaps DataLoader's methods and torch's default type for the whole process.
+_one_at_a_time = threading.RLock()
 
 
 def check_trainer(settings: Mapping[str, Any] | None) -> None:
@@ -48,7 +50,7 @@ def check_trainer(settings: Mapping[str, Any] | None) -> None:
 def build_trainer(
     settings: Mapping[str, Any] | None, *callbacks: pl.Callback, logger: Any = None
 ) -> pl.Trainer:
-    given = {k: v.item() if isinstance(v, np.generic) else v for k, v in (settings or {}).items()}
+    given = plain_numbers(settings or {})
     options = DEFAULTS | {key: value for key, value in given.items() if value is not None}
     known = inspect.signature(pl.Trainer.__init__).parameters
     for key in options:
@@ -90,8 +92,8 @@ def build_trainer(
 
 
 def train(
-    module: EnsembleModule,
-    data: CaNetDataModule,
+    module: pl.LightningModule,
+    data: pl.LightningDataModule,
     settings: Mapping[str, Any] | None,
     observer: Observer,
     stage: str = MAIN_STAGE,
@@ -119,11 +121,12 @@ def train(
         root = {"default_root_dir": str(kept) if options["callbacks"] else empty}
         trainer = build_trainer(root | options, log, logger=observer.logger)
         # Lightning would load a double-precision checkpoint while the weights are still single.
-        trainer.precision_plugin.convert_module(module)
+        trainer.precision_plugin.convert_module(module.float())
         epochs = observer.steps(stage, trainer.max_epochs or 1, "epoch")
         device = trainer.strategy.root_device
-        with epochs as step, isolated(), seeded(seed, device), _honest_exits():
-            trainer.fit(module, datamodule=data, ckpt_path=_intact(path), weights_only=True)
+        resumed = _resumable(path, module)
+        with _one_at_a_time, epochs as step, isolated(), seeded(seed, device), _honest_exits():
+            trainer.fit(module, datamodule=data, ckpt_path=resumed, weights_only=True)
     if keep_best and log.best_weights:
         module.load_state_dict(log.best_weights)
     if not all(weight.isfinite().all() for weight in module.parameters()):
@@ -131,17 +134,18 @@ def train(
     observer.epochs[stage] = log.rows
 
 
-def _intact(checkpoint: Path | None) -> Path | None:
+def _resumable(checkpoint: Path | None, module: pl.LightningModule) -> Path | None:
     if checkpoint is None or not checkpoint.exists():
         return None
     state = "damaged"
     # torch.load does not look at the archive's checksums.
-    with suppress(zipfile.BadZipFile, OSError, ValueError), zipfile.ZipFile(checkpoint) as archive:
+    unreadable = zipfile.BadZipFile, pickle.UnpicklingError, OSError, ValueError
+    with suppress(*unreadable), zipfile.ZipFile(checkpoint) as archive:
         if archive.testzip() is None:
-            content = (archive.read(n) for n in archive.namelist() if n.endswith("/data.pkl"))
-            if b"network.head.weight" not in next(content, b""):
+            weights = torch.load(checkpoint, "cpu", weights_only=True)["state_dict"]
+            if weights.keys() == module.state_dict().keys():
                 return checkpoint
-            state = "written by an earlier release"
+            state = "written for other layers"
     message = f"the checkpoint {checkpoint.name} was {state}, so its stage started afresh"
     warnings.warn(message, CaNetWarning, stacklevel=2)
     return None

@@ -155,7 +155,7 @@ def fit_density(
     training: Training,
 ) -> Density:
     """Trains a candidate on each kind of input, and averages them as held-out rows favour."""
-    from canet.training.candidates import DensityCandidates
+    from canet.model.errors.density_module import DensityModule
     from canet.training.fitting import fit_network
 
     # A wild outcome is pulled in, on the scale by which the learners knew it.
@@ -175,11 +175,11 @@ def fit_density(
     encoding = DensityInputs(names[-1], signal_scales)
     inputs = encoding.encode(context)
     network = fit_network(
-        DensityCandidates,
+        DensityModule,
         replace(rows, features=inputs, y=residual),
         folds.pairs,
         training,
-        anchors=cells,
+        known={"below": cells[:, 0], "above": cells[:, 1]},
         stage="density",
         members=len(names) * len(folds),
         masks=[_mask(name, inputs.shape[1], len(signal_scales)) for name in names],

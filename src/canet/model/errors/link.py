@@ -1,11 +1,23 @@
-"""From a network's outputs to a mixture, on arrays."""
+"""From a network's outputs to a mixture, or to corrected bounds, without torch."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from canet.saving.format import record
+
+# The share of the width by which a refiner can move a bound. Below a half, the two cannot cross.
+MOST_CORRECTION = 0.4
+
+
+def corrected_bounds(
+    lower: Any, upper: Any, down: Any, up: Any, most: float = MOST_CORRECTION
+) -> tuple[Any, Any]:
+    """Of arrays or tensors. ``down`` and ``up`` lie between -1 and 1."""
+    reach = most * (upper - lower)
+    return lower - reach * down, upper + reach * up
 
 
 @record("mixture link")

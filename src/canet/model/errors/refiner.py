@@ -9,8 +9,8 @@ from scipy.special import expit
 from canet.data.schemes import Folds, Rows
 from canet.model.calibration.ladder import Bounds
 from canet.model.errors.density import mirrored
+from canet.model.errors.link import MOST_CORRECTION, corrected_bounds
 from canet.observer import Training
-from canet.paper.ensemble import MOST_CORRECTION, corrected_bounds
 from canet.predictions.coverage import log_odds
 from canet.predictions.mixture import Mixture
 from canet.predictions.nested import NestedIntervals
@@ -109,7 +109,7 @@ def fit_refiner(
     A row whose bounds were raised to the floor has a higher price. Dividing the row by it puts the
     floor inside the loss, which would otherwise give the row up again.
     """
-    from canet.paper.module import RefinerModule
+    from canet.model.errors.refiner_module import RefinerModule
     from canet.training.fitting import fit_network
 
     below, above = start.below[start.fitted], start.above[start.fitted]
@@ -125,7 +125,9 @@ def fit_refiner(
         replace(rows, y=np.where(mirrored(rows), -residual, residual)),
         folds.pairs,
         training,
-        anchors=np.column_stack([-below / unit, above / unit, start.odds, unit]),
+        known={"lower": -below / unit, "upper": above / unit, "odds": start.odds},
+        unit=unit,
+        binning=training.observer.binning,
         keep_best=True,
         lambda3_start=10 / typical,
         **settings,

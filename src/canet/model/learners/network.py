@@ -29,7 +29,7 @@ class NetworkLearner(Learner):
     cost = 6
 
     def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
-        from canet.training.candidates import PointCandidates
+        from canet.model.learners.network_module import HuberModule
         from canet.training.fitting import fit_network
 
         recipe, training = effort
@@ -47,7 +47,7 @@ class NetworkLearner(Learner):
         settings = recipe.centre_network(len(tables))
         # Each member stops by its own fold's rows alone, or other folds' rows would have a say.
         settings["count"] = settings["members"]
-        network = fit_network(PointCandidates, stack, inner, training, stage=self.name, **settings)
+        network = fit_network(HuberModule, stack, inner, training, stage=self.name, **settings)
         members = (range(at, network.members, len(tables)) for at in range(len(tables)))
         ranges = (np.stack([rows.features.min(0), rows.features.max(0)]) for rows in tables)
         return list(map(MeanNetwork, map(network.select, members), ranges))
