@@ -6,7 +6,6 @@ import api_page
 import keys_page
 import pytest
 import yaml
-from canet.methods import interface
 from samples import ROOT
 
 import canet

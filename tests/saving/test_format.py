@@ -1,6 +1,5 @@
 import json
 import pkgutil
-import re
 import subprocess
 import sys
 from importlib import import_module
@@ -83,12 +82,8 @@ def test_models_of_formats_2_and_3_answer_without_torch(tmp_path, house_model):
 
 
 def test_the_docs_list_each_record_with_its_keys():
-    page = (ROOT / "docs" / "format.md").read_text("utf-8").partition("## Records")[2]
-    documented = {
-        name: re.findall(r"`(\w+)`", keys)
-        for names, keys in re.findall(r"^\| (`.*?`) \| (.*?) \|", page, re.M)
-        for name in re.findall(r"`(.*?)`", names)
-    }
+    """A change here is a change of the format; docs/architecture.md says what that needs."""
+    documented = json.loads((ROOT / "tests" / "saving" / "records.json").read_text("utf-8"))
     for module in pkgutil.walk_packages(canet.__path__, "canet."):
         import_module(module.name)
     ours = {name: each for name, each in RECORDS.items() if each.__module__.startswith("canet")}
