@@ -55,7 +55,7 @@ def job_settings(records: dict[Path, Record], runs: dict[Path, dict[str, Any]]) 
 
 def _configured(job: Path, record: Record) -> dict[str, str]:
     settings = record.provenance.get("settings", {})
-    if not record.provenance:  # The first release kept its settings only here, unresolved.
+    if not record.provenance:  # Its task keeps no results, or its settings could not be resolved.
         with suppress(OSError, yaml.YAMLError, AttributeError):
             saved = flat_settings(yaml.safe_load((job / ".hydra/config.yaml").read_bytes()))
             settings = {key: value for key, value in saved.items() if "${" not in str(value)}
