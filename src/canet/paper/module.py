@@ -90,7 +90,7 @@ class CaNetModule(pl.LightningModule):
         metrics = interval_metrics() | coverage_metrics(*binning)  # CP, IW; AC and the ECEs
         self.val_metrics = MetricCollection(metrics, prefix="val/", compute_groups=False)
         self.test_metrics = self.val_metrics.clone(prefix="test/")
-        self.register_load_state_dict_pre_hook(checkpoints.split_the_heads)
+        nn.Module.register_load_state_dict_pre_hook(self, checkpoints.split_the_heads)
 
     def outputs(self, features: Tensor, **known: Tensor) -> Interval:
         """Run every member on a batch.

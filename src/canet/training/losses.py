@@ -8,7 +8,7 @@ from canet.training.batches import Batch
 
 
 class TrainingLoss:
-    """Keeps the steps' terms until the epoch ends, as logging each step would slow it by half."""
+    """Keeps the steps' terms until the epoch ends, as it is slow to log each step."""
 
     def __init__(self) -> None:
         self._steps: list[dict[str, Tensor]] = []

@@ -1,4 +1,4 @@
-"""LightGBM's trees as arrays. They predict faster so, and without importing LightGBM."""
+"""LightGBM's trees as arrays, so that predictions and exported models need no LightGBM."""
 
 import re
 from dataclasses import dataclass
