@@ -36,7 +36,7 @@ def tables(canet_command):
 @pytest.fixture
 def trained():
     table = pd.read_csv("line.csv")
-    NNKCDE().fit(table[["a"]], table["y"]).save("trained/model")
+    NNKCDE(max_neighbours=10).fit(table[["a"]], table["y"]).save("trained/model")
 
 
 def contents(folder):
@@ -153,7 +153,7 @@ def test_jobs_may_not_share_an_output(canet_command, trained):
 
 @pytest.mark.slow
 def test_deleted_results_are_named_and_the_other_jobs_shown(canet_command):
-    canet_command("-m", *TRAIN, "seed=0,1,2", "report=false", "hydra.sweep.dir=sweep")
+    canet_command("-m", *TRAIN, "seed=0,1,2", "hydra.sweep.dir=sweep")
     first, second, _ = sorted(path.parent for path in Path("sweep").glob("*/job.json"))
     (first / "predictions.csv").unlink()
     shutil.rmtree(second / "model")

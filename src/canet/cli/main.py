@@ -1,7 +1,5 @@
 """The entry point. Hydra composes a config from ``conf/`` for each job, and calls ``run_job``."""
 
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -10,6 +8,7 @@ import hydra
 
 from canet.cli import console, sweep
 from canet.cli.arguments import prepare
+from canet.cli.collector import collect_seldom
 from canet.cli.job import run_job
 from canet.cli.messages import CONFIGS, USERS_ERRORS, explain, stop
 from canet.errors import naming_keys
@@ -32,7 +31,5 @@ def _set_up_process() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra passes errors on, and prints nothing
     signal.signal(signal.SIGTERM, lambda number, _: stop("terminated", 128 + number))
     console.escape_unprintable()
-    # The libraries make a million lasting objects, and searching them for garbage takes a second.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    collect_seldom()
     forget_commits()

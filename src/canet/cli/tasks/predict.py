@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from canet.cli import console
+from canet.cli.collector import import_uncollected
 from canet.cli.tasks.options import binning
 from canet.cli.tasks.task import Job, Outputs, Task, as_list
 from canet.experiments.folder.ownership import Ledger
@@ -18,6 +19,7 @@ _INTERVALS = "intervals.csv"
 def predict(job: Job) -> None:
     folder = job.required_path("load", "RUN/model")
     source, chosen = job.path("input"), job.path("output")
+    import_uncollected("canet.experiments.tasks.predict")  # Imports are most of a short one.
     from canet.estimators.base import load
     from canet.experiments.tasks.predict import predict_file, predict_future
 
