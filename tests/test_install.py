@@ -22,7 +22,8 @@ def first_example():
         if line.startswith("canet task=examples"):
             yield line
         elif line.startswith("canet "):
-            words = [w for w in shlex.split(line, comments=True) if "hydra/launcher" not in w]
+            typed = shlex.split(line, comments=True)
+            words = [word for word in typed if not word.startswith(("hydra/launcher=", "report="))]
             yield shlex.join([*map(first_value, words), "trainer.max_epochs=1"])
             return
 
