@@ -206,7 +206,7 @@ def test_the_users_method_travels_with_the_export(tmp_path, monkeypatch):
         from dataclasses import dataclass
         import numpy as np
         import canet
-        from canet.methods.interface import IntervalMethod
+        from canet import IntervalMethod
 
         @dataclass
         class Ends:

@@ -87,7 +87,7 @@ def _saved_config_lacks() -> dict[str, str]:
 
 
 def _implied(given: dict[str, str]) -> dict[str, str]:
-    implied = {}
+    implied: dict[str, str] = {}
     if task := TASKS.get(given.get("task", "")):
         implied |= task.defaults
         if "experiment" in given:  # It chooses the data and the model.

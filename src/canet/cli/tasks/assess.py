@@ -1,7 +1,7 @@
 """task=assess: estimate the coverage of each of another tool's intervals."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from canet import plugins
 from canet.cli.building import load_data
@@ -34,7 +34,7 @@ def assess(job: Job) -> None:
     assess_run(assessor, lambda: _intervals(job), level, workspace(job))
 
 
-def _intervals(job: Job) -> "Dataset":
+def _intervals(job: Job) -> tuple["Dataset", list[Any]]:
     from canet.data.sets.table import load_intervals
     from canet.experiments.tasks.assess import with_one_width
 
