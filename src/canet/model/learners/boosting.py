@@ -4,8 +4,7 @@ import math
 import sys
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -63,30 +62,19 @@ class BoostingLearner(Learner):
             _SETTINGS | size | {"seed": seed, "num_threads": lightgbm_threads(recipe.threads)}
         )
         whole = lightgbm.Dataset(rows.features, rows.y, weight=rows.weight, params=settings)
+        boost = partial(lightgbm.train, settings, keep_training_booster=True)
         booster = None
         if not recipe.forecasts:  # There, held-out rows would share their history with the others.
             fold = rows.scheme.stopping_fold(recipe.stopping_share, seed)
             train, held_out = (whole.subset(own.tolist()) for own in fold)
-            booster = lightgbm.Booster(settings, train).add_valid(held_out, "inner")
-            rounds = _best_rounds(booster, rounds, recipe.patience)
+            stop = lightgbm.early_stopping(recipe.patience, verbose=False)
+            booster = boost(train, rounds, [held_out], callbacks=[stop])
+            rounds = booster.best_iteration
         if booster and recipe.refits_boosting:
             # More rows bear more rounds, and a few inner rows tend to stop too soon.
             booster, rounds = None, math.ceil(1.2 * rounds) + 8
         if not booster:
-            booster = lightgbm.Booster(settings, whole)
-            for _ in range(rounds := round(self.longer * rounds)):
-                booster.update()
+            rounds = round(self.longer * rounds)
+            booster = boost(whole, rounds)
         text = booster.model_to_string(num_iteration=rounds).encode()
         return Booster(np.frombuffer(zlib.compress(text, 1), dtype=np.uint8))
-
-
-def _best_rounds(booster: Any, most: int, patience: int) -> int:
-    """Trains until the booster's validation rows have shown no gain for ``patience`` rounds."""
-    best, least = 0, math.inf
-    for done in range(1, most + 1):
-        booster.update()
-        if (error := booster.eval_valid()[0][2]) < least:
-            best, least = done, error
-        elif done >= best + patience:
-            break
-    return best
