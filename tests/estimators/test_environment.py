@@ -124,9 +124,9 @@ def test_stray_and_damaged_checkpoints_are_not_resumed_from(tmp_path, monkeypatc
 def test_lightgbm_gets_one_thread_on_macos(monkeypatch):
     threads, update = [], lightgbm.Booster.update
 
-    def watched(booster):
+    def watched(booster, **options):
         threads.append(booster.params["num_threads"])
-        return update(booster)
+        return update(booster, **options)
 
     monkeypatch.setattr(lightgbm.Booster, "update", watched)
     monkeypatch.setattr(Recipe, "threads", 2)

@@ -81,7 +81,7 @@ def test_models_of_formats_2_and_3_answer_without_torch(tmp_path, house_model):
     run_without_torch(tmp_path, EVERY_ANSWER, ROOT / "tests", *pairs, house_model, "houses.csv")
 
 
-def test_the_docs_list_each_record_with_its_keys():
+def test_each_record_has_the_keys_that_saved_models_rely_on():
     """A change here is a change of the format; docs/architecture.md says what that needs."""
     documented = json.loads((ROOT / "tests" / "saving" / "records.json").read_text("utf-8"))
     for module in pkgutil.walk_packages(canet.__path__, "canet."):

@@ -11,7 +11,7 @@ from canet.model.recipe import Recipe
 class SeriesRecipe(Recipe):
     """Its rows are forecasts, of which each outcome has several."""
 
-    forecasts = True
+    stops_boosting_early = False  # Held-out rows would share their history with the others.
 
     @property
     def networks_per_fold(self) -> int:

@@ -22,7 +22,7 @@ class Recipe:
     most_linear_rows = 50_000
     most_linear_inputs = 500  # A ridge costs their cube.
     most_network_rows = 1_000_000
-    forecasts = False
+    stops_boosting_early = True
 
     def trainer(self, given: dict[str, Any] | None) -> dict[str, Any] | None:
         chosen = {key: value for key, value in (given or {}).items() if value is not None}

@@ -167,7 +167,7 @@ def fit_density(
     cells = np.column_stack([rows.y - start, end - rows.y]) / units[:, None]
     cells = cells.clip(_NARROWEST_CELL, _OPEN_CELL)
     signal_scales = [Scale.fit(signal) for signal in context.signals.T]
-    flipped = mirrored(rows)
+    flipped = rows.scheme.mirrored()
     residual[flipped], cells[flipped] = -residual[flipped], cells[flipped, ::-1]
     names = [name for name in INPUTS if name != "features" or not recipe.quick]
     # Where each fold's errors lean, the features would tell the folds apart.
@@ -248,8 +248,3 @@ def fit_unit(errors: np.ndarray, context: Context, rows: Rows, least: float) -> 
     unit = min(residual_units(context.centre), key=cost)
     typical = 1.25 * float(np.average(errors / unit.of(context), weights=rows.weight))
     return replace(unit, typical=max(typical, least))
-
-
-def mirrored(rows: Rows) -> np.ndarray:
-    """A mask of the residuals whose sign a network sees reversed: half, where errors lean."""
-    return (np.random.default_rng(0).random(len(rows)) < 0.5) & rows.scheme.errors_lean

@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from canet.data.schemes import Folds, Rows
 from canet.model.calibration.ladder import Bounds
-from canet.model.errors.density import mirrored
 from canet.model.errors.link import MOST_CORRECTION, corrected_bounds
 from canet.observer import Training
 from canet.predictions.coverage import log_odds
@@ -122,7 +121,7 @@ def fit_refiner(
     settings = {"lambda3": 20 / typical} | settings
     return fit_network(
         RefinerModule,
-        replace(rows, y=np.where(mirrored(rows), -residual, residual)),
+        replace(rows, y=np.where(rows.scheme.mirrored(), -residual, residual)),
         folds.pairs,
         training,
         known={"lower": -below / unit, "upper": above / unit, "odds": start.odds},

@@ -64,7 +64,7 @@ class BoostingLearner(Learner):
         whole = lightgbm.Dataset(rows.features, rows.y, weight=rows.weight, params=settings)
         boost = partial(lightgbm.train, settings, keep_training_booster=True)
         booster = None
-        if not recipe.forecasts:  # There, held-out rows would share their history with the others.
+        if recipe.stops_boosting_early:
             fold = rows.scheme.stopping_fold(recipe.stopping_share, seed)
             train, held_out = (whole.subset(own.tolist()) for own in fold)
             stop = lightgbm.early_stopping(recipe.patience, verbose=False)
