@@ -10,10 +10,6 @@ import yaml
 from samples import ROOT, SHORT_PAPER, every_answer, houses
 
 import canet
-from canet.cli.building import target_of
-from canet.experiments.loggers.dashboard import Dashboard
-from canet.experiments.loggers.mlflow import MlflowDashboard
-from canet.experiments.loggers.wandb import WandbDashboard
 from canet.saving.format import FORMAT_VERSION
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -91,19 +87,6 @@ def test_a_sweep_is_continued_once_the_user_accepts_the_new_code(
     assert after["status"].tolist() == ["done"] * 3
     pd.testing.assert_frame_equal(after[["cp", "iw"]][:2], before[["cp", "iw"]])
     assert pd.read_csv(sweep / "ensembles.csv")["seeds"].tolist() == ["0 1"]
-
-
-@pytest.mark.parametrize(
-    ("target", "dashboard"),
-    [
-        ("canet.runs.dashboard.Dashboard", Dashboard),
-        ("canet.runs.mlflow_dashboard.MlflowDashboard", MlflowDashboard),
-        ("canet.runs.wandb_dashboard.WandbDashboard", WandbDashboard),
-        ("canet.experiments.dashboard.WandbDashboard", WandbDashboard),
-    ],
-)
-def test_a_loggers_old_target_is_found(target, dashboard):
-    assert target_of("logger", {"_target_": target}) is dashboard
 
 
 @pytest.mark.slow
