@@ -9,24 +9,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
 
-# The ``data.*`` keys that are entries of ``columns`` in Python. The others concern files.
-_COLUMN_KEYS = (
-    "drop|numbers|categories|dates|texts|missing|decimal|dayfirst|yearfirst|earliest_year|copies"
-    "|group|time|time_format|weight|forecast|horizon|series|past|season"
-)
-_NAME = rf"(?:data\.(?:{_COLUMN_KEYS})|(?:model|trainer)\.(?!json)\w+)(?![\w(])"
-_KEY = re.compile(
-    r"'?data\.\w+=(?:(?!data\.).)*? \(in Python, .*?\}\)"  # kept, as it gives both forms
-    rf"|'(?P<quoted>{_NAME}=[^']*)'"
-    r"|(?<!\w)'[^']*'"  # kept, as it is the user's own text
-    rf"|(?<![\w./\\-])(?P<bare>{_NAME}(?:=(?:\[[^]]*\]|[^\s,;)]*[^\s,;.)]))?)"
-)
+# The argument that holds a group's keys in Python. Those of ``model`` are arguments themselves.
+_HOLDERS = {"data": "columns", "trainer": "trainer"}
+_RENAMED = {"seed": "random_state", "model=canet": "CaNetRegressor"}
 _naming_keys: list[None] = []  # Not a context variable, which a fit's threads would not inherit.
 
 
 @contextmanager
 def naming_keys() -> Iterator[None]:
-    """Messages are written with config keys. They keep them only within this block."""
+    """Within this block, ``setting`` gives config keys in place of Python arguments."""
     _naming_keys.append(None)
     try:
         yield
@@ -34,41 +25,47 @@ def naming_keys() -> Iterator[None]:
         _naming_keys.pop()
 
 
-def key_or_argument(key: str, argument: str) -> str:
-    """For a setting whose name in Python does not follow from its key."""
-    return key if _naming_keys else argument
+def setting(key: str, value: object = None) -> str:
+    """A setting as the user types it: in a shell on the command line, and otherwise in Python.
+
+    Several keys of a group are set at once by a dict, as in ``setting("data", {"horizon": 8})``.
+    """
+    return _as_override(key, value) if _naming_keys else _as_argument(key, value)
 
 
-def _as_argument(found: re.Match[str]) -> str:
-    if not (setting := found["quoted"] or found["bare"]):
-        return found[0]
-    key, equals, value = setting.partition("=")
+def setting_in_both_forms(key: str, value: object) -> str:
+    """For a warning that a report reads back, wherever the fit was called from."""
+    return f"{_as_override(key, value)} (in Python, {_as_argument(key, value)})"
+
+
+def _as_override(key: str, value: object) -> str:
+    if isinstance(value, dict):
+        return " ".join(_as_override(f"{key}.{name}", item) for name, item in value.items())
+    return key if value is None else shlex.quote(f"{key}={_typed(value)}")
+
+
+def _typed(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_typed, value))}]"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    return value if re.fullmatch(r"(?!null$)[\w.%-]+", value, re.ASCII) else in_quotes(value)
+
+
+def _as_argument(key: str, value: object) -> str:
+    if renamed := _RENAMED.get(key if value is None else f"{key}={value}"):
+        return renamed
     group, _, name = key.partition(".")
-    holder, value = {"data": "columns", "trainer": "trainer"}.get(group), _as_literal(value)
-    if not holder:
-        return f"{name}={value}" if equals else name
-    return f'{holder}={{"{name}": {value}}}' if equals else f'{holder}["{name}"]'
+    holder = _HOLDERS.get(group)
+    if value is None:
+        return f'{holder}["{name}"]' if holder else name
+    literal = str(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
+    if holder and name:
+        return f'{holder}={{"{name}": {literal}}}'
+    return f"{holder or name}={literal}"
 
 
-def _as_literal(value: str) -> str:
-    if value.startswith("["):
-        return f"[{', '.join(_as_literal(item) for item in value[1:-1].split(',') if item)}]"
-    if re.fullmatch(r'-?[\d.]+|".*"', value):
-        return value
-    return {"true": "True", "false": "False", "null": "None"}.get(value, f'"{value}"')
-
-
-class _Worded(Exception):
-    """Outside the command line, a config key in the message becomes the Python argument."""
-
-    def __init__(self, *args: object) -> None:
-        if args and isinstance(args[0], str) and not _naming_keys:
-            message = _KEY.sub(_as_argument, args[0])
-            args = re.sub(r"\bmodel=canet\b", "CaNetRegressor", message), *args[1:]
-        super().__init__(*args)
-
-
-class CaNetError(_Worded, ValueError):
+class CaNetError(ValueError):
     """Bad input or a failed fit. It is a ``ValueError``.
 
     Args:
@@ -76,7 +73,7 @@ class CaNetError(_Worded, ValueError):
     """
 
 
-class CaNetWarning(_Worded, UserWarning):
+class CaNetWarning(UserWarning):
     """A result was produced, but something about it deserves a look. It is a ``UserWarning``.
 
     Args:
@@ -104,14 +101,6 @@ def in_quotes(name: str) -> str:
     return f"'{name}'" if '"' in name else f'"{name}"'
 
 
-def key_setting(key: str, column: str) -> str:
-    """How to give a column a role, ready to paste into a shell or into Python."""
-    quoted = json.dumps(column, ensure_ascii=False)
-    value = column if re.fullmatch(r"(?!null$)[\w.]+", column, re.ASCII) else in_quotes(column)
-    argument = shlex.quote(f"data.{key}={value}")
-    return f'{argument} (in Python, columns={{"{key}": {quoted}}})'
-
-
 def require_number(
     name: str,
     value: object,
@@ -132,7 +121,8 @@ def require_number(
         wanted = f"above {low:,}" if strict else f"of at least {low:,}"
     else:
         wanted = f"between {low:,} and {high:,}" if strict else f"from {low:,} to {high:,}"
-    raise CaNetError(f"{name} must be a {'whole ' * whole}number {wanted}, not {value!r}")
+    kind = "whole number" if whole else "number"
+    raise CaNetError(f"{name} must be a {kind} {wanted}, not {value!r}")
 
 
 def require_choice(name: str, value: object, choices: Iterable[object]) -> None:

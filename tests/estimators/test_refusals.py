@@ -7,7 +7,6 @@ import re
 import subprocess
 import sys
 import tomllib
-from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,8 +19,6 @@ from sklearn.model_selection import GridSearchCV
 
 import canet
 from canet.baselines.nnkcde import NNKCDE
-from canet.data.tables.rules import ColumnRules
-from canet.errors import naming_keys
 from canet.experiments.folder.record import Record, claimed
 from canet.experiments.loggers.dashboard import RunLabel
 from canet.experiments.loggers.mlflow import MlflowDashboard
@@ -185,27 +182,6 @@ def test_errors_in_python_name_the_arguments(settings, words):
     assert not re.search(r"\b(data|model|trainer)\.\w", str(caught.value))
 
 
-@pytest.mark.parametrize(
-    ("message", "in_python"),
-    [
-        ("set data.dayfirst=true, or else", 'set columns={"dayfirst": True}, or else'),
-        ("set data.decimal=comma.", 'set columns={"decimal": "comma"}.'),
-        ("set data.missing=[-200]", 'set columns={"missing": [-200]}'),
-        ("set 'data.time_format=%Y %b'", 'set columns={"time_format": "%Y %b"}'),
-        ("the model's bounds; set model.support=false", "the model's bounds; set support=False"),
-        ("no column 'data.time' in data.csv, model.json or a/model.by", None),
-        ('set data.group=id (in Python, columns={"group": "id"})', None),
-    ],
-)
-def test_only_config_keys_are_reworded_and_only_in_python(message, in_python):
-    for kind in (canet.CaNetError, canet.CaNetWarning):
-        assert str(kind(str(kind(message)))) == (in_python or message)
-        with naming_keys():
-            assert str(kind(message)) == message
-
-
-def test_every_column_rule_is_reworded_but_not_on_the_command_line(canet_command):
-    for name in {rule.name for rule in fields(ColumnRules)} - {"notations"}:
-        assert str(canet.CaNetError(f"data.{name}")) == f'columns["{name}"]'
+def test_errors_on_the_command_line_name_the_keys(canet_command):
     err = canet_command("trainer.max_epochs=0", succeeds=False).err
     assert "trainer.max_epochs must be" in err

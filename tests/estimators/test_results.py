@@ -22,7 +22,7 @@ from canet.baselines.nnkcde import NNKCDE
 from canet.cli.arguments import prepare
 from canet.data.sets.catalog import load_dataset
 from canet.data.tables.encoding import Encoder
-from canet.errors import DependenceWarning, key_setting
+from canet.errors import DependenceWarning, setting_in_both_forms
 from canet.evaluation.findings import diagnose
 from canet.report.commands import run_command
 from canet.report.next_step import next_step
@@ -146,9 +146,8 @@ def visits():
 def test_a_suggested_command_passes_any_name_through_a_shell(name):
     from hydra import compose, initialize_config_dir
 
-    warning = (
-        f"the rows are not independent; to predict new units, set {key_setting('group', name)}"
-    )
+    advice = setting_in_both_forms("data.group", name)
+    warning = f"the rows are not independent; to predict new units, set {advice}"
     origin = {"overrides": prepare(["data.path=t.csv", f"data.target={name}"])}
     run = {"level": 0.9, "model": "canet", "warnings": [warning], "origin": origin}
     rows = pd.DataFrame({"y": [0.0], "lower": -1, "upper": 1})

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from canet.data.schemes import Rows, fold_of
-from canet.errors import CaNetError, require_number
+from canet.errors import CaNetError, require_number, setting
 from canet.estimators.base import TrainingRows
 from canet.estimators.network_settings import NeuralMethod
 from canet.observer import Training
@@ -47,7 +47,9 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
     def _held_out(self, rows: Rows) -> np.ndarray:
         held_out = calibration_split(rows, self.calibration_share, self.level)
         if (~held_out).sum() < 10:
-            raise CaNetError("too few rows are left to train on; lower model.calibration_share")
+            raise CaNetError(
+                f"too few rows are left to train on; lower {setting('model.calibration_share')}"
+            )
         return held_out
 
     def _fit_network(

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from canet.data.inputs import Frame
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 
 FOLDS = 5
 # Held-out rows from fewer units than this say too little about the next unit.
@@ -282,13 +282,14 @@ class InTime(Scheme):
     def check(self, split_calibration: bool = False) -> None:
         if (n_moments := self.clusters.max() + 1) < self.least_moments:
             raise CaNetError(
-                f"data.time needs at least {self.least_moments} distinct times to train on but "
-                f"there are {n_moments}; add rows from other times"
+                f"{setting('data.time')} needs at least {self.least_moments} distinct times to "
+                f"train on but there are {n_moments}; add rows from other times"
             )
         if split_calibration:
             raise CaNetError(
-                "model.calibration=split has no guarantee for later rows, and would hide the "
-                "latest from the model; with data.time, leave it at cross"
+                f"{setting('model.calibration', 'split')} has no guarantee for later rows, and "
+                f"would hide the latest from the model; with {setting('data.time')}, leave it at "
+                "cross"
             )
 
     def test_rows(self, split: int, share: float) -> Fold:

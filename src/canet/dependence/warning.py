@@ -17,7 +17,7 @@ from canet.data.tables.kinds.text import Text
 from canet.data.tables.timelike import in_days, is_origin, tells_time, time_range
 from canet.dependence import blocked
 from canet.dependence.blocked import Candidate, Finding
-from canet.errors import CaNetError, DependenceWarning, key_setting
+from canet.errors import CaNetError, DependenceWarning, setting_in_both_forms
 
 # Enough rows that a sample of millions still holds pairs from one unit, if the table is narrow.
 _MOST_ROWS = 50_000
@@ -53,7 +53,7 @@ def warn_of_dependence(
         logging.getLogger(__name__).debug("the check for dependent rows failed", exc_info=True)
         return False
     if findings:
-        message = _message(findings, level) + f". Also, {also}" * bool(also)
+        message = _message(findings, level) + (f". Also, {also}" if also else "")
         warnings.warn(message, DependenceWarning, stacklevel=4)
     return bool(findings)
 
@@ -168,8 +168,9 @@ def _message(findings: dict[str, Finding], level: float) -> str:
     parts = []
     for key, (column, covered) in findings.items():
         verb, new_rows = _WORDING[key]
+        advice = setting_in_both_forms(f"data.{key}", column)
         parts.append(
             f"{verb} {column!r}, where a trial on {new_rows} covers {covered:.0%} at a level of "
-            f"{100 * level:g}%; to predict {new_rows}, set {key_setting(key, column)}"
+            f"{100 * level:g}%; to predict {new_rows}, set {advice}"
         )
     return "the rows are not independent: errors " + ". They also ".join(parts)

@@ -27,7 +27,7 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import read_scheme, weights
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
-from canet.errors import CaNetError, CaNetWarning, key_or_argument, require_number
+from canet.errors import CaNetError, CaNetWarning, require_number, setting
 from canet.forecasting import pretrained
 from canet.model.source import Source
 from canet.monitoring.batches import Batch
@@ -92,10 +92,12 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     def check_settings(self) -> None:
         """Refuse impossible settings, before any data is read."""
         if isinstance(self.random_state, int | float | str):
-            name = key_or_argument("seed", "random_state")
-            require_number(name, self.random_state, 0, 2**32 - 1, whole=True)
+            require_number(setting("seed"), self.random_state, 0, 2**32 - 1, whole=True)
         if ColumnRules.parse(self.columns).horizon and not self.reads_series:
-            raise CaNetError(f"{self.kind} does not read a history; data.horizon needs model=canet")
+            raise CaNetError(
+                f"{self.kind} does not read a history; {setting('data.horizon')} needs "
+                f"{setting('model', 'canet')}"
+            )
         # Here and in every fit, torch is imported late, so that predicting never needs it.
         from canet.training.trainer import check_trainer
 
@@ -141,7 +143,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             raise CaNetError(f"the target is {seen[0]:g} in every training row; nothing to predict")
         encoder = Encoder.fit(table[~held_out] if held_out.any() else table, rules)
         if not self.reads_text:
-            encoder = encoder.reading_texts((), "which only model=canet reads")
+            encoder = encoder.reading_texts((), f"which only {setting('model', 'canet')} reads")
         if has_names(X) and not self._needs_table_order():
             encoder = encoder.by_name()
         name = "y" if getattr(y, "name", None) is None else str(y.name)

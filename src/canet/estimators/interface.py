@@ -18,7 +18,7 @@ from canet.data.tables.roles import group_cells
 from canet.data.tables.rules import find_column, match_column
 from canet.data.tables.timelike import holding_numbered_series
 from canet.dependence.warning import warn_of_dependence
-from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
+from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
 from canet.estimators.base import State, TableEstimator, TrainingRows
 from canet.evaluation.explanations import EXPLAINED, explain_rows, typical_rows
 from canet.evaluation.typical import draw, most_typical, recombined
@@ -280,7 +280,9 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def require_distribution(self, wanted: str) -> None:
         """Raise ``CaNetError``, which names what was ``wanted``, if it predicts intervals only."""
         if not self.distributional:
-            raise CaNetError(f"{self.kind} gives intervals only; {wanted} need model=canet")
+            raise CaNetError(
+                f"{self.kind} gives intervals only; {wanted} need {setting('model', 'canet')}"
+            )
 
     def check_side(self, side: str) -> None:
         """Raise ``CaNetError`` if the method cannot give bounds on this side."""

@@ -12,7 +12,7 @@ import pandas as pd
 
 from canet import plugins
 from canet.data.inputs import Inputs
-from canet.errors import CaNetError, CaNetWarning
+from canet.errors import CaNetError, CaNetWarning, setting
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
 from canet.observer import Training
@@ -86,7 +86,10 @@ class OwnMethod(IntervalMethod[OwnFit]):
         self._require_methods(method)
         self._call(method, "fit", seen.features, seen.y, **offered)
         taken = _parameters(plugins.resolve(self.kind)) | _parameters(method.fit)
-        for name, key in (("groups", "data.group"), ("sample_weight", "data.weight")):
+        for name, key in (
+            ("groups", setting("data.group")),
+            ("sample_weight", setting("data.weight")),
+        ):
             if offered[name] is not None and name not in taken:
                 message = (
                     f"{self.kind} takes no {name}, so {key} acts on its scores but not its fit"

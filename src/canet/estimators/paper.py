@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from canet.data.schemes import sample_rows
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.estimators.base import State, TrainingRows
 from canet.estimators.network_settings import NeuralMethod
 from canet.observer import MAIN_STAGE, Observer, Training
@@ -69,7 +69,7 @@ class IntervalNetwork(NeuralMethod[State]):
         if worst < min(0.2, self.level / 3):
             raise CaNetError(
                 f"the fit collapsed: a member's intervals hold only {worst:.0%} of its training "
-                "rows; raise model.lambda1 or lower model.lr"
+                f"rows; raise {setting('model.lambda1')} or lower {setting('model.lr')}"
             )
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
@@ -94,7 +94,8 @@ class PaperCaNet(IntervalNetwork[IntervalEnsemble]):
     def tune(self, X: Any, y: Any, epsilon: float, observer: Observer | None = None) -> Tuning:
         if self.loss is not None:
             raise CaNetError(
-                "task=tune finds the lambdas of the paper's loss; sweep model.loss instead"
+                f"task=tune finds the lambdas of the paper's loss; sweep {setting('model.loss')} "
+                "instead"
             )
         with self._fitting():
             _, rows = self._prepare(X, y)

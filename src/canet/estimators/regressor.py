@@ -16,7 +16,7 @@ from canet import limits
 from canet.data.inputs import Inputs
 from canet.data.schemes import FOLDS, Rows
 from canet.data.tables.novelty import Novelty
-from canet.errors import CaNetError, CaNetWarning, require_choice, require_number
+from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import Fit, IntervalMethod
 from canet.evaluation.typical import draw
@@ -139,7 +139,9 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         rows.scheme.check(split_calibration=True)
         held_out = calibration_split(rows, self.calibration_share, self.level, self.shape == "even")
         if len(np.unique(rows.scheme.units[~held_out])) < 2 * FOLDS:
-            raise CaNetError("too few rows are left to train on; lower model.calibration_share")
+            raise CaNetError(
+                f"too few rows are left to train on; lower {setting('model.calibration_share')}"
+            )
         return held_out
 
     def _by(self) -> list[str]:

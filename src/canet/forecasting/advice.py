@@ -1,16 +1,13 @@
 """What to tell a user who has series, or lags of the target, and did not ask for a forecast."""
 
-import json
 import logging
-import re
-import shlex
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from canet.data.tables.encoding import Encoder
-from canet.errors import in_quotes, key_or_argument
+from canet.errors import listed, setting
 from canet.forecasting.layout import Layout, find_layout
 from canet.forecasting.target_lags import find_lags
 
@@ -35,7 +32,7 @@ def series_advice(table: pd.DataFrame, y: np.ndarray, encoder: Encoder, forecast
         return (
             f"{_lags_in_words(early)}, which a forecast {horizon:,} periods ahead cannot know, so "
             "the intervals are too narrow; the model reads the history itself, so set "
-            f"{_settings({'drop': [*encoder.rules.drop, *early]})}"
+            f"{setting('data.drop', [*encoder.rules.drop, *early])}"
         )
     if not (layout or lags):
         return ""
@@ -51,11 +48,15 @@ def series_advice(table: pd.DataFrame, y: np.ndarray, encoder: Encoder, forecast
     keys["horizon"] = _horizon(layout)
     keys |= {"drop": [*encoder.rules.drop, *lags]} if lags else {}
     needs = "" if layout else "give each series one row for each period and "
-    model = "" if forecasts else "use model=canet and "
-    series = "" if layout else ", and name any columns that tell series apart in data.series"
+    model = "" if forecasts else f"use {setting('model', 'canet')} and "
+    series = (
+        ""
+        if layout
+        else f", and name any columns that tell series apart in {setting('data.series')}"
+    )
     return (
         f"{', and '.join(found)}; to forecast from the history, {needs}{model}set "
-        f"{_settings(keys)} with as many periods ahead as you need{series}"
+        f"{setting('data', keys)} with as many periods ahead as you need{series}"
     )
 
 
@@ -73,18 +74,5 @@ def _layout_in_words(layout: Layout) -> str:
 
 
 def _lags_in_words(names: list[str]) -> str:
-    listed = ", ".join(map(repr, names[:_MOST_NAMED])) + ", ..." * (len(names) > _MOST_NAMED)
-    return f"{listed} hold{'s' * (len(names) == 1)} earlier values of the target"
-
-
-def _settings(keys: dict[str, Any]) -> str:
-    """Ready to paste into a shell, or into Python if the fit was called from there."""
-
-    def typed(value: Any) -> str:
-        if isinstance(value, list):
-            return f"[{','.join(map(typed, value))}]"
-        plain = re.fullmatch(r"(?!null$)[\w.]+", str(value), re.ASCII)
-        return str(value) if plain else in_quotes(value)
-
-    words = shlex.join(f"data.{key}={typed(value)}" for key, value in keys.items())
-    return key_or_argument(words, f"columns={json.dumps(keys, ensure_ascii=False)}")
+    verb = "holds" if len(names) == 1 else "hold"
+    return f"{listed(names, _MOST_NAMED)} {verb} earlier values of the target"

@@ -15,7 +15,7 @@ from canet.data.tables.kinds import Category, Quantity
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import find_column, match_column
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.forecasting.lags import Cycles, frames, lag_inputs, past_inputs
 from canet.forecasting.pretrained import Pretrained
 from canet.saving.format import record
@@ -121,7 +121,7 @@ class History:
             place = self.describe_place(places, int(again.argmax()), encoder)
             raise CaNetError(
                 f"there are two rows for {place}; name every column that tells series apart in "
-                "data.series, or sum such rows"
+                f"{setting('data.series')}, or sum such rows"
             )
         known, kept = self.values.shape[1:]
         ends = np.append(self.ends, np.full(len(labels), periods.min()))
@@ -222,7 +222,7 @@ class History:
             (
                 periods > self.end + self.horizon,
                 f"is more than {self.horizon} periods past the history's end; add the outcomes "
-                "since then with task=update, or fit with a longer data.horizon",
+                f"since then with task=update, or fit with a longer {setting('data.horizon')}",
             ),
         ):
             if wrong.any():

@@ -173,7 +173,8 @@ def _memory(layout: Layout, y: np.ndarray, pooled: bool) -> float:
     ranks, most = pd.Series(y[layout.rows]).rank(), 0.0
     at = sample_rows(len(ranks), 20_000)
     earlier = layout.earlier(np.unique([1, layout.season]), at)
-    for own in [ranks - ranks.groupby(layout.series).transform("mean"), *[ranks] * pooled]:
+    centred = ranks - ranks.groupby(layout.series).transform("mean")
+    for own in [centred, ranks] if pooled else [centred]:
         values = np.full(len(y) + 1, np.nan)
         values[layout.rows] = own
         for before in earlier.T:

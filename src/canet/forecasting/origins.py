@@ -10,7 +10,7 @@ import pandas as pd
 
 from canet.data.schemes import Fold, FoldBudget, Folds, InTime, Rows, sample_rows
 from canet.data.tables.encoding import Encoder
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.forecasting.history import History
 from canet.forecasting.recipe import SeriesRecipe
 
@@ -87,8 +87,8 @@ def _choose(
     horizon, first, last = history.horizon, int(periods.min()), int(periods.max())
     if last - first + 1 < (needed := horizon + max(horizon // 2, 4)):
         raise CaNetError(
-            f"data.horizon={horizon} needs at least {needed} periods to train on but there are "
-            f"{last - first + 1}; add earlier rows, or shorten the horizon"
+            f"{setting('data.horizon', horizon)} needs at least {needed} periods to train on but "
+            f"there are {last - first + 1}; add earlier rows, or shorten the horizon"
         )
     rng, places = np.random.default_rng(len(rows)), pd.MultiIndex.from_arrays([series, periods])
     start = min(int(np.quantile(periods, 1 - _TESTED_SHARE)), last - horizon)

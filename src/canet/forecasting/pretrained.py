@@ -22,7 +22,7 @@ import numpy as np
 
 from canet.data.inputs import Frame
 from canet.data.tables.scaling import Scale
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.forecasting.lags import Cycles
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner
 from canet.saving.format import TYPE_KEY, record
@@ -216,8 +216,8 @@ def check_pretrained(name: object) -> None:
     """What can be refused without a download, and before the table is read."""
     if not isinstance(name, str | os.PathLike) or not os.fspath(name):
         raise CaNetError(
-            "model.pretrained must be a hub name, such as amazon/chronos-2, or a folder, "
-            f"not {name!r}"
+            f"{setting('model.pretrained')} must be a hub name, such as amazon/chronos-2, or a "
+            f"folder, not {name!r}"
         )
     _require_package()
 

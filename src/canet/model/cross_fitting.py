@@ -37,7 +37,9 @@ class CrossFitting:
         self.rows, self.folds, self.scale = rows, folds, scale
         # One more table holds all rows on which a serving fold trains.
         served = np.unique(np.concatenate([folds.pairs[at].train for at in folds.serving]))
-        self._pairs = [*folds.pairs, *[Fold(served, served[:0])] * (len(folds.serving) > 1)]
+        self._pairs = list(folds.pairs)
+        if len(folds.serving) > 1:
+            self._pairs.append(Fold(served, served[:0]))
         self._whole = len(folds) if len(folds.serving) > 1 else folds.serving[0]
         self._scales = [Scale.fit(rows.y[train]) for train, _ in self._pairs]
         self._powers: dict[int, float] = {}
@@ -98,7 +100,9 @@ class CrossFitting:
         once = learner.steady and self.folds.repeats <= 2  # More are the user's own wish.
         folds = self.folds.first_repeat() if once else self.folds
         refitted = learner.steady and len(self.folds.serving) > 1
-        numbers, predictors = [*range(len(folds)), *[self._whole] * refitted], []
+        numbers, predictors = list(range(len(folds))), []
+        if refitted:
+            numbers.append(self._whole)
         fitted = learner.fit_each(map(self._table, numbers), effort)
         for predictor, own in zip(fitted, (self._scales[at] for at in numbers), strict=True):
             shift = (own.mean - self.scale.mean) / self.scale.sd

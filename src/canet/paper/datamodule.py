@@ -14,7 +14,7 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.training.batches import Batch
 from canet.training.datamodule import StackedDataModule
 
@@ -108,7 +108,7 @@ class DatasetModule(pl.LightningDataModule):
         if rules.horizon:
             raise CaNetError("batches of rows hold no history; forecast with CaNetRegressor")
         encoder = Encoder.fit(self.train.features, rules)
-        encoder = encoder.reading_texts((), "which only model=canet reads")
+        encoder = encoder.reading_texts((), f"which only {setting('model', 'canet')} reads")
         scale = Scale.identity() if data.generator else Scale.fit(self.train.target.to_numpy(float))
 
         def arrays(split: Split) -> tuple[np.ndarray, np.ndarray]:

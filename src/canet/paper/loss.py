@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.paper.lambdas import SoftLoss
 
 # Beyond this a sigmoid's gradient underflows to subnormal numbers, which slow some processors.
@@ -69,7 +69,9 @@ def named_terms(result: object) -> dict[str, Tensor]:
     """What the user's own loss returned, in the form that ``CaNetLoss`` returns."""
     terms = {"loss": result} if isinstance(result, Tensor) else result
     if not isinstance(terms, dict) or "loss" not in terms:
-        raise CaNetError('model.loss must return a tensor, or a dict with the key "loss"')
+        raise CaNetError(
+            f'{setting("model.loss")} must return a tensor, or a dict with the key "loss"'
+        )
     return {name: torch.atleast_2d(term) for name, term in terms.items()}
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit
 
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.predictions.conformal import conformal_quantile, rows_needed
 from canet.predictions.mixture import Mixture
 from canet.predictions.support import Support
@@ -88,7 +88,7 @@ class Calibration:
             if np.isinf(scales).any():
                 raise CaNetError(
                     f"the training rows are {self.support.describe()} but too many calibration "
-                    "rows are not; set model.support=false"
+                    f"rows are not; set {setting('model.support', False)}"
                 )
             self._scales[level] = scales
         return self._scales[level]

@@ -13,7 +13,7 @@ import pandas as pd
 
 from canet.data.inputs import Inputs, chunks
 from canet.data.schemes import sample_rows
-from canet.errors import CaNetWarning
+from canet.errors import CaNetWarning, setting
 from canet.metrics.intervals import crps
 from canet.predictions.acceptance import TrialRows
 from canet.predictions.adaptation import Adaptation
@@ -166,8 +166,9 @@ class DistributionPredictions(Predictions):
         assert self.model.copula
         if ties.unit is None and self.model.copula.unit_share > 0.02:
             warnings.warn(
-                "rows of one unit share their errors, but these rows name no unit, so each counts "
-                "as a unit of its own; if some share one, give the column of data.group, or groups",
+                "rows of one unit share their errors, but these rows name no unit, so each "
+                "counts as a unit of its own; if some share one, give the column of "
+                f"{setting('data.group')}, or groups",
                 CaNetWarning,
                 stacklevel=3,
             )

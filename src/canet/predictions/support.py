@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.saving.format import record
 
 
@@ -44,8 +44,9 @@ class Support:
     def require(self, y: np.ndarray) -> None:
         if not (inside := self.holds(y)).all():
             raise CaNetError(
-                f"the target is {y[~inside][0]:g} in a training row, outside model.minimum and "
-                "model.maximum; correct the row or the limit"
+                f"the target is {y[~inside][0]:g} in a training row, outside "
+                f"{setting('model.minimum')} and {setting('model.maximum')}; correct the row or "
+                "the limit"
             )
 
     def nearest(self, values: np.ndarray) -> np.ndarray:

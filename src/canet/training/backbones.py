@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from canet import plugins
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.saving.format import record
 from canet.training.network import Network
 
@@ -32,12 +32,15 @@ class SeparateBackbones(nn.Module):
             for seed in seeds:
                 torch.default_generator.manual_seed(seed)
                 if not isinstance(network := make(), nn.Module):
-                    raise CaNetError(f"model.backbone must give an nn.Module, not {network!r}")
+                    raise CaNetError(
+                        f"{setting('model.backbone')} must give an nn.Module, not {network!r}"
+                    )
                 hidden = network.float().eval()(torch.zeros(2, n_features, dtype=torch.float32))
                 self.networks.append(network.train())
         if getattr(hidden, "ndim", 0) != 2 or len(hidden) != 2:
             raise CaNetError(
-                "model.backbone must map (rows, features) to one (rows, hidden) tensor"
+                f"{setting('model.backbone')} must map (rows, features) to one (rows, hidden) "
+                "tensor"
             )
         self.width = hidden.shape[1]
 

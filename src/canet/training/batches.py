@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, DistributedSampler
 
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 
 
 class Batch(NamedTuple):
@@ -56,7 +56,9 @@ class Batch(NamedTuple):
 
 def require_finite(outputs: Tensor) -> None:
     if not outputs.isfinite().all():
-        raise CaNetError("training diverged: the outputs are not finite; lower model.lr")
+        raise CaNetError(
+            f"training diverged: the outputs are not finite; lower {setting('model.lr')}"
+        )
 
 
 def without_repeats(batch: Sequence[Tensor], batch_idx: int, loader: object) -> Batch:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from canet import limits
-from canet.errors import require_choice, require_number
+from canet.errors import require_choice, require_number, setting
 from canet.plugins import require_spec
 from canet.training.network import ACTIVATIONS
 
@@ -43,7 +43,7 @@ def check_network(**settings: Any) -> None:
         elif (name in ("backbone", "loss") and value is not None) or (
             name in ("optimizer", "schedule") and isinstance(value, dict)
         ):
-            require_spec(f"model.{name}", value)
+            require_spec(setting(f"model.{name}"), value)
         elif name in choices:
             require_choice(name, value, choices[name])
         elif name in ("lambda1", "lambda2", "weight_decay"):

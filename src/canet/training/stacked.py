@@ -18,8 +18,6 @@ _BIAS_RANGE = 0.3
 
 
 class StackedLinear(nn.Module):
-    """A linear layer for each member."""
-
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
         self.weight = nn.Parameter(weight)  # (members, in, out)

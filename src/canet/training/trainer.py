@@ -18,7 +18,7 @@ from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
-from canet.errors import CaNetError, CaNetWarning, require_number, suggestion
+from canet.errors import CaNetError, CaNetWarning, require_number, setting, suggestion
 from canet.observer import MAIN_STAGE, Observer
 from canet.training.callbacks import EpochLog
 from canet.training.isolation import isolated, seeded
@@ -44,7 +44,8 @@ def check_trainer(settings: Mapping[str, Any] | None) -> None:
     plain = all(isinstance(value, str | int | float | None) for value in given.values())
     if not plain or repr(given) not in _usable:
         build_trainer(given)
-        _usable.update([repr(given)] * plain)
+        if plain:
+            _usable.add(repr(given))
 
 
 def build_trainer(
@@ -57,12 +58,14 @@ def build_trainer(
         if key not in known:
             raise CaNetError(f"Lightning's Trainer has no setting {key!r}{suggestion(key, known)}")
         if key in _FIXED or key == "plugins":
-            raise CaNetError(f"trainer.{key} is set by CaNet; see the logger and progress keys")
-    require_number("trainer.max_epochs", options["max_epochs"], 1, whole=True)
+            raise CaNetError(
+                f"{setting(f'trainer.{key}')} is set by CaNet; see the logger and progress keys"
+            )
+    require_number(setting("trainer.max_epochs"), options["max_epochs"], 1, whole=True)
     if str(options.get("precision")) in ("16-true", "bf16-true"):
         raise CaNetError(
-            f"trainer.precision={options['precision']} leaves too few digits for bounds; use "
-            "32-true or 64-true"
+            f"{setting('trainer.precision', options['precision'])} leaves too few digits for "
+            "bounds; use 32-true or 64-true"
         )
     several = CaNetError(
         "one fit uses one device, as its members are already stacked; "
@@ -130,7 +133,9 @@ def train(
     if keep_best and log.best_weights:
         module.load_state_dict(log.best_weights)
     if not all(weight.isfinite().all() for weight in module.parameters()):
-        raise CaNetError("training diverged: the weights are not finite; lower model.lr")
+        raise CaNetError(
+            f"training diverged: the weights are not finite; lower {setting('model.lr')}"
+        )
     observer.epochs[stage] = log.rows
 
 

@@ -8,7 +8,7 @@ from pytorch_lightning import profilers
 from pytorch_lightning.loggers.logger import DummyLogger
 
 from canet import plugins
-from canet.errors import CaNetError, require_choice
+from canet.errors import CaNetError, require_choice, setting
 
 _PROFILERS = {
     "simple": profilers.SimpleProfiler,
@@ -28,7 +28,7 @@ def make_callbacks(given: Any) -> list[pl.Callback]:
 def make_profiler(given: Any, folder: Path | str, stage: str) -> Any:
     """It writes a file for each stage, as Lightning's log is hidden."""
     if isinstance(given, str):
-        require_choice("trainer.profiler", given, _PROFILERS)
+        require_choice(setting("trainer.profiler"), given, _PROFILERS)
         return _PROFILERS[given](dirpath=folder, filename=stage)
     return plugins.build(given, dirpath=folder, filename=stage) if plugins.is_spec(given) else given
 

@@ -24,7 +24,9 @@ def fetch(file: str, url: str, md5: str) -> Path:
     if path.is_file():
         return path
     archived = url.endswith(".zip")
-    by_hand = f"put {file} from {'the archive ' * archived}{url} into {path.parent.resolve()}"
+    by_hand = (
+        f"put {file} from {'the archive ' if archived else ''}{url} into {path.parent.resolve()}"
+    )
     with replacing(path) as scratch:
         try:
             download = _download(url, md5, scratch.with_name(f"{file}.download"))

@@ -17,7 +17,7 @@ from canet.data.tables.kinds.number import warn_of_sentinel
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import read_scheme, weights
 from canet.data.tables.rules import ColumnRules, find_column
-from canet.errors import CaNetError, CaNetWarning, naming_keys, require_number
+from canet.errors import CaNetError, CaNetWarning, listed, naming_keys, require_number
 
 
 def open_table(path: Path | str | None, settings: dict[str, Any]) -> tuple[TableFile, ColumnRules]:
@@ -105,8 +105,8 @@ def _load(
 ) -> tuple[Dataset, list[pd.Series]]:
     table, name = file.read(), file.path.name
     if target is None:
-        listed = ", ".join(map(repr, table.columns[:12])) + ", ..." * (table.shape[1] > 12)
-        raise CaNetError(f"set data.target to the column to predict; {name} has {listed}")
+        present = listed(list(table.columns), 12)
+        raise CaNetError(f"set data.target to the column to predict; {name} has {present}")
     outcomes = [find_column(str(column), table, name) for column in (target, *bounds)]
     if len(set(outcomes)) < len(outcomes):
         keys = ["data.target", "data.lower", "data.upper", "data.coverage"][: len(outcomes)]
@@ -141,7 +141,9 @@ def _load(
     # A dropped column keeps its cells, since it may still name units or groups.
     typed = typed.join(table.drop(columns=typed.columns))[table.columns].reset_index(drop=True)
     usable = typed[outcomes].notna().all(axis=1)
-    lacking = "no target" + " or no bounds" * bool(bounds) + " or no estimate" * (len(bounds) > 2)
+    lacking = "no target or no bounds" if bounds else "no target"
+    if len(bounds) > 2:
+        lacking += " or no estimate"
     notes = [f"Read {len(typed):,} rows from {name}; {(~usable).sum():,} had {lacking}."]
     if unit := notations[outcomes[0]].get("unit"):
         notes.append(f"The target is in {unit}.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from canet.data.tables.kinds import Date, Quantity
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.saving.format import record
 
 _TOLERANCE = 0.03  # of a period, since decimal years are rounded
@@ -51,7 +51,7 @@ class Clock:
         if (off := ~(np.abs(places - places.round()) < _TOLERANCE)).any():
             stray = values[off].iloc[0]
             raise CaNetError(
-                f"data.horizon needs a regular clock, but {column.name!r} "
+                f"{setting('data.horizon')} needs a regular clock, but {column.name!r} "
                 + ("is blank in a row" if pd.isna(stray) else f"holds {column.spell(stray)}")
                 + f", off its usual steps of {self.describe()}; sum or average the rows by period"
             )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from canet.data.tables.rules import ColumnRules, fold
 from canet.data.tables.strings import TEXT
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 
 # "None" is left out: among words it is a category like any other.
 _MISSING: tuple[str, ...] = ("", *"na n/a n.a. #n/a <na> nan nat null ? - -- – — .".split())  # noqa: SIM905
@@ -80,8 +80,8 @@ class Conventions:
 
     def messages(self) -> list[str]:
         return [
-            f"column {name!r} is named in data.numbers, so {count:,} of its cells that are not "
-            "numbers like the rest were read as missing"
+            f"column {name!r} is named in {setting('data.numbers')}, so {count:,} of its cells "
+            "that are not numbers like the rest were read as missing"
             for name, count in self.strays.items()
         ]
 
@@ -98,8 +98,8 @@ def refuse_strays(cells: pd.Series, stray: pd.Series | np.ndarray, wanted: str) 
         refuse(
             cells,
             stray,
-            f"which is not {wanted}; correct it, name it in data.missing, or train with the "
-            "column in data.categories",
+            f"which is not {wanted}; correct it, name it in {setting('data.missing')}, or train "
+            f"with the column in {setting('data.categories')}",
         )
 
 
@@ -107,4 +107,4 @@ def _unambiguous(cell: object) -> str:
     """A typed cell as text. A true 1.234 gains a zero, so that it cannot pass for 1234."""
     text = str(cell)
     risky = isinstance(cell, float | Decimal) and text[-4:-3] == "." and "e" not in text.lower()
-    return text + "0" * risky
+    return text + "0" if risky else text

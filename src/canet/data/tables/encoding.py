@@ -17,7 +17,7 @@ from canet.data.tables.novelty import WAYS, Novelty
 from canet.data.tables.rules import ColumnRules, find_column, match_column
 from canet.data.tables.scaling import Scale
 from canet.data.tables.timelike import time_range, warn_of_numbered_series
-from canet.errors import CaNetError, CaNetWarning, suggestion
+from canet.errors import CaNetError, CaNetWarning, listed, setting, suggestion
 from canet.saving.format import record
 
 
@@ -44,7 +44,8 @@ class Encoder:
         unbounded = {roles[role]: role for role in ("time", "forecast") if role in roles}
         for name in unbounded.keys() & left_out.keys():
             raise CaNetError(
-                f"column {name!r} is in data.{unbounded[name]} and data.drop; keep one"
+                f"column {name!r} is in {setting(f'data.{unbounded[name]}')} and "
+                f"{setting('data.drop')}; keep one"
             )
         kinds = {
             name: forced.get(name) or reader.kind(table[name])
@@ -75,7 +76,9 @@ class Encoder:
         if name := roles.get("forecast", ""):
             numbers = [c.name for c in columns if isinstance(c, Number) and c.scales[0]]
             if name not in numbers:
-                raise CaNetError(f"data.forecast needs numbers that vary, which {name!r} lacks")
+                raise CaNetError(
+                    f"{setting('data.forecast')} needs numbers that vary, which {name!r} lacks"
+                )
         if not columns:
             reasons = "; ".join(f"{name!r}: {why}" for name, why in list(left_out.items())[:5])
             raise CaNetError(f"no column is left to predict from ({reasons or 'there is none'})")
@@ -174,9 +177,9 @@ class Encoder:
         ]
         absent = [c.name for c, name in zip(self.columns, found, strict=True) if name is None]
         if absent:
-            listed = ", ".join(map(repr, absent[:6])) + ", ..." * (len(absent) > 6)
+            noun = "columns" if len(absent) > 1 else "column"
             raise CaNetError(
-                f"{where} lacks the column{'s' * (len(absent) > 1)} {listed} that the model was "
+                f"{where} lacks the {noun} {listed(absent, 6)} that the model was "
                 f"trained on{suggestion(absent[0], spare)}"
             )
         kinds = {str(name): c.kind for c, name in zip(self.columns, found, strict=True)}

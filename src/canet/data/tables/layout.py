@@ -28,7 +28,8 @@ def _first_rows(lines: list[str], separator: str) -> list[Row]:
         for row in split_rows(lines, separator):
             if len(row[1]) > limits.MAX_COLUMNS:  # It will be refused; a part of it shows enough.
                 return [*rows, (row[0], row[1][: limits.MAX_COLUMNS])]
-            rows += [row] * bool(filled(row[1]))
+            if filled(row[1]):
+                rows.append(row)
     except CaNetError:
         pass  # The sample may end inside quotes. Reading the whole file will tell.
     return rows

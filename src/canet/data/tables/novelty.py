@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from canet.errors import key_setting
+from canet.errors import listed, setting
 
 WAYS = {
     "far": "values far outside the training range",
@@ -13,7 +13,7 @@ WAYS = {
     "blank": "blank cells where training had none",
     "later": "a time after all training rows",
     "young": "a series with little or no history, and get wider intervals",
-    "stratum": "a group of model.by not seen in training, and get the calibration of all rows",
+    "stratum": "a group of {by} not seen in training, and get the calibration of all rows",
 }
 
 
@@ -45,11 +45,12 @@ class Novelty:
             if kind == "later" and not self._beyond_chance(count):
                 continue
             names = sorted(self.columns[kind])
-            advice = f", so fit again with {key_setting('time', names[0])}" * (kind == "later")
-            listed = ", ".join(map(repr, names[:4])) + ", ..." * (len(names) > 4)
+            way, advice = WAYS[kind].format(by=setting("model.by")), ""
+            if kind == "later":
+                advice = f", so fit again with {setting('data.time', names[0])}"
             messages.append(
-                f"{count:,} of {self.rows:,} rows {'has' if count == 1 else 'have'} {WAYS[kind]} "
-                f"({listed}); the coverage estimate cannot vouch for such rows{advice}"
+                f"{count:,} of {self.rows:,} rows {'has' if count == 1 else 'have'} {way} "
+                f"({listed(names, 4)}); the coverage estimate cannot vouch for such rows{advice}"
             )
         return messages
 

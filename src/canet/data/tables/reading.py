@@ -120,7 +120,7 @@ class TableFile:
                 packed = self._suffix in text.UNPACKERS
                 raise CaNetError(
                     f"this is not {self.encoding} text; set data.encoding, such as cp1252 or utf-16"
-                    + ", or unpack it if it holds another format" * packed
+                    + (", or unpack it if it holds another format" if packed else "")
                 ) from None
             except (*_DAMAGE, EOFError, OSError) as error:
                 cause = " ".join(str(error).split())

@@ -11,8 +11,8 @@ from canet.data.tables.cells import CellReader
 from canet.data.tables.copies import find_copies, telling_columns
 from canet.data.tables.kinds import KINDS, Category, Quantity
 from canet.data.tables.kinds.category import factorize
-from canet.data.tables.rules import BOTH_KEYS, ColumnRules, fold
-from canet.errors import CaNetError
+from canet.data.tables.rules import ColumnRules, fold, group_or_time
+from canet.errors import CaNetError, setting
 
 
 def read_scheme(
@@ -23,7 +23,7 @@ def read_scheme(
     if groups is not None:
         if roles.keys() & {"group", "time"}:
             both = 'give groups or columns={"group": ...}, not both'
-            raise CaNetError(BOTH_KEYS if "time" in roles else both)
+            raise CaNetError(group_or_time() if "time" in roles else both)
         return ByUnit(units(group_cells(groups, len(table)), rules))
     if "group" in roles:
         return ByUnit(units(table[roles["group"]], rules))
@@ -55,13 +55,13 @@ def moments(cells: pd.Series, rules: ColumnRules) -> np.ndarray:
     kind = KINDS[forced[0] if forced else reader.kind(cells)]
     if not issubclass(kind, Quantity) or kind.kind == "boolean":
         way_out = (
-            "take it out of data.categories"
+            f"take it out of {setting('data.categories')}"
             if forced
-            else "say how they are written, as in data.time_format=%Y-%b"
+            else f"say how they are written, as in {setting('data.time_format', '%Y-%b')}"
         )
         raise CaNetError(
-            f"data.time needs dates or numbers, but column {name!r} holds labels such as "
-            f"{str(cells.iloc[0])[:40]!r}; {way_out}"
+            f"{setting('data.time')} needs dates or numbers, but column {name!r} holds labels "
+            f"such as {str(cells.iloc[0])[:40]!r}; {way_out}"
         )
     values = reader.parse(cells.to_frame(name), {name: kind.kind})[name]
     _refuse_blanks(values, "time")

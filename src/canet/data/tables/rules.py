@@ -10,14 +10,19 @@ from typing import Any, Self
 import pandas as pd
 
 from canet import limits
-from canet.errors import CaNetError, require_choice, require_number, suggestion
+from canet.errors import CaNetError, listed, require_choice, require_number, setting, suggestion
 from canet.saving.format import record
 
 ROLES = ("group", "time", "weight", "forecast")
-BOTH_KEYS = (
-    "data.group and data.time cannot be combined; keep data.time to predict later rows of the same "
-    "units, or data.group to predict new units"
-)
+
+
+def group_or_time() -> str:
+    """The refusal of both at once."""
+    group, time = setting("data.group"), setting("data.time")
+    return (
+        f"{group} and {time} cannot be combined; keep {time} to predict later rows of the same "
+        f"units, or {group} to predict new units"
+    )
 
 
 def fold(text: str) -> str:
@@ -38,8 +43,7 @@ def find_column(name: str, columns: Iterable[str], where: str = "the table") -> 
     names = list(columns)
     found = match_column(name, names)
     if found is None:
-        listed = ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
-        hint = suggestion(name, names) or f"; its columns are {listed}"
+        hint = suggestion(name, names) or f"; its columns are {listed(names, 8)}"
         raise CaNetError(f"{where} has no column {name!r}{hint}")
     return found
 
@@ -82,39 +86,50 @@ class ColumnRules:
             if key == "decimal":
                 rules[key] = {"point": ".", "comma": ","}.get(value, value)
                 if rules[key] not in (".", ","):
-                    raise CaNetError(f"data.decimal must be point or comma, not {value!r}")
+                    raise CaNetError(
+                        f"{setting('data.decimal')} must be point or comma, not {value!r}"
+                    )
             elif key in ("dayfirst", "yearfirst", "copies"):
-                require_choice(f"data.{key}", value, (True, False))
+                require_choice(setting(f"data.{key}"), value, (True, False))
                 rules[key] = bool(value)
             elif key in ("horizon", "season"):
-                require_number(f"data.{key}", value, 1, limits.MAX_PERIODS, whole=True)
+                require_number(setting(f"data.{key}"), value, 1, limits.MAX_PERIODS, whole=True)
                 rules[key] = int(value)
             elif key == "earliest_year":
-                require_number("data.earliest_year", value, 1000, 2100, whole=True)
+                require_number(setting("data.earliest_year"), value, 1000, 2100, whole=True)
                 rules[key] = int(value)
             elif key == "time_format":
                 rules[key] = str(value)
             elif key in ROLES:
                 if isinstance(value, Iterable) and not isinstance(value, str):
-                    raise CaNetError(f"data.{key} names one column, not {value!r}")
+                    raise CaNetError(f"{setting(f'data.{key}')} names one column, not {value!r}")
                 rules[key] = str(value)
             elif key != "notations":
                 several = isinstance(value, Iterable) and not isinstance(value, str)
                 rules[key] = [str(item) for item in (value if several else [value])]
         if {"group", "time", "horizon"} <= rules.keys():
             raise CaNetError(
-                "data.group and data.horizon cannot be combined; name the units in data.series"
+                f"{setting('data.group')} and {setting('data.horizon')} cannot be combined; name "
+                f"the units in {setting('data.series')}"
             )
         if "group" in rules and "time" in rules:
-            raise CaNetError(BOTH_KEYS)
+            raise CaNetError(group_or_time())
         if "horizon" in rules and "time" not in rules:
-            instead = ", in place of data.group, with data.series for the units" * (
-                "group" in rules
+            instead = ""
+            if "group" in rules:
+                instead = (
+                    f", in place of {setting('data.group')}, with {setting('data.series')} for "
+                    "the units"
+                )
+            raise CaNetError(
+                f"{setting('data.horizon')} needs {setting('data.time')}, the column of the "
+                f"periods{instead}"
             )
-            raise CaNetError(f"data.horizon needs data.time, the column of the periods{instead}")
         for key in ("series", "past", "season"):
             if rules.get(key) and "horizon" not in rules:
-                raise CaNetError(f"data.{key} is for forecasts; set data.horizon too")
+                raise CaNetError(
+                    f"{setting(f'data.{key}')} is for forecasts; set {setting('data.horizon')} too"
+                )
         return cls(**rules)
 
     def roles(self, columns: Iterable[str], where: str = "the table") -> dict[str, str]:
@@ -122,10 +137,16 @@ class ColumnRules:
         given, names = {role: getattr(self, role) for role in ROLES}, list(columns)
         roles = {role: find_column(name, names, where) for role, name in given.items() if name}
         if self.time_format and not self.time:
-            raise CaNetError("data.time_format says how data.time is written; set that key too")
+            raise CaNetError(
+                f"{setting('data.time_format')} says how {setting('data.time')} is written; set "
+                "that key too"
+            )
         for first, second in itertools.combinations(roles, 2):
             if roles[first] == roles[second]:
-                raise CaNetError(f"data.{first} and data.{second} must name different columns")
+                raise CaNetError(
+                    f"{setting(f'data.{first}')} and {setting(f'data.{second}')} must name "
+                    "different columns"
+                )
         return roles
 
     @cached_property

@@ -1,8 +1,6 @@
 """Which columns may say when a row was observed, or to which series it belongs."""
 
-import json
 import re
-import shlex
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from canet.data.tables.kinds import Category, Column, Date, Number
-from canet.errors import CaNetWarning
+from canet.errors import CaNetWarning, setting
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CALENDAR = {"year", "yr", "time", "season", "period", "quarter", "month", "fy"}
@@ -100,18 +98,13 @@ def warn_of_numbered_series(time: pd.Series, columns: Mapping[str, pd.Series]) -
         if spread / len(time) < _STEADY:
             found.append(codes)
             cyclic = {*_CALENDAR, *_COUNTERS, "hour", "minute"}.intersection(_words(name))
-            names += [name] * (numbered and not cyclic)
+            if numbered and not cyclic:
+                names.append(name)
     if names:
-        quoted = [json.dumps(name, ensure_ascii=False) for name in names]
-        plain = [
-            n if re.fullmatch(r"\w+", n, re.ASCII) else q
-            for n, q in zip(names, quoted, strict=True)
-        ]
-        key = shlex.quote(f"data.categories=[{','.join(plain)}]")
+        verb = "seems" if len(names) == 1 else "seem"
         message = (
-            f"{' and '.join(map(repr, names))} seem{'s' * (len(names) == 1)} to name the table's "
-            f"series, but such numbers are read as quantities; if so, set {key} (in Python, "
-            f'columns={{"categories": [{", ".join(quoted)}]}})'
+            f"{' and '.join(map(repr, names))} {verb} to name the table's series, but such numbers "
+            f"are read as quantities; if so, set {setting('data.categories', names)}"
         )
         if (held := _held.get()) is None:
             warnings.warn(message, CaNetWarning, stacklevel=3)

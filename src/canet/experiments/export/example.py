@@ -55,7 +55,7 @@ def _typical(column: Column) -> Any:
         return Time.spell(pd.Timedelta(hours=scale.mean).floor("min")) + ":00"
     if isinstance(column, Date):
         day = pd.Timestamp(round(scale.mean), unit="D")
-        return f"{day:%Y-%m-%d}" + "T00:00:00+00:00" * bool(column.notation.get("zoned"))
+        return f"{day:%Y-%m-%d}" + ("T00:00:00+00:00" if column.notation.get("zoned") else "")
     return round(scale.mean) if may_be_whole(column) else float(f"{scale.mean:.6g}")
 
 

@@ -28,7 +28,8 @@ def signature(model: Any) -> Any:
     outputs = [ColSpec("double", name) for name in Intervals._fields]
     if model.distributional:
         outputs.append(ColSpec("boolean", "accepted"))
-        inputs += [ColSpec(AnyType(), TOLERANCE, required=False)] * (TOLERANCE not in types)
+        if TOLERANCE not in types:
+            inputs.append(ColSpec(AnyType(), TOLERANCE, required=False))
     parameters = [
         ParamSpec("level", "double", float(model.level)),
         ParamSpec("side", "string", "both"),

@@ -10,7 +10,7 @@ import pandas as pd
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category
 from canet.data.tables.rules import find_column
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.predictions.calibration import Calibration
 from canet.saving.format import record
 
@@ -30,8 +30,8 @@ class Strata:
         combinations = np.unique(_indices(columns, labels), axis=0)
         if len(combinations) > MOST_STRATA:
             raise CaNetError(
-                f"model.by gives {len(combinations):,} groups and the limit is {MOST_STRATA:,}; "
-                "name columns with few values"
+                f"{setting('model.by')} gives {len(combinations):,} groups and the limit is "
+                f"{MOST_STRATA:,}; name columns with few values"
             )
         return cls(columns, combinations.tolist())
 
@@ -57,8 +57,9 @@ class Strata:
             return None
         named = "; ".join(map(self.describe, small[:20])) + ("; ..." if len(small) > 20 else "")
         return (
-            f"{len(small):,} of {len(pools) - 1:,} groups of model.by have fewer than {needed} "
-            f"calibration rows or units, so they borrow from all rows and have no promise: {named}"
+            f"{len(small):,} of {len(pools) - 1:,} groups of {setting('model.by')} have fewer "
+            f"than {needed} calibration rows or units, so they borrow from all rows and have no "
+            f"promise: {named}"
         )
 
 

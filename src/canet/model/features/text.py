@@ -138,8 +138,9 @@ class TextReading(FeatureStep):
         penalty = max(evidence, key=evidence.__getitem__)
         sizes = _sizes(targets[:, REST] - tried[penalty])
         size = _ridges(terms, sizes[:, None], rows, folds, _PENALTIES[-1])[1][:, 0]
-        readings = [OUTCOME, REST] * (evidence[penalty] > _STANDARD_ERRORS)
-        readings += [SIZE] * (_evidence(size, _rest(sizes, rows), rows) > _STANDARD_ERRORS)
+        readings = [OUTCOME, REST] if evidence[penalty] > _STANDARD_ERRORS else []
+        if _evidence(size, _rest(sizes, rows), rows) > _STANDARD_ERRORS:
+            readings.append(SIZE)
         return replace(self, readings=readings, penalty=penalty) if readings else None
 
     def _seen(self, values: Terms) -> tuple[Self, Terms]:

@@ -99,7 +99,7 @@ class TransformedLearner(Learner):
     power: float | None = None  # None: the one that each fold's rows chose
 
     def __post_init__(self) -> None:
-        self.name = self.learner.name + " on the logarithm" * (self.power == 0)
+        self.name = self.learner.name + (" on the logarithm" if self.power == 0 else "")
         self.cost, self.steady = self.learner.cost, self.learner.steady
         self.signals = self.learner.signals
 

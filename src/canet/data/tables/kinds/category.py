@@ -108,7 +108,7 @@ class Category(Column):
 
     def describe(self) -> str:
         pooled = len(self.categories) - self.indicators
-        rare = f", the {pooled:,} rarest pooled" * bool(pooled)
+        rare = f", the {pooled:,} rarest pooled" if pooled else ""
         return f"category, {len(self.categories):,} values{rare}"
 
 

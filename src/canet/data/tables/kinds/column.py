@@ -129,7 +129,7 @@ class Quantity(Column):
 
     def describe(self) -> str:
         unit = f", in {unit}" if (unit := self.notation.get("unit")) else ""
-        return self.kind + unit + ", with missing values" * self.has_blanks
+        return self.kind + unit + (", with missing values" if self.has_blanks else "")
 
 
 def mostly(counts: pd.Series, matches: pd.Series | np.ndarray) -> bool:

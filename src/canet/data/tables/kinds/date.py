@@ -13,6 +13,7 @@ from canet.data.tables.kinds.column import Quantity, mostly
 from canet.data.tables.kinds.number import Number
 from canet.data.tables.scaling import Scale
 from canet.data.tables.strings import TEXT
+from canet.errors import setting
 from canet.saving.format import record
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -162,7 +163,7 @@ class Date(Quantity):
 
     def describe(self) -> str:
         form = self.notation.get("format", "").replace(" ", "-")
-        return super().describe() + f", read as {form}" * (form not in ("", "%Y-%m"))
+        return super().describe() + ("" if form in ("", "%Y-%m") else f", read as {form}")
 
     @staticmethod
     def spell(value: Any) -> str:
@@ -266,9 +267,14 @@ def _parse_text(text: pd.Series, conventions: Conventions) -> tuple[pd.Series, p
     if stray.any() and conventions.is_time(text):
         form = form or conventions.remembered(text, "format")
         wanted = f"written as {form.replace(' ', '-')}" if form else "a date"
-        why = f"which is not {wanted}; correct it, or say how times are written in data.time_format"
+        why = (
+            f"which is not {wanted}; correct it, or say how times are written in "
+            f"{setting('data.time_format')}"
+        )
         counter = text[stray].str.isdigit().all() and str(text.name) not in conventions.trained
-        refuse(text, stray, why + ", or name a mere count in data.numbers" * bool(counter))
+        if counter:
+            why += f", or name a mere count in {setting('data.numbers')}"
+        refuse(text, stray, why)
     refuse_strays(text, stray, "a date")
     if form and "%z" in form.lower():
         return values, values.notna()
@@ -334,8 +340,8 @@ def _day_leads(text: pd.Series, fields: tuple[pd.Series, ...], conventions: Conv
             refuse(
                 text,
                 both_ways,
-                "which may have the day or the month first; set data.dayfirst=true or "
-                "data.dayfirst=false",
+                f"which may have the day or the month first; set {setting('data.dayfirst', True)} "
+                f"or {setting('data.dayfirst', False)}",
             )
         if (first == second).all():
             return True
@@ -344,7 +350,7 @@ def _day_leads(text: pd.Series, fields: tuple[pd.Series, ...], conventions: Conv
     if (swapped := (month > 12) & (day <= 12)).any():
         found, usual = ("month", "day") if dayfirst else ("day", "month")
         asked = conventions.rules.dayfirst is not None
-        why = "data.dayfirst puts" if asked else "other dates in it have"
+        why = f"{setting('data.dayfirst')} puts" if asked else "other dates in it have"
         refuse(text, swapped, f"{found} first, but {why} the {usual} first; write them one way")
     return bool(conventions.note(text, "dayfirst", dayfirst))
 
@@ -362,8 +368,8 @@ def _year_leads(text: pd.Series, days: pd.Series, conventions: Conventions) -> b
             refuse(
                 text,
                 text.notna(),
-                "which may have the year first or last; set data.yearfirst=true, or else "
-                "data.dayfirst=true or data.dayfirst=false",
+                f"which may have the year first or last; set {setting('data.yearfirst', True)}, "
+                f"or else {setting('data.dayfirst', True)} or {setting('data.dayfirst', False)}",
             )
         yearfirst = False
     return bool(conventions.note(text, "yearfirst", yearfirst))
@@ -377,8 +383,8 @@ def _with_century(text: pd.Series, years: pd.Series, conventions: Conventions) -
         refuse(
             text,
             either,
-            "whose century is not written; set data.earliest_year to the first year that can "
-            "occur, such as 1930",
+            f"whose century is not written; set {setting('data.earliest_year')} to the first year "
+            "that can occur, such as 1930",
         )
     start = start or 1900 + _EITHER_CENTURY[1]
     return start + (years - start) % 100

@@ -13,7 +13,7 @@ import pyarrow.compute
 from canet.data.tables.conventions import Conventions, Notation, refuse, refuse_strays
 from canet.data.tables.kinds.column import Quantity, mostly
 from canet.data.tables.strings import TEXT
-from canet.errors import CaNetWarning
+from canet.errors import CaNetWarning, setting
 from canet.saving.format import record
 
 _DIGITS = {
@@ -173,8 +173,9 @@ def _parse_text(cells: pd.Series, conventions: Conventions) -> np.ndarray:
             cells,
             stray,
             f"which is not {f'in {unit}' if first_is_foreign else 'a number'} like the rest "
-            f"({stray.sum():,} such); correct it, name it in data.missing, or name the column in "
-            "data.numbers to read such cells as missing, or train with it in data.categories",
+            f"({stray.sum():,} such); correct it, name it in {setting('data.missing')}, or name "
+            f"the column in {setting('data.numbers')} to read such cells as missing, or train "
+            f"with it in {setting('data.categories')}",
         )
     return np.where(stray, np.nan, values)
 
@@ -190,7 +191,7 @@ def _decimal_mark(cells: pd.Series, parts: pd.DataFrame, conventions: Convention
         refuse(
             cells,
             _reads_with(parts, mark) & ~_reads_with(parts, given),
-            "which contradicts data.decimal; correct the cell or the key",
+            f"which contradicts {setting('data.decimal')}; correct the cell or the key",
         )
     if not (conventions.semicolons or conventions.elsewhere("decimal")):
         both_ways &= parts["digits"].str.contains(",")
@@ -198,7 +199,8 @@ def _decimal_mark(cells: pd.Series, parts: pd.DataFrame, conventions: Convention
         refuse(
             cells,
             both_ways,
-            "which may or may not have decimals; set data.decimal=point or data.decimal=comma",
+            f"which may or may not have decimals; set {setting('data.decimal', 'point')} or "
+            f"{setting('data.decimal', 'comma')}",
         )
     return str(conventions.note(cells, "decimal", mark or "."))
 
@@ -238,11 +240,14 @@ def warn_of_sentinel(numbers: pd.Series) -> None:
     nines = (
         high in (999, 9999, 99999, 999999) and not numbers.between(high / 2, high, "neither").any()
     )
-    for value in [low] * bool(alone_below_zero) + [high] * bool(nines):
+    suspects = [low] if alone_below_zero else []
+    if nines:
+        suspects.append(high)
+    for value in suspects:
         if (numbers == value).sum() >= 3 and numbers.nunique() > 10:
             warnings.warn(
                 f"{value:.0f} stands far from the other values of a column and is read as a "
-                f"number; if it means 'missing', set data.missing=[{value:.0f}]",
+                f"number; if it means 'missing', set {setting('data.missing', [round(value)])}",
                 CaNetWarning,
                 stacklevel=2,
             )

@@ -6,7 +6,7 @@ import pandas as pd
 
 from canet.data.tables.conventions import refuse
 from canet.data.tables.strings import TEXT
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 
 # Beside strftime's codes, %q is the quarter. A space stands for any separator, or for none beside
 # a letter. Of two that fit equally well, the first is taken.
@@ -41,15 +41,15 @@ _CLEARLY = 1.5  # times as evenly spaced
 def check_format(form: str) -> None:
     if form not in _COUNTS and not re.search("%[YyGcx]", form):
         raise CaNetError(
-            "data.time_format must have a year, as %Y-%b has, or be spreadsheet, unix or unix_ms, "
-            f"not {form!r}"
+            f"{setting('data.time_format')} must have a year, as %Y-%b has, or be spreadsheet, "
+            f"unix or unix_ms, not {form!r}"
         )
     try:
         read(pd.Series(["1"], dtype=TEXT), form)
     except (ValueError, re.error) as error:
         raise CaNetError(
-            f"data.time_format={form} cannot be used ({error}); write it like %Y-%b, with %q for "
-            "a quarter and %V for a week"
+            f"{setting('data.time_format', form)} cannot be used ({error}); write it like %Y-%b, "
+            "with %q for a quarter and %V for a week"
         ) from None
 
 
@@ -109,7 +109,7 @@ def find_format(text: pd.Series, unlike: str | None = None, weekly: bool = False
             text,
             text.notna(),
             f"which may be {other}written as {' or '.join(ways)}; say which, as in "
-            f"data.time_format={ways[0]}, or write whole dates"
+            f"{setting('data.time_format', ways[0])}, or write whole dates"
             if ways
             else "which has no year; write whole dates",
         )

@@ -98,6 +98,6 @@ class Text(Category):
             return (
                 super().describe() if self.indicators else "text, of which only the length is used"
             )
-        return "text" + f", and a category of {len(self.categories):,} values" * bool(
-            self.indicators
-        )
+        if not self.indicators:
+            return "text"
+        return f"text, and a category of {len(self.categories):,} values"

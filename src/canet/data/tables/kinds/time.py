@@ -76,8 +76,8 @@ class Time(Quantity):
     @staticmethod
     def spell(value: Any) -> str:
         minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-        sign = "-" * (value.total_seconds() < 0)
-        return f"{sign}{minutes // 60:02}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
+        sign = "-" if value.total_seconds() < 0 else ""
+        return f"{sign}{minutes // 60:02}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
 
 
 def _pair_unit(text: pd.Series, pairs: pd.Series, lead: pd.Series, conventions: Conventions) -> str:
