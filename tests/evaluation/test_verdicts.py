@@ -14,10 +14,12 @@ from samples import noisy_line
 import canet
 from canet.baselines.nnkcde import NNKCDE
 from canet.data.tables.encoding import Encoder
+from canet.evaluation.evaluation import Evaluation
 from canet.evaluation.findings import diagnose
 from canet.report.headline import failures_in_words
 from canet.report.next_step import next_step
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
 TRAIN = "model=nnkcde", "data.path=old.csv", "data.target=y", "level=0.9", "hydra.run.dir=run"
 NEW = "load=run/model", "input=new.csv"
 
@@ -147,7 +149,7 @@ def test_the_next_step_addresses_the_rows_that_fail(failures, fails, run, settin
     assert group.startswith(fails) and "mostly" not in group
     assert group in step.advice
     assert " ".join(shlex.split(step.command)).endswith(ending)
-    assert "% coverage" in failures_in_words(rows, findings, 0.9)[0]
+    assert "% coverage" in failures_in_words(Evaluation(rows, 0.9), findings)[0]
 
 
 def test_sound_intervals_are_sent_on_to_new_rows(failures):

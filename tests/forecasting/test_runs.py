@@ -18,7 +18,7 @@ from canet.data.tables.reading import TableFile
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.times import written_times
 from canet.forecasting.naive import seasonal_naive
-from canet.report.headline import naive_in_words
+from canet.forecasting.results import naive_in_words
 
 pytestmark = pytest.mark.slow
 
@@ -89,7 +89,7 @@ def test_the_naive_interval_comes_from_the_series_own_changes(run):
 def test_a_loss_to_seasonal_naive_is_said_plainly(score, error, words):
     ours, naive = {"interval_score": score, "mae": error}, {"interval_score": 2, "mae": 2}
     found = {"model": ours, "naive": naive, "series": 1}
-    assert words in naive_in_words({"forecast": {"comparison": found}})[0]
+    assert words in naive_in_words(found, tested=True)
 
 
 def test_predict_needs_no_file(predict, canet_command, run):
@@ -153,10 +153,14 @@ def test_a_saved_model_is_tested_on_its_own_table_or_on_later_rows(
     assert "has reached every period" in refused.err
 
 
-def test_an_update_moves_the_origin(canet_command, predict, run):
+def test_an_update_moves_the_origin(canet_command, predict, run, blank_figures):
     sales(78, 90).to_csv("later.csv", index=False)
     canet_command("task=update", f"load={run}/model", "input=later.csv", "hydra.run.dir=new")
-    assert pd.read_csv("new/predictions.csv")["step"].tolist() == [*range(1, 9), 1, 2] * 6
+    rows = pd.read_csv("new/predictions.csv")
+    assert rows["step"].tolist() == [*range(1, 9), 1, 2] * 6
+    # The second horizon is predicted once the first has been learnt from, in the figures too.
+    metrics = json.loads(Path("new/metrics.json").read_bytes())
+    assert metrics["iw"] == pytest.approx((rows["upper"] - rows["lower"]).mean())
     assert predict(model="new/model")["week"][0] == WEEKS[90]
 
 

@@ -4,10 +4,12 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import norm, t
 
+from canet.evaluation.evaluation import Evaluation
+from canet.evaluation.words import coverage_in_words, skill_in_words
 from canet.metrics.clusters import CLUSTER_COLUMNS, Clusters
 from canet.metrics.groups import by_group
 from canet.metrics.intervals import hits, score
-from canet.metrics.verdict import Observed, coverage_verdict, skill_verdict
+from canet.metrics.verdict import Observed
 
 
 def scored(y, **columns):
@@ -39,7 +41,7 @@ def test_one_bad_unit_is_no_finding_and_few_units_are_no_verdict():
     kinds = {"kind": np.array(["all"] * 400)}
     assert by_group(rows.drop(columns="unit"), kinds, 0.9)["finding"].all()
     assert by_group(rows, kinds, 0.9)[["units", "finding"]].to_numpy().tolist() == [[4, False]]
-    assert "too few units" in coverage_verdict(rows, 0.9, "these")
+    assert "too few units" in coverage_in_words(Evaluation(rows, 0.9), "these")
 
 
 def test_noticing_that_the_level_is_missed_is_no_skill():
@@ -47,4 +49,4 @@ def test_noticing_that_the_level_is_missed_is_no_skill():
     rows = scored(3 * rng.standard_normal(2000), coverage=rng.uniform(0.6, 0.7, 2000))
     metrics = score(rows, 0.9, 1)
     assert metrics["brier_skill"] < 0 < metrics["brier_skill_level"]
-    assert "has no skill" in skill_verdict(rows)
+    assert "has no skill" in skill_in_words(Evaluation(rows, 0.9))

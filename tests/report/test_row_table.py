@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from browser import CUT_OFF, needs_browser
 
-from canet.experiments import row_details
+from canet.experiments.scoring import row_details
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>店"
 SHOP = "=<u>shop</u>"

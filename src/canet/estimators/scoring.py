@@ -8,16 +8,15 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from canet.assessors.inputs import midpoints
-from canet.data.schemes import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.inputs import as_numbers, as_table, has_names
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, require_number
 from canet.estimators.assessor import require_ordered, require_probabilities
-from canet.metrics import intervals
-from canet.metrics.conditional import CONDITIONAL_METRICS, MOST_GROUPED_ROWS, conditional_scores
-from canet.metrics.intervals import hits, interval_score
+from canet.evaluation.evaluation import Evaluation, TableEvaluation
+from canet.metrics.conditional import CONDITIONAL_METRICS
+from canet.metrics.intervals import interval_score
 
 
 def score(
@@ -53,13 +52,14 @@ def score(
     require_probabilities(read.setdefault("coverage", np.full(len(y), np.nan)), "coverage")
     middle = midpoints(read["lower"], read["upper"], Scale.fit(read["y"]))
     rows = pd.DataFrame(read).assign(prediction=middle)
-    metrics = without_open_midpoints(intervals.score(rows, level, float(read["y"].std())))
+    target_sd = float(read["y"].std())
     if table is None:
-        return metrics | dict.fromkeys(CONDITIONAL_METRICS)
-    encoder, some = Encoder.fit(table, rules), sample_rows(len(rows), MOST_GROUPED_ROWS)
-    inputs = (encoder.by_name() if has_names(X) else encoder).transform(table.iloc[some])[0]
-    widths = (read["upper"] - read["lower"])[some]
-    return metrics | conditional_scores(inputs, widths, hits(rows)[some], level)
+        metrics = Evaluation(rows, level, target_sd).metrics | dict.fromkeys(CONDITIONAL_METRICS)
+        return without_open_midpoints(metrics)
+    encoder = Encoder.fit(table, rules)
+    encoder = encoder.by_name() if has_names(X) else encoder
+    evaluation = TableEvaluation(rows, level, target_sd, features=table, encoder=encoder)
+    return without_open_midpoints(evaluation.metrics | evaluation.conditional_metrics)
 
 
 def without_open_midpoints(metrics: dict[str, float | None]) -> dict[str, float | None]:

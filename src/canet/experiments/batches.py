@@ -1,14 +1,15 @@
-"""A model's history of batches, as a file and a page in a run's folder."""
+"""The batches that a model has seen, as a file and a page in a run's folder."""
 
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from canet.estimators.interface import IntervalMethod
 from canet.report.batch_page import BATCHES, write_batch_page
 from canet.saving.files import write_json
 
 
-def write_batches(model: Any, origin: dict[str, Any], folder: Path) -> None:
+def write_batches(model: IntervalMethod[Any], origin: dict[str, Any], folder: Path) -> None:
     """``folder`` must hold the task's other results."""
     content = {
         "model": model.kind,

@@ -17,7 +17,8 @@ from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import load
 from canet.experiments.folder.ownership import LISTED_ROWS, Ledger
 from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_csv
-from canet.experiments.row_details import row_details
+from canet.experiments.scoring.row_details import row_details
+from canet.experiments.scoring.run import Contents
 from canet.report.saved import read_table
 from canet.saving.files import read_json, write_json
 
@@ -38,21 +39,19 @@ def add_reasons(folder: Path, allow: list[str]) -> None:
     if not run.get("row_details", {}).get("deferred"):
         return
     try:
-        facts, tables = _explained(folder, run, allow)
+        found = _explained(folder, run, allow)
     except CaNetError as error:
-        facts, tables = {"row_details": run["row_details"] | {"deferred": str(error)}}, {}
+        found = Contents({"row_details": run["row_details"] | {"deferred": str(error)}})
     ledger = Ledger(folder, "run")
     with ledger.staged() as scratch:
-        for name, table in tables.items():
+        for name, table in found.tables.items():
             write_summary_csv(table, scratch / f"{name}.csv")
-        write_json(scratch / "run.json", run | facts)
-    if tables:
+        write_json(scratch / "run.json", run | found.facts)
+    if found.tables:
         ledger.remove(LISTED_ROWS)
 
 
-def _explained(
-    folder: Path, run: dict[str, Any], allow: list[str]
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+def _explained(folder: Path, run: dict[str, Any], allow: list[str]) -> Contents:
     if why := run["row_details"].get("lost"):
         raise CaNetError(why)
     if "unsaved" in run:

@@ -15,20 +15,22 @@ from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import checked_weights
 from canet.data.tables.rules import find_column, match_column
 from canet.errors import CaNetError, CaNetWarning
+from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
-from canet.experiments.tolerances import tolerance_column
+from canet.experiments.scoring.tolerances import tolerance_column
 from canet.monitoring.verdict import cluster_column
 
 
-def require_intervals(model: Any) -> None:
+def require_intervals(model: TableEstimator[Any]) -> IntervalMethod[Any]:
     if not isinstance(model, IntervalMethod):
         raise CaNetError(
             "load= names an assessor, which makes no intervals; run task=assess on the new rows"
         )
+    return model
 
 
 def read_features(
-    model: Any, chunk: pd.DataFrame, file: TableFile, reader: CellReader
+    model: TableEstimator[Any], chunk: pd.DataFrame, file: TableFile, reader: CellReader
 ) -> pd.DataFrame:
     """The model's columns under its names. Those that it does not read are blank."""
     encoder = model.schema_.encoder
@@ -42,13 +44,16 @@ def read_features(
     return features.reindex(columns=encoder.names)
 
 
-def target_column(model: Any, chunk: pd.DataFrame, given: str | None) -> str | None:
+def target_column(model: TableEstimator[Any], chunk: pd.DataFrame, given: str | None) -> str | None:
     spare = [column for column in chunk if column not in model.schema_.encoder.names]
     return find_column(given, chunk) if given else match_column(model.schema_.target, spare)
 
 
 def read_outcomes(
-    model: Any, source: Path, settings: dict[str, Any], within: float | str | None = None
+    model: TableEstimator[Any],
+    source: Path,
+    settings: dict[str, Any],
+    within: float | str | None = None,
 ) -> Dataset:
     """The rows of a file that have an outcome, with any column that ``within`` names."""
     file, rules = open_table(source, settings)
@@ -68,13 +73,15 @@ def read_outcomes(
     if column := tolerance_column(within, table, file.path.name):
         with file.named_in_errors():
             data = _with_tolerances(model, data, reader.numbers(table[column]))
-    skipped = [f"{(~known).sum():,} of {len(known):,} rows have no {target!r} and are skipped"]
-    for message in reader.messages() + skipped * (not known.all()) + messages:
+    if not known.all():
+        skipped = f"{(~known).sum():,} of {len(known):,} rows have no {target!r} and are skipped"
+        messages.insert(0, skipped)
+    for message in reader.messages() + messages:
         warnings.warn(message, CaNetWarning, stacklevel=2)
     return data
 
 
-def _with_tolerances(model: Any, data: Dataset, distances: pd.Series) -> Dataset:
+def _with_tolerances(model: TableEstimator[Any], data: Dataset, distances: pd.Series) -> Dataset:
     """As a further column, unless the model reads that column itself."""
     name = match_column(str(distances.name), data.features) or str(distances.name)
     if name in (*(c.name for c in model.schema_.encoder.columns), *model.unencoded_columns()):
@@ -88,7 +95,7 @@ def _with_tolerances(model: Any, data: Dataset, distances: pd.Series) -> Dataset
 
 
 def with_outcomes(
-    model: Any,
+    model: TableEstimator[Any],
     name: str,
     table: pd.DataFrame,
     features: pd.DataFrame,

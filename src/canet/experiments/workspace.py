@@ -13,6 +13,8 @@ import pandas as pd
 from canet.data.sets.dataset import Dataset
 from canet.errors import CaNetWarning
 from canet.estimators.base import TableEstimator
+from canet.evaluation.evaluation import TableEvaluation
+from canet.evaluation.findings import check_audit
 from canet.experiments.deferred import keep_rows
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.folder.provenance import flat_settings
@@ -20,14 +22,15 @@ from canet.experiments.folder.record import ARTIFACTS, CHECKPOINTS
 from canet.experiments.folder.results import as_inert
 from canet.experiments.loggers.dashboard import Dashboard, Results
 from canet.experiments.objective import objective_value
-from canet.experiments.scoring import Scoring
-from canet.experiments.tolerances import Asked
+from canet.experiments.scoring.rows import evaluation_of
+from canet.experiments.scoring.run import Run
+from canet.experiments.scoring.tolerances import Asked
 from canet.metrics.calibration import Binning
 from canet.monitoring.verdict import time_column
 from canet.observer import MAIN_STAGE, Observer
-from canet.report.canvas import save_figures
+from canet.report.canvas import Drawing, save_figures
 from canet.report.headline import headline, leading_warnings
-from canet.report.next_step import next_step
+from canet.report.next_step import step_after
 from canet.report.run_page import write_run_page
 from canet.saving.files import write_json
 
@@ -69,8 +72,15 @@ class Workspace:
         """False leaves the page, its figures and its rows' reasons to task=report."""
         return bool(self.origin.get("report", True))
 
-    def scoring(self, level: float) -> Scoring:
-        return Scoring(level, self.binning, self.audit)
+    def check(self, data: Dataset) -> None:
+        """Refuse what cannot be scored on this data, before a fit is spent."""
+        self.asked.distances(data)
+        check_audit(data.features, data.columns, self.audit)
+
+    def evaluation(
+        self, model: TableEstimator[Any], rows: pd.DataFrame, data: Dataset, level: float
+    ) -> TableEvaluation:
+        return evaluation_of(model, rows, data, level, self.binning, self.audit)
 
     @contextmanager
     def watching(self) -> Iterator[Observer]:
@@ -97,16 +107,36 @@ class Workspace:
                     binning=self.binning,
                 )
 
-    def publish(
-        self,
-        model: TableEstimator[Any],
-        data: Dataset,
-        observer: Observer,
-        facts: dict[str, Any],
-        metrics: dict[str, float | None],
-        tables: dict[str, pd.DataFrame],
-    ) -> None:
-        facts |= {
+    def publish(self, run: Run, observer: Observer) -> None:
+        """Write the run's folder, whole or not at all, and tell the dashboard."""
+        model, facts = run.model, self._facts(run)
+        tables = run.contents.tables | run.evaluation.tables(run.data.target.index)
+        with Ledger(self.folder, "run").staged() as scratch:
+            for name, table in (tables | _epoch_tables(observer)).items():
+                safe = as_inert(table) if name in _WITH_USERS_TEXT else table
+                safe.to_csv(scratch / f"{name}.csv", index=False)
+            if not {"tested_model", "unsaved"} & facts.keys():
+                model.save(scratch / "model")
+            if not self.report and (details := facts.get("row_details", {})).get("has_background"):
+                details["deferred"] = "task=report has not worked them out"
+                if "lost" not in details and "unsaved" not in facts:
+                    keep_rows(run.data, tables["row_details"].index, scratch)
+            (scratch / "run.log").write_text(_log(facts), encoding="utf-8")
+            write_json(scratch / "run.json", facts)
+            write_json(scratch / "metrics.json", run.contents.metrics)
+            figures = write_run_page(scratch) if self.report else {}
+            save_figures(figures, scratch, self.figure_formats)
+            self._log_results(run, facts["settings"], figures)
+            if (scratch / "model").exists():
+                self.dashboard.log_model(model, scratch / "model")
+
+    def _facts(self, run: Run) -> dict[str, Any]:
+        """The content of ``run.json``, from which the terminal and the page take the verdict."""
+        model, data, evaluation, contents = run.model, run.data, run.evaluation, run.contents
+        facts = contents.facts | {
+            "level": evaluation.level,
+            "validation": contents.validation,
+            "notes": contents.notes,
             "data": data.name,
             "data_digest": data.digest(),
             "generator": data.generator,
@@ -115,42 +145,26 @@ class Workspace:
             "target": model.schema_.target,
             "target_sd": model.schema_.target_sd,
             "columns": model.schema_.encoder.describe(),
-            "warnings": self.warnings,
+            "warnings": self.warnings + contents.warnings,
             "time": (when := time_column(model.schema_)) and {"name": when.name, "kind": when.kind},
             "binning": self.binning._asdict(),
             "origin": {key: value for key, value in self.origin.items() if key != "settings"},
-            "settings": self._resolved(model, facts),
         }
-        scored = tables["predictions" if facts["test_rows"] else "validation"]
-        facts["verdict"] = headline(scored, facts, tables["findings"])
-        facts["next"] = next_step(scored, facts, tables["findings"])._asdict()
+        facts["settings"] = self._resolved(model, facts)
+        facts["verdict"] = headline(evaluation, facts, evaluation.findings, run.findings.verdict)
+        facts["next"] = step_after(evaluation, facts, evaluation.findings, run.findings)._asdict()
         facts["leading_warnings"] = leading_warnings(facts)
-        log = [*facts["notes"], *(f"Column {k}: {v}" for k, v in facts["columns"].items())]
-        log += [f"Warning: {message}" for message in self.warnings]
-        with Ledger(self.folder, "run").staged() as scratch:
-            for name, table in (tables | _histories(observer)).items():
-                safe = as_inert(table) if name in _WITH_USERS_TEXT else table
-                safe.to_csv(scratch / f"{name}.csv", index=False)
-            if not {"tested_model", "unsaved"} & facts.keys():
-                model.save(scratch / "model")
-            if not self.report and (details := facts.get("row_details", {})).get("has_background"):
-                details["deferred"] = "task=report has not worked them out"
-                if "lost" not in details and "unsaved" not in facts:
-                    keep_rows(data, tables["row_details"].index, scratch)
-            (scratch / "run.log").write_text("\n".join(log) + "\n", encoding="utf-8")
-            write_json(scratch / "run.json", facts)
-            write_json(scratch / "metrics.json", metrics)
-            figures = write_run_page(scratch) if self.report else {}
-            save_figures(figures, scratch, self.figure_formats)
-            numbers = flat_settings({"test": metrics, "validation": facts["validation"]})
-            numbers = {name.replace(".", "/"): value for name, value in numbers.items()}
-            if math.isfinite(objective := objective_value(self.objective, facts["validation"])):
-                numbers["objective"] = objective
-            self.dashboard.log_results(
-                Results(facts["settings"], numbers, figures, tables.get("tuning"))
-            )
-            if (scratch / "model").exists():
-                self.dashboard.log_model(model, scratch / "model")
+        return facts
+
+    def _log_results(self, run: Run, settings: dict[str, Any], figures: dict[str, Drawing]) -> None:
+        contents = run.contents
+        numbers = flat_settings({"test": contents.metrics, "validation": contents.validation})
+        numbers = {name.replace(".", "/"): value for name, value in numbers.items()}
+        if math.isfinite(objective := objective_value(self.objective, contents.validation)):
+            numbers["objective"] = objective
+        self.dashboard.log_results(
+            Results(settings, numbers, figures, contents.tables.get("tuning"))
+        )
 
     def _resolved(self, model: TableEstimator[Any], facts: dict[str, Any]) -> dict[str, Any]:
         """The job's settings by dotted key, with what was tuned or chosen for those left open."""
@@ -166,7 +180,13 @@ class Workspace:
         return resolved
 
 
-def _histories(observer: Observer) -> dict[str, pd.DataFrame]:
+def _log(facts: dict[str, Any]) -> str:
+    lines = [*facts["notes"], *(f"Column {name}: {how}" for name, how in facts["columns"].items())]
+    lines += [f"Warning: {message}" for message in facts["warnings"]]
+    return "\n".join(lines) + "\n"
+
+
+def _epoch_tables(observer: Observer) -> dict[str, pd.DataFrame]:
     stages = dict(observer.epochs)
     tables = {"history": pd.DataFrame(stages.pop(MAIN_STAGE, None) or {"epoch": []})}
     if stages:

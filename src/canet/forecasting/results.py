@@ -12,6 +12,7 @@ from canet.data.tables.times import written_times
 from canet.forecasting.history import History
 from canet.metrics.clusters import row_weights
 from canet.metrics.intervals import hits, interval_score
+from canet.metrics.verdict import format_number
 from canet.model.source import Predict
 
 NAIVE = {"naive_lower": "lower", "naive_upper": "upper", "naive_prediction": "prediction"}
@@ -43,6 +44,32 @@ def step_results(
         steps = pd.DataFrame({step: _figures(own, level) for step, own in naive.groupby("step")})
         tables["steps"] = tables["steps"].join(steps.T.add_prefix("naive_"), on="step")
     return facts, tables
+
+
+def naive_in_words(found: dict[str, Any] | None, tested: bool) -> str:
+    """Whether a forecaster earns its keep. ``found`` is the comparison of ``step_results``."""
+    if not found:
+        why = "The series are too short" if tested else "There are no test rows"
+        return f"{why} to compare this model with seasonal naive, which repeats the last season."
+    names = {"interval_score": "interval score", "mae": "mean absolute error"}
+    ours, naive = found["model"], found["naive"]
+    lost = [name for key, name in names.items() if ours[key] > naive[key]]
+    if lost:
+        verdict = "loses to"
+    else:
+        verdict = "beats" if any(ours[key] < naive[key] for key in names) else "ties with"
+    figures = ", and ".join(
+        f"its {name} is {format_number(ours[key])} against {format_number(naive[key])}"
+        for key, name in names.items()
+    )
+    partly = f", on the {lost[0]}" if len(lost) == 1 else ""
+    line = f"This model {verdict} seasonal naive, which repeats the last season{partly}: {figures}."
+    if found["series"] > 1:
+        line += (
+            f" Seasonal naive has the better interval score in {found['series_lost']:,} of "
+            f"{found['series']:,} series."
+        )
+    return line
 
 
 def history_notes(

@@ -23,7 +23,7 @@ from canet.forecasting.naive import seasonal_naive
 from canet.forecasting.origins import FromOrigins, as_forecasts
 from canet.forecasting.pretrained import INPUTS, Pretrained, PretrainedLearner
 from canet.forecasting.recipe import SeriesRecipe
-from canet.forecasting.results import NAIVE, fan_table, history_notes, step_results
+from canet.forecasting.results import NAIVE, fan_table, history_notes, naive_in_words, step_results
 from canet.forecasting.totals import label_numbers, path_parts
 from canet.model.blend import smooth_learner
 from canet.model.errors.horizon import Horizon, fit_horizon
@@ -210,4 +210,11 @@ class SeriesSource(Source):
         ahead = None if self.known_ahead else predict
         tables["fans"] = fan_table(self.encoder, start, end, test, level, ahead)
         notes = history_notes(self.encoder, start, end, data, trained)
-        return Findings({"forecast": facts}, tables, notes)
+        return Findings(
+            {"forecast": facts},
+            tables,
+            notes,
+            verdict=[naive_in_words(facts.get("comparison"), tested=bool(len(test)))],
+            use="forecast rows that have the columns known ahead",
+            use_without_a_file="" if self.known_ahead else "forecast the coming periods",
+        )

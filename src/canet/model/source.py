@@ -50,6 +50,10 @@ class Findings:
     facts: dict[str, Any] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    verdict: list[str] = field(default_factory=list)  # sentences that follow the one on coverage
+    # What task=predict would do with the model: given a file, and given none if it needs none.
+    use: str = "add intervals to new rows"
+    use_without_a_file: str = ""
 
 
 @record("table source")

@@ -9,22 +9,25 @@ from canet.data.tables.encoding import Schema
 from canet.data.tables.kinds import Date, Quantity
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.rules import match_column
-from canet.metrics.clusters import Clusters
-from canet.metrics.intervals import hits
-from canet.metrics.verdict import Observed, coverage_verdict, skill_verdict
+from canet.evaluation.evaluation import Evaluation
+from canet.evaluation.words import coverage_in_words, skill_in_words
 from canet.monitoring.drift import DriftTest
 
 
 @dataclass(frozen=True)
 class Verdict:
-    coverage: str
+    evaluation: Evaluation
     drift: str
-    skill: str
     test: DriftTest
 
     @property
+    def coverage(self) -> str:
+        count = len(self.evaluation)
+        return coverage_in_words(self.evaluation, f"{count:,} new {'rows' if count > 1 else 'row'}")
+
+    @property
     def lines(self) -> list[str]:
-        return [self.coverage, self.drift, self.skill]
+        return [self.coverage, self.drift, skill_in_words(self.evaluation)]
 
 
 def time_column(schema: Schema) -> Quantity | None:
@@ -62,12 +65,19 @@ def unit_labels(schema: Schema, cells: pd.Series) -> np.ndarray:
 def judge(
     rows: pd.DataFrame, level: float, schema: Schema, test: DriftTest, tracked: float, source: str
 ) -> Verdict:
-    """``rows`` are as they were predicted at ``level``, by their position in ``source``.
+    return judge_drift(Evaluation(rows, level, schema.target_sd), schema, test, tracked, source)
+
+
+def judge_drift(
+    evaluation: Evaluation, schema: Schema, test: DriftTest, tracked: float, source: str
+) -> Verdict:
+    """The rows are as they were predicted, by their position in ``source``.
 
     Updates would hide a drift by making up for it, so the test reads ``fitted_hit``: whether the
     interval at the ``tracked`` level would have held without them.
     """
-    clusters, missed = Clusters.of(rows), ~rows["fitted_hit"].to_numpy(bool)
+    rows, level, clusters = evaluation.rows, evaluation.level, evaluation.clusters
+    missed = ~rows["fitted_hit"].to_numpy(bool)
 
     def name(step: int) -> str:
         first = int(np.argmax(clusters.index == step))
@@ -76,20 +86,19 @@ def judge(
         return spelt_moment(time, rows["moment"].iloc[first])
 
     test = test.after(clusters.means(missed), tracked, clusters.in_time, name)
-    short = Observed.of(hits(rows), clusters).high < level
     if test.alarm:
         drift = f"Drift: the model as fitted has missed too often since about {test.onset}. "
-        made_up = hits(rows).mean() >= level - (1 - level) / 2 and missed.mean() > 1.5 * (1 - level)
+        nearly_held = evaluation.coverage.share >= level - (1 - level) / 2
+        made_up = nearly_held and clusters.mean(missed) > 1.5 * (1 - level)
         drift += (
             "Updates are making up for it; refit on recent rows when you can."
             if made_up and level == tracked
             else "Refit on recent rows; until then, updates adapt the intervals."
         )
-    elif short:
+    elif evaluation.verdict == "short":
         drift = "No drift is established yet. Keep updating, and refit if the shortfall lasts."
     elif test.steps < 10:
         drift = f"No drift is established, but there are too few {clusters.counted} so far to tell."
     else:
         drift = "No drift was found, so there is no need to refit."
-    scored_on = f"{len(rows):,} new row{'s' * (len(rows) > 1)}"
-    return Verdict(coverage_verdict(rows, level, scored_on), drift, skill_verdict(rows), test)
+    return Verdict(evaluation, drift, test)

@@ -38,7 +38,8 @@ def batch_step(batches: Batches, columns: dict[str, Any], folder: str) -> Step:
     update = shell(["task=update", model, "input=outcomes.csv"])
     faults = (ABSENT, BLANKS, STUCK, UNITS)
     if broken := [repr(name) for name, own in columns.items() if own["how"] in faults]:
-        advice = f"Next, check what fills {', '.join(broken[:3])}{', ...' * (len(broken) > 3)}. "
+        named = [*broken[:3], "..."] if len(broken) > 3 else broken
+        advice = f"Next, check what fills {', '.join(named)}. "
         if latest["coverage"]:
             return Step(
                 f"{advice}If it is broken, mend the rows and update the earlier model again, since "

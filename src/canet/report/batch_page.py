@@ -55,7 +55,7 @@ def _columns(columns: dict[str, Any]) -> list[Section]:
         "the mean width, when a column takes another row's value."
     )
     items = [f"{own['description']} Reliance: {own['reliance']:.0%}." for own in columns.values()]
-    return [Section("Shifted columns", text, items=items)] * bool(items)
+    return [Section("Shifted columns", text, items=items)] if items else []
 
 
 def _pictures(batches: Batches, target: str) -> Section:
@@ -76,15 +76,17 @@ def _table(batches: Batches) -> Section:
     def share(figure: list[float]) -> str:
         return "{:.1%} ({:.1%} to {:.1%})".format(*figure) if figure else ""
 
+    def alarms(batch: dict[str, Any]) -> str:
+        shifts = [f"{name}: {how}" for name, how in batch["shifted"]]
+        return "; ".join(["drift", *shifts] if batch["drift"] else shifts)
+
     table = pd.DataFrame(
         {
             "Batch": batch["number"],
             "Delivered coverage": share(batch["coverage"]),
-            "Expected coverage": share(batch["expected"]) + ", unsafe" * (not batch["safe"]),
+            "Expected coverage": share(batch["expected"]) + ("" if batch["safe"] else ", unsafe"),
             "Mean width": format_cell(batch["width"][0]) if batch["width"] else "",
-            "Alarm": "; ".join(
-                ["drift"] * batch["drift"] + [f"{name}: {how}" for name, how in batch["shifted"]]
-            ),
+            "Alarm": alarms(batch),
             "Rows": f"{batch['rows']:,}",
             "Until": batch["until"],
             "File": batch["source"],

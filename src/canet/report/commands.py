@@ -47,5 +47,5 @@ def run_command(
     for override in origin.get("overrides", []):
         if key_of(override) not in gone and override != "level=null":  # The task implies that.
             words.append(as_typed(override))
-    one_job = ["hydra.mode=RUN"] * any(word.startswith("experiment=") for word in words)
+    one_job = ["hydra.mode=RUN"] if any(word.startswith("experiment=") for word in words) else []
     return shell([*words, *changes, *one_job])

@@ -1,27 +1,23 @@
-"""The sections that a forecaster's page has beyond any run's."""
+"""The sections for ``fans.csv`` and ``steps.csv``."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from canet.report import forecast_figures
 from canet.report.page import Section
-from canet.report.saved import read_table
+from canet.report.saved import SavedRun, read_table
 
 _FIGURES = {"interval_score": "Interval score", "mae": "Mean absolute error", "iw": "Mean width"}
 
 
-def forecast_sections(folder: Path, run: dict[str, Any]) -> list[Section]:
-    if "forecast" not in run:
-        return []
-    if not run["test_rows"]:
-        return [_fans(folder, run)]
-    steps = pd.read_csv(folder / "steps.csv")
-    return [_fans(folder, run), _steps(steps, run["level"]), *_comparison(steps, run)]
+def step_sections(saved: SavedRun) -> list[Section]:
+    steps = pd.read_csv(saved.folder / "steps.csv")
+    return [_steps(steps, saved.facts["level"]), *_comparison(steps, saved.facts)]
 
 
-def _fans(folder: Path, run: dict[str, Any]) -> Section:
+def fan_sections(saved: SavedRun) -> list[Section]:
+    folder, run = saved.folder, saved.facts
     fans, figures = read_table(folder / "fans.csv", ["series"]), {}
     for why, rows in fans.groupby("chosen_as", sort=False):
         times = pd.to_datetime(rows["time"]) if run["time"]["kind"] == "date" else rows["time"]
@@ -44,12 +40,12 @@ def _fans(folder: Path, run: dict[str, Any]) -> Section:
         )
     elif fans["series"].ne("").any():
         text.append("The typical series is the middle one by size.")
-    return Section("Forecasts", " ".join(text), figures=figures)
+    return [Section("Forecasts", " ".join(text), figures=figures)]
 
 
 def _steps(steps: pd.DataFrame, level: float) -> Section:
     fewest, most = steps["rows"].min(), steps["rows"].max()
-    count = f"{fewest:,}" + f" to {most:,}" * int(most > fewest)
+    count = f"{fewest:,} to {most:,}" if most > fewest else f"{fewest:,}"
     text = (
         f"A step is the number of periods since the last known outcome. Each has {count} of the "
         "test rows. Rows of one period often miss together, so a single step can stray by chance."

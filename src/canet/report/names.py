@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from canet.metrics.verdict import format_number
+
 NAMES = {
     "cp": "Coverage",
     "cp_low": "Lower 95% limit",
@@ -88,5 +90,5 @@ def format_cell(value: Any) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if abs(float(value)) >= 1000 else f"{value:.4g}"
+        return format_number(float(value))
     return str(value)

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from canet.metrics.clusters import Clusters
-from canet.metrics.intervals import hits
-from canet.metrics.verdict import Observed
+from canet.evaluation.evaluation import Evaluation
+from canet.model.source import Findings
 from canet.report.commands import as_typed, key_of, run_command, shell, typed
 from canet.report.headline import leading_warnings
 
@@ -19,27 +18,22 @@ class Step(NamedTuple):
 
 
 def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -> Step:
+    """For the rows of a plain table, as a folder holds them."""
+    return step_after(Evaluation(rows, run["level"]), run, findings, Findings())
+
+
+def step_after(
+    evaluation: Evaluation, run: dict[str, Any], findings: pd.DataFrame, of_source: Findings
+) -> Step:
     origin, settings = run.get("origin", {}), run.get("settings", {})
     model = run.get("tested_model") or f"{origin.get('folder', 'RUN')}/model"
     audited = (findings["kind"] == "audited") & (findings["cp_high"] < run["level"])
     named = (findings["kind"] == "found") | audited
-    failing, short = findings[named], Observed.of(hits(rows), Clusters.of(rows)).high < run["level"]
+    failing, short = findings[named], evaluation.verdict == "short"
     asked = [as_typed(w) for w in origin.get("overrides", []) if key_of(w) in ("within", "accept")]
     predict = shell(["task=predict", f"load={model}", "input=new.csv", *asked])
     if "unsaved" in run and run["model"] == "assessor":
-        others = [
-            "data.coverage",
-            *(
-                key
-                for key in map(key_of, origin.get("overrides", []))
-                if key.startswith("assessor")
-            ),
-        ]
-        advice = "Next, see what the default assessor makes of the same intervals:"
-        column = settings.get("data.coverage")
-        # Their column would be one of its features.
-        dropped = ",".join(map(typed, map(str, [*settings.get("data.drop", []), column])))
-        return Step(advice, run_command(origin, [f"data.drop=[{dropped}]"] * bool(column), others))
+        return _default_assessor(origin, settings)
     if run["model"] == "assessor":
         advice = "Next, add each row's chance of being right to new intervals from the same tool:"
         return Step(advice, predict)
@@ -56,7 +50,7 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
             return Step(f"{advice}: split by that column, and give it as canet.Dataset({role}=).")
         if "tested_model" in run and not (origin := run.get("trained_by")):
             return Step(f"{advice}: add {shlex.join(changes)} to the command that trained it.")
-        gone = _model_keys(origin) * ("model=canet" in changes)
+        gone = _model_keys(origin) if "model=canet" in changes else []
         return Step(f"{advice}:", run_command(origin, changes, gone))
     if "unsaved" in run:
         advice = "Next, see what the default model, which can be saved, makes of the same rows:"
@@ -68,12 +62,21 @@ def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -
             "add intervals to new ones:",
             predict,
         )
-    if forecast := run.get("forecast"):
-        if forecast["known_ahead"] or run.get("tolerance", {}).get("by_row"):
-            return Step("Next, forecast rows that have the columns known ahead:", predict)
+    # Tolerances from a column need a file that has the column.
+    if of_source.use_without_a_file and not run.get("tolerance", {}).get("by_row"):
         coming = shell(["task=predict", f"load={model}", *asked])
-        return Step("Next, forecast the coming periods:", coming)
-    return Step("Next, add intervals to new rows:", predict)
+        return Step(f"Next, {of_source.use_without_a_file}:", coming)
+    return Step(f"Next, {of_source.use}:", predict)
+
+
+def _default_assessor(origin: dict[str, Any], settings: dict[str, Any]) -> Step:
+    keys = [key for key in map(key_of, origin.get("overrides", [])) if key.startswith("assessor")]
+    changes = []
+    if column := settings.get("data.coverage"):  # It would be one of the features.
+        dropped = ",".join(map(typed, map(str, [*settings.get("data.drop", []), column])))
+        changes.append(f"data.drop=[{dropped}]")
+    advice = "Next, see what the default assessor makes of the same intervals:"
+    return Step(advice, run_command(origin, changes, ["data.coverage", *keys]))
 
 
 def _model_keys(origin: dict[str, Any]) -> list[str]:
@@ -104,14 +107,13 @@ def _remedy(run: dict[str, Any], settings: dict[str, Any], worst: "pd.Series[Any
                 f"The data has drifted in {rows}, which the model did not learn from. Next, learn "
                 "from those too, and then adapt with task=update as more outcomes arrive"
             )
-            unlearnt = settings.get("data.test_share") and "data.path" in settings
-            return [advice, "data.test_share=0", *["data.split=0"] * bool(run.get("split"))] * bool(
-                unlearnt
-            )
+            if not (settings.get("data.test_share") and "data.path" in settings):
+                return []
+            return [advice, "data.test_share=0", *(["data.split=0"] if run.get("split") else [])]
         if not run.get("time") and not settings.get("data.group"):
             advice = f"As {rows} are the latest, the data may drift. Next, test on later rows"
             return [f"{advice} than the model learns from", f"data.time={typed(time)}"]
-    switch, using = ["model=canet"] * (not ours), "" if ours else "use the default model, and "
+    switch, using = ([], "") if ours else (["model=canet"], "use the default model, and ")
     by = (ours and settings.get("model.by")) or []
     by = [by] if isinstance(by, str) else by
     # New units will have other names, so calibrating by these would not reach them.

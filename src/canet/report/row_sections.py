@@ -1,15 +1,13 @@
 """A run's page on single rows: the table to browse, and the columns' shares of the width."""
 
 import math
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 
 from canet.report.names import format_cell
 from canet.report.page import Bar, Section
-from canet.report.saved import read_table
+from canet.report.saved import SavedRun, read_table
 
 _OURS = 8  # The columns of row_details.csv before the user's; the last is the reasons.
 _MOST_BYTES = 350_000  # The figures need the rest of a page's megabyte.
@@ -18,9 +16,8 @@ _NO_CAUSES = "Shares describe the model, not causes: changing a column need not 
 _ASK = "task=predict with explain=width gives the reasons for any row."
 
 
-def share_sections(folder: Path, run: dict[str, Any]) -> list[Section]:
-    if not (path := folder / "shares.csv").exists():
-        return []
+def share_sections(saved: SavedRun) -> list[Section]:
+    path, run = saved.folder / "shares.csv", saved.facts
     shares, title = read_table(path, ["column"]), "What drives the width"
     if not (total := shares["mean_absolute"].sum()):
         return [Section(title, "No column changes it: the explained rows all have one width.")]
@@ -37,9 +34,8 @@ def share_sections(folder: Path, run: dict[str, Any]) -> list[Section]:
     return [Section(title, text, bars=bars)]
 
 
-def row_sections(folder: Path, run: dict[str, Any], scored: int) -> list[Section]:
-    if not (path := folder / "row_details.csv").exists():
-        return []
+def row_sections(saved: SavedRun) -> list[Section]:
+    path, run, scored = saved.folder / "row_details.csv", saved.facts, len(saved.rows)
     # Codes such as 007 must not be read as numbers.
     table = read_table(path, list(pd.read_csv(path, nrows=0).columns))
     numbers = [at < _OURS - 1 for at in range(_OURS)] + run["row_details"]["numbers"]

@@ -1,12 +1,16 @@
 """Reading a run's files back, as any release wrote them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from canet.data.tables.strings import read_csv
+from canet.evaluation.evaluation import Evaluation
+from canet.report.headline import headline, leading_warnings
+from canet.report.next_step import next_step
 from canet.saving.files import read_json
 
 _GUARD = r"^'(?=\s*[=+\-@])"  # put before text that a spreadsheet would run
@@ -43,3 +47,41 @@ def origin_of(folder: Path, run: dict[str, Any]) -> dict[str, Any]:
         "in_sweep": (folder.resolve().parent / "multirun.yaml").exists(),
         "folder": folder.as_posix(),
     }
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """A run's folder. What an earlier release did not write is filled in here, and nowhere else."""
+
+    folder: Path
+    facts: dict[str, Any]  # of run.json
+    # These are of the test rows, or if there are none of the held-out training rows.
+    metrics: dict[str, float | None]
+    rows: pd.DataFrame
+    groups: pd.DataFrame
+    findings: pd.DataFrame
+
+    @classmethod
+    def read(cls, folder: Path) -> "SavedRun":
+        facts = {"settings": {}, "time": None} | read_json(folder / "run.json")
+        facts["origin"] = origin_of(folder, facts)
+        tested = facts["test_rows"]
+        metrics = read_json(folder / "metrics.json") if tested else facts["validation"]
+        rows = read_csv(folder / ("predictions.csv" if tested else "validation.csv"))
+        groups = read_table(folder / "groups.csv", ["column", "group"])
+        findings = _findings(folder, groups)
+        if "next" not in facts:  # The first release kept no verdict.
+            facts["verdict"] = headline(Evaluation(rows, facts["level"]), facts, findings)
+            facts["next"] = next_step(rows, facts, findings)._asdict()
+            facts["leading_warnings"] = leading_warnings(facts)
+        return cls(folder, facts, metrics, rows, groups, findings)
+
+    def has(self, file: str) -> bool:
+        return (self.folder / file).exists()
+
+
+def _findings(folder: Path, groups: pd.DataFrame) -> pd.DataFrame:
+    if (folder / "findings.csv").exists():
+        return read_table(folder / "findings.csv", ["group", "by", "time"])
+    found = groups[groups["finding"]]  # A folder of the first release has only these.
+    return found.assign(kind="found", group=found["column"] + " is " + found["group"], by="")

@@ -1,21 +1,19 @@
 """The part of a run's page that ``within`` and ``accept`` add."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from canet.metrics.clusters import Clusters
 from canet.report import run_figures, tolerance_figures
 from canet.report.page import Bar, Section
-from canet.report.saved import read_examples, read_table
+from canet.report.saved import SavedRun, read_examples, read_table
 
 _MOST_BARS, _BARS_A_COLUMN = 8, 2
 
 
-def tolerance_sections(folder: Path, run: dict[str, Any]) -> list[Section]:
-    if not (facts := run.get("tolerance")):
-        return []
+def tolerance_sections(saved: SavedRun) -> list[Section]:
+    folder, facts = saved.folder, saved.facts["tolerance"]
     rows, within, accept = pd.read_csv(folder / "tolerance.csv"), facts["within"], facts["accept"]
     figures = {"share accepted against share right": tolerance_figures.acceptance(rows, accept)}
     text = "A row is right if its outcome is inside its bounds. The curve accepts the surest rows "

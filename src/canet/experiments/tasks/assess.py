@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +11,11 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables.novelty import Novelty
 from canet.estimators.assessor import CoverageAssessor
 from canet.estimators.scoring import without_open_midpoints
-from canet.evaluation.findings import check_audit
-from canet.experiments.scoring import numbered, scored_rows, with_exact_coverage
+from canet.evaluation.evaluation import TableEvaluation
+from canet.experiments.scoring.rows import held_out_rows, numbered, scored_rows, with_exact_coverage
+from canet.experiments.scoring.run import Contents, Run, unsaved
 from canet.experiments.workspace import Workspace
-from canet.metrics.intervals import hits
+from canet.observer import Observer
 
 # The rows; and for each its lower bound, its upper bound, and perhaps another tool's estimate.
 Intervals = tuple[Dataset, list[pd.Series]]
@@ -39,43 +39,50 @@ def assess_run(
     """
     with workspace.watching() as observer:
         data, columns = load()
-        check_audit(data.features, data.columns, workspace.audit)
-        assessor.columns, started = data.columns, time.process_time()
-        X, y, lower, upper, *given = (
-            each.iloc[data.train] for each in (data.features, data.target, *columns)
-        )
-        if given:
-            assessor.adopt(X, y, lower, upper, given[0])
-        else:
-            assessor.fit(X, y, lower, upper, observer=observer)
-        assessor.claim_level(level)
-        seconds, scoring = time.process_time() - started, workspace.scoring(level)
-        rows = _scored(assessor.validation_.set_axis(data.train[assessor.validation_.index]), data)
-        facts: dict[str, Any] = {
-            "level": level,
-            "constant": float(hits(rows).mean()),
-            "train_rows": len(rows),
-            "fit_cpu_seconds": round(seconds, 2),
-            "notes": data.notes + assessor.describe(),
-        }
-        tables, kind = {}, "rows" if given else "out-of-fold rows"
+        workspace.check(data)
+        contents = _fit(assessor, data, columns, level, observer)
+
+        def evaluated(rows: pd.DataFrame) -> TableEvaluation:
+            rows = with_exact_coverage(rows, data.features.iloc[rows.index], data)
+            return workspace.evaluation(assessor, rows, data, level)
+
+        shown = held_out = evaluated(held_out_rows(assessor.validation_, data))
+        kind = "rows" if len(columns) > 2 else "out-of-fold rows"
         if len(data.test):
-            facts |= {"split": data.split, "validation": scoring.metrics(assessor, rows)}
-            tables["validation"], kind = numbered(rows, data), "test rows"
-            rows = _scored(_test_rows(assessor, data, columns), data)
-        metrics = without_open_midpoints(scoring.metrics(assessor, rows, data))
-        facts.setdefault("validation", metrics)
-        facts |= {"test_rows": len(rows), "scored_on": f"{len(rows):,} {kind}"}
-        if why := assessor.state_.why_unsaved():
-            facts["unsaved"] = why
-            facts["notes"].append(f"There is no model/ folder: {why}.")
-        tables |= {"predictions": numbered(rows, data)} | scoring.tables(assessor, rows, data)
-        workspace.publish(assessor, data, observer, facts, metrics, tables)
+            contents.facts["split"] = data.split
+            contents.tables["validation"] = numbered(held_out.rows, data)
+            shown, kind = evaluated(_test_rows(assessor, data, columns)), "test rows"
+        contents.metrics = without_open_midpoints(shown.metrics | shown.conditional_metrics)
+        contents.validation = held_out.metrics if len(data.test) else contents.metrics
+        contents.tables["predictions"] = numbered(shown.rows, data)
+        contents.facts |= {
+            "constant": held_out.coverage.share,
+            "train_rows": len(held_out),
+            "test_rows": len(shown),
+            "scored_on": f"{len(shown):,} {kind}",
+        }
+        workspace.publish(Run(assessor, data, shown, contents), observer)
 
 
-def _scored(rows: pd.DataFrame, data: Dataset) -> pd.DataFrame:
-    rows = scored_rows(rows, data)
-    return with_exact_coverage(rows, data.features.iloc[rows.index], data)
+def _fit(
+    assessor: CoverageAssessor,
+    data: Dataset,
+    columns: list[pd.Series],
+    level: float,
+    observer: Observer,
+) -> Contents:
+    assessor.columns, started = data.columns, time.process_time()
+    X, y, lower, upper, *given = (
+        each.iloc[data.train] for each in (data.features, data.target, *columns)
+    )
+    if given:
+        assessor.adopt(X, y, lower, upper, given[0])
+    else:
+        assessor.fit(X, y, lower, upper, observer=observer)
+    assessor.claim_level(level)
+    facts = {"fit_cpu_seconds": round(time.process_time() - started, 2)}
+    found = Contents(facts, notes=data.notes + assessor.describe())
+    return found | unsaved(assessor.state_.why_unsaved())
 
 
 def _test_rows(assessor: CoverageAssessor, data: Dataset, bounds: list[pd.Series]) -> pd.DataFrame:
@@ -83,4 +90,4 @@ def _test_rows(assessor: CoverageAssessor, data: Dataset, bounds: list[pd.Series
     coverage = assessor.predict(data.features.iloc[data.test], lower, upper, novelty=Novelty())
     middle = midpoints(lower, upper, assessor.schema_.scale)
     columns = {"lower": lower, "upper": upper, "prediction": middle, "coverage": coverage}
-    return pd.DataFrame(columns, index=data.test)
+    return scored_rows(pd.DataFrame(columns, index=data.test), data)

@@ -9,6 +9,7 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import checked_weights
 from canet.data.tables.rules import match_column
 from canet.errors import CaNetError, CaNetWarning
+from canet.estimators.base import TableEstimator
 from canet.experiments.batches import write_batches
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.outcomes import read_features, require_intervals
@@ -19,7 +20,7 @@ from canet.saving.files import write_json
 
 
 def monitor_run(
-    model: Any,
+    saved: TableEstimator[Any],
     source: Path,
     level: float | None,
     settings: dict[str, Any],
@@ -28,7 +29,7 @@ def monitor_run(
     progress: bool | None,
 ) -> None:
     """``settings`` are the keys of ``conf/data/table.yaml``."""
-    require_intervals(model)
+    model = require_intervals(saved)
     level, encoder = monitored_level(model, level), model.schema_.encoder
     file, rules = open_table(source, settings)
     watch, novelty, reader = Watch(model), Novelty(), None

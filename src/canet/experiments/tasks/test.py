@@ -6,13 +6,15 @@ from typing import Any
 
 from canet.data.sets.dataset import Dataset
 from canet.errors import CaNetError
+from canet.estimators.base import TableEstimator
+from canet.experiments.evaluate import evaluate
 from canet.experiments.outcomes import require_intervals
-from canet.experiments.tasks.train import scored_run
+from canet.experiments.scoring.run import Contents
 from canet.experiments.workspace import Workspace
 from canet.saving.files import read_json
 
 
-def as_trained(model: Any, settings: dict[str, Any]) -> dict[str, Any]:
+def as_trained(model: TableEstimator[Any], settings: dict[str, Any]) -> dict[str, Any]:
     """A table's keys, with those left open as they were in training."""
     rules = vars(model.schema_.encoder.rules) | {"target": model.schema_.target}
     left_open = [key for key, value in settings.items() if value in (None, []) and key in rules]
@@ -20,18 +22,18 @@ def as_trained(model: Any, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def score_saved_model(
-    model: Any,
+    saved: TableEstimator[Any],
     folder: Path,
     load_data: Callable[[], Dataset],
     level: float | None,
     workspace: Workspace,
 ) -> None:
-    require_intervals(model)
+    model = require_intervals(saved)
     level = model.level if level is None else level
     model.check_level(level)
     workspace.asked.check(model)
     trained = read_json(path) if (path := folder.parent / "run.json").is_file() else {}
-    with workspace.watching() as monitor:
+    with workspace.watching() as observer:
         data = load_data()
         if not len(data.test):
             raise CaNetError("there are no test rows; raise data.test_share, or give input=FILE")
@@ -45,12 +47,12 @@ def score_saved_model(
                 f"the model was trained on another split of {data.name}, so it has seen some of "
                 "these test rows and the figures flatter it"
             )
-        facts = {
-            "train_rows": trained.get("train_rows", 0),
-            "validation": trained.get("validation", {}),
-            "tested_model": str(folder),
-            "notes": [f"The model was loaded from {folder}.", *data.notes, *model.describe()],
-        }
+        known = Contents(
+            {"train_rows": trained.get("train_rows", 0), "tested_model": str(folder)},
+            validation=trained.get("validation", {}),
+            notes=[f"The model was loaded from {folder}.", *data.notes, *model.describe()],
+        )
         if origin := trained.get("origin"):  # for advice that needs another fit
-            facts["trained_by"] = {key: origin.get(key, []) for key in ("overrides", "config_dirs")}
-        scored_run(model, data, level, facts, {}, workspace, monitor)
+            keys = "overrides", "config_dirs"
+            known.facts["trained_by"] = {key: origin.get(key, []) for key in keys}
+        workspace.publish(evaluate(model, data, level, workspace, known), observer)

@@ -11,11 +11,13 @@ import pandas as pd
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.novelty import Novelty
 from canet.errors import CaNetWarning
+from canet.estimators.base import TableEstimator
+from canet.estimators.interface import IntervalMethod
 from canet.experiments.batches import write_batches
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_csv
 from canet.experiments.outcomes import read_outcomes, require_intervals
-from canet.experiments.scoring import Scoring, predicted_rows
+from canet.experiments.scoring.rows import evaluation_of, predicted_rows
 from canet.metrics.calibration import Binning
 from canet.monitoring.updating import learn_outcomes, tracked_level
 from canet.report.headline import failures_in_words
@@ -23,7 +25,7 @@ from canet.saving.files import write_json
 
 
 def update_run(
-    model: Any,
+    saved: TableEstimator[Any],
     source: Path,
     level: float | None,
     settings: dict[str, Any],
@@ -33,53 +35,52 @@ def update_run(
     origin: dict[str, Any],
 ) -> None:
     """``settings`` are the keys of ``conf/data/table.yaml``."""
-    require_intervals(model)
+    model = require_intervals(saved)
     level = tracked_level(model, level)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CaNetWarning)
         data = read_outcomes(model, source, settings)
-        rows = _as_predicted(model, data, level)
+        further = _further_columns(model, data, level)
         positions = data.target.index.to_numpy()
         table = model.new_table(data.features)
         update = learn_outcomes(model, table, data.target, level, positions=positions)
-        new = table.iloc[np.searchsorted(positions, update.rows.index)]
-        model, watch = model.with_update(update, new, data.name)
+        new = np.searchsorted(positions, update.rows.index)
+        model, watch = model.with_update(update, table.iloc[new], data.name)
     read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
     messages = list(dict.fromkeys(update.warnings + read))
 
-    adaptation, test = model.updates_.adaptation, update.verdict.test
-    rows = rows[np.isin(positions[rows.index], update.rows.index)]
-    scoring = Scoring(level, binning, audit)
-    findings = scoring.tables(model, rows, data)["findings"]
+    adaptation, test = update.updates.adaptation, update.verdict.test
+    rows = update.rows.set_axis(new).join(further)  # the very rows that the verdict is on
+    evaluation = evaluation_of(model, rows, data, level, binning, audit)
     watched = watch.result(update.level)
     facts = {
         "level": update.level,
         "rows": len(update.rows),
         "verdict": update.verdict.lines,
-        "failures": failures_in_words(rows, findings, update.level),
+        "failures": failures_in_words(evaluation, evaluation.findings),
         "drift": test.alarm,
         "drift_began": test.onset if test.alarm else None,
-        "updates": model.updates_.count,
+        "updates": update.updates.count,
         "shift": adaptation.shift,
         "factor": adaptation.factor,
         "warnings": messages,
         "shift_verdict": watched["verdict"][0],
         **{k: v for k, v in watched.items() if k.startswith(("shifted", "columns", "expected"))},
     }
-    predictions = update.rows[PREDICTION_COLUMNS]
-    if "step" in rows:
-        predictions = predictions.assign(step=rows["step"].set_axis(positions[rows.index]))
+    predictions = rows.filter([*PREDICTION_COLUMNS, "step"]).set_axis(update.rows.index)
     with Ledger(folder, "run").staged() as scratch:
         model.save(scratch / "model")
         predictions.to_csv(scratch / "predictions.csv", index_label="row")
-        write_summary_csv(findings, scratch / "findings.csv")
+        write_summary_csv(evaluation.findings, scratch / "findings.csv")
         write_json(scratch / "update.json", facts)
-        write_json(scratch / "metrics.json", scoring.metrics(model, rows))
+        write_json(scratch / "metrics.json", evaluation.metrics)
         write_batches(model, origin, scratch)
 
 
-def _as_predicted(model: Any, data: Dataset, level: float) -> pd.DataFrame:
+def _further_columns(model: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame:
+    """What is scored beside the intervals, by position in ``data``."""
     y = data.target.to_numpy()
     if (reached := model.source_.reached(data.features, y)[0]).any():  # As the update itself does.
         model = model.with_source(model.source_.after(data.features[reached], y[reached]))
-    return predicted_rows(model, replace(data, test=data.test[~reached]), level, Novelty())
+    rows = predicted_rows(model, replace(data, test=data.test[~reached]), level, Novelty())
+    return rows.filter(["crps", "step"])

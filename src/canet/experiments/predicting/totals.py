@@ -11,13 +11,14 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import find_column, fold, match_column
 from canet.data.tables.times import as_written
 from canet.errors import CaNetError, CaNetWarning
+from canet.estimators.interface import IntervalMethod
 from canet.predictions.intervals import Intervals
 
 
 class Totals:
     """Keeps every chunk's rows, since errors are shared across chunks and bounds do not add."""
 
-    def __init__(self, model: Any, by: Sequence[str], source: str) -> None:
+    def __init__(self, model: IntervalMethod[Any], by: Sequence[str], source: str) -> None:
         self.model, self.source, self.parts = model, source, list[pd.DataFrame]()
         names = model.schema_.encoder.names
         self.by = list(dict.fromkeys(match_column(name, names) or name for name in by))

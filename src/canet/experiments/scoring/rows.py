@@ -1,25 +1,19 @@
-"""The one way in which intervals are scored, whichever task has made them."""
+"""A data set's rows with their intervals and outcomes, as an evaluation takes them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.novelty import Novelty
 from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
-from canet.evaluation.findings import diagnose, worst_rows
+from canet.evaluation.evaluation import TableEvaluation
 from canet.experiments.folder.results import PREDICTION_COLUMNS
 from canet.metrics.calibration import Binning
 from canet.metrics.clusters import CLUSTER_COLUMNS, counted_rows
-from canet.metrics.conditional import CONDITIONAL_METRICS, conditional_scores
-from canet.metrics.groups import by_group
-from canet.metrics.intervals import hits, score
-
-_MOST_GROUPED_ROWS = 100_000
 
 
 def in_turn(
@@ -56,6 +50,11 @@ def predicted_rows(
     return pd.concat(parts).sort_index()
 
 
+def held_out_rows(intervals: pd.DataFrame, data: Dataset) -> pd.DataFrame:
+    """As ``scored_rows``, for intervals whose index is positions among the training rows."""
+    return scored_rows(intervals.set_axis(data.train[intervals.index]), data)
+
+
 def scored_rows(
     intervals: pd.DataFrame, data: Dataset, method: IntervalMethod[Any] | None = None
 ) -> pd.DataFrame:
@@ -83,37 +82,24 @@ def with_exact_coverage(rows: pd.DataFrame, features: pd.DataFrame, data: Datase
     return rows.assign(exact_coverage=np.asarray(exact))
 
 
-class Scoring(NamedTuple):
-    """How a job judges intervals at a level. ``rows`` are as ``scored_rows`` gives them."""
-
-    level: float
-    binning: Binning | None = None
-    audit: Sequence[str] = ()
-
-    def metrics(
-        self, model: TableEstimator[Any], rows: pd.DataFrame, data: Dataset | None = None
-    ) -> dict[str, float | None]:
-        """With ``data``, also how coverage varies with the features, which has no weighted form."""
-        metrics = score(rows, self.level, model.schema_.target_sd, self.binning)
-        if data is None:
-            return metrics
-        if "weight" in rows or not len(rows):
-            return metrics | dict.fromkeys(CONDITIONAL_METRICS)
-        rows = rows.iloc[sample_rows(len(rows), _MOST_GROUPED_ROWS)]
-        inputs = model.schema_.encoder.transform(data.features.iloc[rows.index])[0]
-        widths = (rows["upper"] - rows["lower"]).to_numpy()
-        return metrics | conditional_scores(inputs, widths, hits(rows), self.level)
-
-    def tables(
-        self, model: TableEstimator[Any], rows: pd.DataFrame, data: Dataset
-    ) -> dict[str, pd.DataFrame]:
-        """Where the intervals hold and fail."""
-        encoder, features = model.schema_.encoder, data.features.iloc[rows.index]
-        step = len(rows) // _MOST_GROUPED_ROWS + 1
-        return diagnose(encoder, features, rows, self.level, self.audit, model.most_miss()) | {
-            "groups": by_group(rows[::step], encoder.groupings(features[::step]), self.level),
-            "worst_rows": worst_rows(features, rows, data.target.index[rows.index]),
-        }
+def evaluation_of(
+    model: TableEstimator[Any],
+    rows: pd.DataFrame,
+    data: Dataset,
+    level: float,
+    binning: Binning,
+    audit: Sequence[str],
+) -> TableEvaluation:
+    return TableEvaluation(
+        rows,
+        level,
+        model.schema_.target_sd,
+        binning,
+        features=data.features,
+        encoder=model.schema_.encoder,
+        audit=audit,
+        most_miss=model.most_miss(),
+    )
 
 
 def numbered(rows: pd.DataFrame, data: Dataset) -> pd.DataFrame:

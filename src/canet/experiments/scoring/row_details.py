@@ -15,7 +15,8 @@ from canet.data.tables.strings import TEXT
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.explanations import TYPICAL, explain_rows, reasons
-from canet.experiments.scoring import in_turn
+from canet.experiments.scoring.rows import in_turn
+from canet.experiments.scoring.run import Contents
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST = 2_000, 12, 80
 _EXTREMES = 10  # So many of the widest intervals, and of the furthest misses, are explained early.
@@ -26,10 +27,9 @@ _LEAST_EXPLAINED = 10
 
 def row_details(
     method: IntervalMethod[Any], data: Dataset, test: pd.DataFrame, level: float, explains: bool
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """Facts and tables."""
+) -> Contents:
     if not len(test) or not np.isfinite(test["upper"] - test["lower"]).all():
-        return {}, {}
+        return Contents()
     order, extremes = _order(test)
     parts: list[pd.DataFrame] = []
     # Scoring has warned of these rows already, and a finished fit must not be lost to a refusal.
@@ -59,7 +59,7 @@ def row_details(
     table = pd.concat([ours.rename(columns="({})".format), shown], axis=1)
     # A page that cannot hold all rows keeps the first.
     tables["row_details"] = table.iloc[np.argsort(ours["typical_width"].isna(), kind="stable")]
-    return {"row_details": facts}, tables
+    return Contents({"row_details": facts}, tables)
 
 
 def _order(test: pd.DataFrame) -> tuple[pd.Index, pd.Index]:

@@ -1,0 +1,56 @@
+"""Scoring a fitted method on the test rows, for task=train and task=test alike."""
+
+from functools import partial
+from typing import Any
+
+from canet.data.sets.dataset import Dataset
+from canet.data.tables.novelty import Novelty
+from canet.estimators.interface import IntervalMethod
+from canet.evaluation.evaluation import TableEvaluation
+from canet.experiments.scoring.band import along_the_feature
+from canet.experiments.scoring.levels import at_levels
+from canet.experiments.scoring.row_details import row_details
+from canet.experiments.scoring.rows import after_test, numbered, predicted_rows
+from canet.experiments.scoring.run import Contents, Run
+from canet.experiments.scoring.tolerances import at_tolerance
+from canet.experiments.workspace import Workspace
+
+
+def evaluate(
+    method: IntervalMethod[Any],
+    data: Dataset,
+    level: float,
+    workspace: Workspace,
+    known: Contents,
+    validation: TableEvaluation | None = None,
+) -> Run:
+    """``known`` is of the fit. Only a method that this run has fitted has a ``validation``."""
+    tolerance = at_tolerance(method, data, level, workspace.asked, workspace.binning)
+    novelty = Novelty()
+    test = workspace.evaluation(method, predicted_rows(method, data, level, novelty), data, level)
+    shown, kind = (test, "test") if len(test) or validation is None else (validation, "training")
+    contents = known | Contents(
+        facts={
+            "split": data.split,
+            "constant": level,
+            "test_rows": len(test),
+            "scored_on": f"{len(shown):,} {kind} rows",
+        },
+        tables={"predictions": numbered(test.rows, data)},
+        metrics=test.metrics | test.conditional_metrics,
+    )
+    contents |= tolerance
+    contents.warnings += [f"of the test rows, {message}" for message in novelty.messages()]
+    contents |= at_levels(method, data, test, workspace.levels)
+
+    after, trained = after_test(method, data), validation is not None
+    predict = partial(after.predict_interval, level=level, novelty=Novelty())
+    findings = method.source_.findings(after.source_, data, test.rows, level, predict, trained)
+    contents |= Contents(findings.facts, findings.tables, notes=findings.notes)
+    if not findings.tables:  # The source has nothing of its own to draw.
+        contents |= along_the_feature(method, data, shown)
+
+    listed = row_details(method, data, test.rows, level, explains=workspace.report)
+    if listed.facts and after.source_ is not method.source_:
+        listed.facts["row_details"]["lost"] = "they need the model's history from before the test"
+    return Run(after, data, shown, contents | listed, findings)

@@ -1,0 +1,1 @@
+"""What task=predict adds to new rows, and what it says of them."""
