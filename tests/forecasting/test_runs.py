@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,9 @@ import openpyxl
 import pandas as pd
 import pytest
 from samples import WEEKS, houses, sales
+from shared_runs import run_in
 
 import canet
-from canet.cli.main import main
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.reading import TableFile
 from canet.data.tables.rules import ColumnRules
@@ -37,11 +36,7 @@ def facts(folder):
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sales")
     sales().to_csv(folder / "sales.csv", index=False)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        words = *TRAIN, "data.past=[visits]", "data.season=4", "hydra.run.dir=run"
-        patch.setattr(sys, "argv", ["canet", *words])
-        main()
+    assert run_in(folder, *TRAIN, "data.past=[visits]", "data.season=4", "hydra.run.dir=run") == 0
     return folder / "run"
 
 
@@ -140,7 +135,7 @@ def test_a_saved_model_is_tested_on_its_own_table_or_on_later_rows(
     canet_command, run, blank_figures
 ):
     test = "task=test", f"load={run}/model"
-    canet_command(*test, f"data.path={run.parent}/sales.csv", "hydra.run.dir=same")
+    canet_command(*test, f"data.path={run.parent}/sales.csv", "report=false", "hydra.run.dir=same")
     again, first = (pd.read_csv(f"{folder}/predictions.csv") for folder in ("same", run))
     pd.testing.assert_frame_equal(again, first)
     sales(70, 100).to_csv("later.csv", index=False)
@@ -213,7 +208,8 @@ def test_periods_are_written_as_the_table_has_them(form, frequency):
 
 def test_a_sweep_tests_earlier_stretches(canet_command, blank_figures):
     sales().to_csv("sales.csv", index=False)
-    canet_command("-m", *TRAIN, "data.past=visits", "data.split=0,1", "hydra.sweep.dir=sweep")
+    words = "data.past=visits", "data.split=0,1", "report=false", "hydra.sweep.dir=sweep"
+    canet_command("-m", *TRAIN, *words)
     assert pd.read_csv("sweep/summary.csv")["status"].tolist() == ["done"] * 2
     (earlier,) = (name for name in os.listdir("sweep") if "split=1" in name)
     notes = " ".join(facts(f"sweep/{earlier}")["notes"])

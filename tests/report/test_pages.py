@@ -1,13 +1,19 @@
 """What a run's page says about the rows that its intervals miss."""
 
+import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from samples import ROOT
 
+from canet.report.run_page import write_run_page
+
+pytestmark = pytest.mark.usefixtures("blank_figures")
 MARKUP = "<b>店铺</b><img src=x onerror=alert(1)>"
 TARGET = "销售额 </text><i>$x$"
 
@@ -24,6 +30,7 @@ def shops(rows):
 def test_the_headline_names_a_failing_shop_and_its_command_mends_it(canet_command):
     shops(6000).set_axis(["shop", "x", "y"], axis=1).to_csv("shops.csv", index=False)
     words = "data.path=shops.csv", "data.target=y", "data.drop=[shop]", "level=0.9"
+    words += "model.effort=quick", "report=false"
     out = canet_command(
         *words, "model.trees=false", "trainer.max_epochs=3", "hydra.run.dir=run"
     ).out
@@ -40,7 +47,7 @@ def test_the_headline_names_a_failing_shop_and_its_command_mends_it(canet_comman
     assert "No group of rows was found" in canet_command(*shlex.split(command)).out
     for task in ("test", "update"):
         out = canet_command(
-            f"task={task}", "load=run/model", "input=shops.csv", "audit=[x>0.5]"
+            f"task={task}", "load=run/model", "input=shops.csv", "audit=[x>0.5]", "report=false"
         ).out
         assert "shop is Nr. 17" in out
         assert "Audited groups: 1" in out
@@ -54,7 +61,18 @@ def test_a_failing_range_that_is_no_category_points_to_the_shape_even(canet_comm
     pd.DataFrame({"x": x, "y": y}).to_csv("calm.csv", index=False)
     pd.DataFrame({"x": x, "y": y * np.where(x > 0.97, 3, 0.9)}).to_csv("wild.csv", index=False)
     words = "data.path=calm.csv", "data.target=y", "model.effort=quick", "model.trees=false"
-    canet_command(*words, "trainer.max_epochs=1", "hydra.run.dir=run")
+    canet_command(*words, "trainer.max_epochs=1", "report=false", "hydra.run.dir=run")
     out = canet_command("task=test", "load=run/model", "input=wild.csv", "hydra.run.dir=test").out
     assert "x above 0.97" in out
     assert "model.shape=even" in Path("test/report.html").read_text("utf-8")
+
+
+def test_a_page_shows_the_verdict_that_the_folder_holds(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/folders3/run", tmp_path / "run")
+    facts = json.loads((folder / "run.json").read_bytes())
+    facts |= {"verdict": ["As it was judged."], "next": {"advice": "As advised:", "command": "go"}}
+    (folder / "run.json").write_text(json.dumps(facts))
+    write_run_page(folder)
+    page = (folder / "report.html").read_text("utf-8")
+    assert all(text in page for text in ("As it was judged.", "As advised:", "<code>go</code>"))
+    assert "the intervals held" not in page

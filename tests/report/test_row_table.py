@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browser import CUT_OFF, needs_browser
+from shared_runs import run_in
 
 from canet.experiments.scoring import row_details
 
@@ -95,13 +96,19 @@ def test_many_long_rows_leave_the_page_under_a_megabyte(canet_command):
     assert "of the 2,400 test rows" in Path("run/report.html").read_text("utf-8")
 
 
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deliveries")
+    deliveries().to_csv(folder / "t.csv", index=False)
+    assert run_in(folder, *FOREST) == 0
+    return folder / "run"
+
+
 @needs_browser
 @pytest.mark.slow
-def test_rows_can_be_searched_sorted_and_chosen(canet_command, page):
-    (table := deliveries()).to_csv("t.csv", index=False)
-    canet_command(*FOREST)
-    rows = pd.read_csv("run/predictions.csv").set_index("row").join(table[[SHOP, "km"]])
-    page.goto(Path("run/report.html").resolve().as_uri())
+def test_rows_can_be_searched_sorted_and_chosen(run, page):
+    rows = pd.read_csv(run / "predictions.csv").set_index("row").join(deliveries()[[SHOP, "km"]])
+    page.goto((run / "report.html").as_uri())
     count, chosen = page.locator("#rows-count"), page.locator("#rows-chosen")
 
     page.locator("#rows-table").get_by_role("button", name="km").press("Enter")

@@ -53,7 +53,7 @@ def test_weights_groups_and_a_forecast_go_from_training_to_prediction(canet_comm
     table.to_csv("houses.csv", index=False)
     data = "data.path=houses.csv", "data.target=price", "data.weight=w (n)", "data.forecast=guess"
     keys = "data.drop=[town]", "model.by=[town]", "trainer.max_epochs=2", "hydra.run.dir=run"
-    assert "each of the 3 groups by town" in canet_command(*data, *keys).out
+    assert "each of the 3 groups by town" in canet_command(*data, *keys, "model.effort=quick").out
     rows = pd.read_csv("run/predictions.csv")
     held = np.average(rows["y"].between(rows["lower"], rows["upper"]), weights=rows["weight"])
     assert json.loads(Path("run/metrics.json").read_bytes())["cp"] == pytest.approx(held)

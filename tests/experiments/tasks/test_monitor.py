@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from browser import CUT_OFF, needs_browser
 from samples import ROOT, configured, houses, noisy_line
+from shared_runs import run_in
 
 import canet
 
@@ -100,9 +101,10 @@ def test_chunks_change_nothing(canet_command, blank_figures, monkeypatch):
     assert (found["verdict"], found["columns"]) == (expected["verdict"], expected["columns"])
 
 
-@needs_browser
-@pytest.mark.slow
-def test_the_page_of_a_stream_that_drifts(canet_command, page):
+@pytest.fixture(scope="module")
+def stream(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stream")
+
     def week(number, rows=300):
         """From the fifth week, the noise has grown. In the eighth, a feed is stuck."""
         features, y = noisy_line(rows, number)
@@ -114,17 +116,23 @@ def test_the_page_of_a_stream_that_drifts(canet_command, page):
     with pytest.warns(canet.CaNetWarning, match="Drift"):
         for number in range(1, 7):
             model.update(*week(number))
-    model.save("model")
+    model.save(folder / "model")
     for number in (7, 8):
-        pd.concat(week(number), axis=1).to_csv(f"week{number}.csv", index=False)
+        pd.concat(week(number), axis=1).to_csv(folder / f"week{number}.csv", index=False)
     words = "task=update", "load=model", "input=week7.csv", "hydra.run.dir=seven"
-    assert canet_command(*words, "fail_on_alarm=true", succeeds=False).status == 3
-    canet_command("task=monitor", "load=seven/model", "input=week8.csv", "hydra.run.dir=eight")
-    Path("eight/report.html").unlink()
-    canet_command("task=report", "load=eight")
+    assert run_in(folder, *words, "fail_on_alarm=true") == 3
+    words = "task=monitor", "load=seven/model", "input=week8.csv", "hydra.run.dir=eight"
+    assert run_in(folder, *words) == 0
+    (folder / "eight/report.html").unlink()
+    assert run_in(folder, "task=report", "load=eight") == 0
+    return folder
 
+
+@needs_browser
+@pytest.mark.slow
+def test_the_page_of_a_stream_that_drifts(stream, page):
     for folder, batches, advice in (("seven", 7, "Next, refit"), ("eight", 8, "check what fills")):
-        page.goto(Path(folder, "report.html").resolve().as_uri())
+        page.goto((stream / folder / "report.html").as_uri())
         headline = page.locator(".headline").inner_text()
         assert "Drift began in batch 5" in headline and advice in headline
         assert f"load={folder}/model" in page.locator(".command code").inner_text()

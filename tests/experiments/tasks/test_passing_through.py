@@ -16,6 +16,7 @@ import pytest
 from samples import houses
 
 from canet.data.tables import reading
+from canet.errors import CaNetError
 
 pytestmark = pytest.mark.slow
 
@@ -35,14 +36,9 @@ EXTRAS = {
 
 
 @pytest.fixture
-def predict(canet_command, house_model, monkeypatch):
+def predict(predicted, monkeypatch):
     monkeypatch.setattr(reading, "_CHUNK_CELLS", 12)
-
-    def run(source, output, model=house_model, **expectation):
-        words = f"load={model}", f"input={source}", f"output={output}"
-        return canet_command("task=predict", *words, **expectation)
-
-    return run
+    return predicted
 
 
 @pytest.fixture
@@ -125,7 +121,8 @@ def test_a_folder_of_parts_trains_and_predicts(canet_command, predict):
     table = houses(60).assign(key=[f"k{n}" for n in range(60)])
     table.to_parquet("parts", partition_cols=["town"])
     Path("parts/_SUCCESS").touch()
-    canet_command("data.path=parts", "data.target=price", "model=nnkcde", "hydra.run.dir=run")
+    words = "data.path=parts", "data.target=price", "model=nnkcde", "report=false"
+    canet_command(*words, "hydra.run.dir=run")
     predict("parts", "out.parquet", model="run/model")
     written = pd.read_parquet("out.parquet").set_index("key")
     assert written["town"].to_dict() == table.set_index("key")["town"].to_dict()
@@ -149,7 +146,8 @@ def test_the_output_spares_the_input_and_the_model(predict, house_model, output,
         return {p: p.read_bytes() for name in ("parts", "model") for p in Path(name).iterdir()}
 
     before = files()
-    assert cause in predict("parts", output, model="model", succeeds=False).err
+    with pytest.raises(CaNetError, match=cause):
+        predict("parts", output, model="model")
     assert files() == before
 
 

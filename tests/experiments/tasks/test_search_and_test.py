@@ -32,6 +32,7 @@ def test_optuna_minimises_the_validation_score(canet_command):
 @pytest.mark.slow
 def test_sweeping_a_lambda_of_the_default_points_to_the_papers_model(canet_command):
     words = "-m", "data=diabetes", "trainer.max_epochs=1", "model.trees=false", "model.lambda1=5,10"
+    words += "model.effort=quick", "report=false"
     assert "sweep them on model=canet_paper" in canet_command(*words).out
 
 
@@ -39,7 +40,10 @@ def test_sweeping_a_lambda_of_the_default_points_to_the_papers_model(canet_comma
     ("data", "training"),
     [
         (["data=synthetic2", "data.split=3"], SHORT_PAPER),
-        (["data.path=houses.csv"], ["data.target=price", "data.time=sold", "trainer.max_epochs=1"]),
+        (
+            ["data.path=houses.csv"],
+            ["data.target=price", "data.time=sold", "trainer.max_epochs=1", "model.effort=quick"],
+        ),
     ],
 )
 @pytest.mark.slow

@@ -27,12 +27,15 @@ def as_text(path):
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_training_reports_columns_and_rows_without_a_target(canet_command):
     table = houses(100).assign(id=range(100))
     table.loc[:2, "price"] = None
     table.to_csv("my houses, 2024.csv", index=False, sep=";", decimal=",")
     words = "data.path=my houses, 2024.csv", "data.target=Price", "data.drop=[garden]"
-    out = canet_command(*words, "data.test_share=0", "model=qrf", "hydra.run.dir=run").out
+    out = canet_command(
+        *words, "data.test_share=0", "model=qrf", "model.trees=10", "hydra.run.dir=run"
+    ).out
     for said in ("3 had no target", "sold: date", "garden: left out", "id: left out: looks like"):
         assert said in out
     assert "Trained on 97 rows" in Path("run/report.html").read_text(encoding="utf-8")
@@ -57,10 +60,10 @@ def test_rows_come_back_unchanged_and_in_order(predict, house_model, monkeypatch
 
 @pytest.mark.parametrize("source", ["csv", "parquet", "xlsx"])
 @pytest.mark.parametrize("output", ["tsv", "parquet", "xlsx"])
-def test_each_format_in_and_out(predict, house_model, source, output):
+def test_each_format_in_and_out(predicted, house_model, source, output):
     new = houses(5, seed=1).drop(columns="price")
     getattr(new, f"to_{source.replace('xlsx', 'excel')}")(f"new.{source}", index=False)
-    predict(f"input=new.{source}", f"output=out.{output}")
+    predicted(f"new.{source}", f"out.{output}")
     read_workbook = partial(pd.read_excel, engine="openpyxl")
     read = {"tsv": pd.read_table, "parquet": pd.read_parquet, "xlsx": read_workbook}[output]
     result = read(f"out.{output}")
@@ -99,7 +102,9 @@ def test_a_failure_changes_no_file(predict, monkeypatch, change, output, cause):
 
 
 @pytest.mark.parametrize("target", ["<script>", "${x}", "Größe (m²)", "1.10", "it's $a$, b=c"])
-def test_any_name_works_and_stays_text(canet_command, target):
+def test_any_name_works_and_stays_text(canet_command, request, target):
+    if target in ("${x}", "1.10"):  # These are hard for the command line, and not for a figure.
+        request.getfixturevalue("blank_figures")
     features, y = noisy_line(60)
     table = pd.DataFrame({"<img src=x>$\\b$": features["a"], target: y})
     table.to_csv("t.csv", index=False)
@@ -112,11 +117,14 @@ def test_any_name_works_and_stays_text(canet_command, target):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("blank_figures")
 def test_formulas_stay_text_in_workbooks_and_summaries(canet_command):
     features, y = noisy_line(80)
     table = pd.DataFrame({"=A1": np.where(features["a"] > 0, "=1+1", "@sum(b2)"), "=y": y})
     table.to_csv("t.csv", index=False)
-    canet_command("-m", "data.path=t.csv", "data.target==y", "model=qrf", "hydra.sweep.dir=sweep")
+    canet_command(
+        "-m", "data.path=t.csv", "data.target==y", "model=nnkcde", "hydra.sweep.dir=sweep"
+    )
     (job,) = [path.parent for path in Path("sweep").glob("*/groups.csv")]
     assert as_text("sweep/summary.csv")["data.target"].tolist() == ["'=y"]
     assert set(as_text(job / "groups.csv")["group"]) == {"'=1+1", "'@sum(b2)"}
@@ -125,6 +133,7 @@ def test_formulas_stay_text_in_workbooks_and_summaries(canet_command):
     assert [(c.value, c.data_type) for c in cells] == [(v, "s") for v in ["=A1", *table["=A1"]]]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_assessing_finds_the_failing_group_and_serves_new_rows(canet_command):
     rng = np.random.default_rng(0)
     site = rng.choice(["calm", "wild"], 600, p=[0.7, 0.3])
@@ -149,7 +158,7 @@ def test_keys_settle_a_units_row_and_short_years(canet_command):
     Path("t.csv").write_text("\n".join(["born,depth,y", ",m,kg", *lines]))
     keys = "data.header=[1,2]", "data.yearfirst=true", "data.earliest_year=1930"
     table = "data=table", "data.path=t.csv", "data.target=y", "data.test_share=0"
-    canet_command(*table, *keys, "model=nnkcde", "hydra.run.dir=run")
+    canet_command(*table, *keys, "model=nnkcde", "report=false", "hydra.run.dir=run")
     born = canet.load("run/model").schema_.encoder.parse(pd.DataFrame(
         {"born": ["56-02-03"], "depth": [1]}
     ))[0]  # fmt: skip
@@ -157,10 +166,13 @@ def test_keys_settle_a_units_row_and_short_years(canet_command):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("blank_figures")
 def test_without_test_rows_there_is_no_verdict(canet_command):
     houses(100).to_csv("t.csv", index=False)
     table = "data=table", "data.path=t.csv", "data.target=price", "data.test_share=0"
-    shown = canet_command(*table, "trainer.max_epochs=1", "hydra.run.dir=run").out
+    shown = canet_command(
+        *table, "trainer.max_epochs=1", "model.effort=quick", "hydra.run.dir=run"
+    ).out
     page = Path("run/report.html").read_text("utf-8")
     assert "There was no test" in shown and "There was no test" in page
     assert "agrees with" not in page and "held-out" not in page and "(Brier skill " not in page

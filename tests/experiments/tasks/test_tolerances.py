@@ -153,7 +153,7 @@ def test_a_run_reports_its_tolerance_and_keeps_its_results_at_the_level(canet_co
     canet_command("task=report", "load=run")
     assert "chosen, 95% limits" in Path("run/report.html").read_text()
 
-    canet_command("task=test", "load=model", *data, "hydra.run.dir=plain")
+    canet_command("task=test", "load=model", *data, "report=false", "hydra.run.dir=plain")
     plain = read("plain/metrics.json")
     assert plain == pytest.approx({name: metrics[name] for name in plain})
     assert "within_cp" not in plain and not Path("plain/tolerance.csv").exists()
@@ -165,11 +165,13 @@ def test_a_dropped_column_gives_tolerances_in_training_and_in_a_test(canet_comma
     table = houses(200).assign(gauge=[None, "1.000", "2", "2"] * 50, w=np.arange(200) % 3)
     table.to_csv("houses.csv", sep=";", decimal=",", index=False)
     asked = "within=gauge", "accept=0.9"
-    warned = canet_command(*HOUSES, *QUICK, *asked, "data.drop=[gauge]", "data.weight=w").err
+    warned = canet_command(
+        *HOUSES, *QUICK, *asked, "data.drop=[gauge]", "data.weight=w", "report=false"
+    ).err
     assert "of the test rows have no 'gauge'" in warned
     assert read("run/run.json")["next"]["command"].endswith(" within=gauge accept=0.9")
     table.rename(columns={"gauge": "limit"}).to_csv("new.csv", sep=";", decimal=",", index=False)
-    later = "task=test", "load=run/model", "input=new.csv", "hydra.run.dir=later"
+    later = "task=test", "load=run/model", "input=new.csv", "report=false", "hydra.run.dir=later"
     canet_command(*later, "within=limit", "accept=0.9")
     for folder in ("run", "later"):
         rows = pd.read_csv(f"{folder}/tolerance.csv")

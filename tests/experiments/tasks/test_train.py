@@ -42,12 +42,14 @@ def test_a_run_folder_and_the_terminal(canet_command):
     Path("run/report.html").unlink()
     canet_command("task=report", "load=run")
     assert Path("run/report.html").read_text(encoding="utf-8") == page
-    canet_command("-cp", Path("run/.hydra").resolve(), "-cn", "config", "hydra.run.dir=again")
+    canet_command(
+        "-cp", Path("run/.hydra").resolve(), "-cn", "config", "report=false", "hydra.run.dir=again"
+    )
     assert read_json("again/metrics.json") == metrics
 
 
 def test_the_command_and_the_estimator_give_the_same_numbers(canet_command):
-    canet_command("data=diabetes", "trainer.max_epochs=2", "seed=5", RUN)
+    canet_command("data=diabetes", "trainer.max_epochs=2", "seed=5", "report=false", RUN)
     data = load_dataset("diabetes")
     model = quick_regressor(random_state=5)
     model.fit(data.features.iloc[data.train], data.target[data.train])
@@ -66,7 +68,8 @@ def test_changing_the_test_rows_changes_no_weight(canet_command, model):
     table.iloc[scheme_of(150).test_rows(0, 0.2).held_out] *= -50
     table.to_csv("second.csv", index=False)
     for name in ("first", "second"):
-        canet_command(f"data.path={name}.csv", "data.target=y", f"hydra.run.dir={name}", *model)
+        words = f"data.path={name}.csv", "data.target=y", "report=false"
+        canet_command(*words, f"hydra.run.dir={name}", *model)
     for file in Path("first/model").iterdir():
         assert file.read_bytes() == Path("second/model", file.name).read_bytes()
     assert read_json("first/metrics.json") != read_json("second/metrics.json")
@@ -79,6 +82,7 @@ def test_published_lambdas_apply_and_an_override_wins(canet_command):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("blank_figures")
 def test_tuning_writes_its_trace_and_overrides_that_repeat_the_run(canet_command):
     settings = *SHORT_PAPER, "model.members=2", "level=0.8"
     canet_command("task=tune", *settings, RUN)
@@ -88,6 +92,7 @@ def test_tuning_writes_its_trace_and_overrides_that_repeat_the_run(canet_command
     assert read_json("again/metrics.json") == read_json("run/metrics.json")
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_finished_run_is_never_overwritten(canet_command):
     canet_command("model=nnkcde", "data=diabetes", RUN)
     before = {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
@@ -132,6 +137,7 @@ def test_help_imports_none_of_the_heavy_stack():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("blank_figures")
 def test_offline_wandb_has_a_run_for_each_job_with_each_epochs_ece(canet_command):
     canet_command("-m", *SHORT_PAPER, "seed=0,1", "logger=wandb", "hydra.sweep.dir=sweep")
     runs, jobs = (
