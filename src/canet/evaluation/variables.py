@@ -92,7 +92,7 @@ def _spell(variable: TableVariable, cut: float, exact: bool = False) -> str:
 def partition(variable: Variable, parts: int) -> list[Condition]:
     """Each category that occurs, or about ``parts`` ranges with equally many rows."""
     present = variable.values[~np.isnan(variable.values)]
-    blank = [Condition(variable, math.nan, math.nan)] * (len(present) < len(variable.values))
+    blank = [Condition(variable, math.nan, math.nan)] if len(present) < len(variable.values) else []
     if variable.labels is not None or not len(present):
         return [Condition(variable, code - 1, code) for code in np.unique(present)] + blank
     cuts = np.unique(present)

@@ -18,7 +18,7 @@ def fan(rows: pd.DataFrame, times: pd.Series, title: str, target: str) -> Figure
     x, forecast = times.to_numpy(), rows["step"].notna().to_numpy()
     origins = (np.arange(len(rows)) - rows["step"]).to_numpy()
     for number, origin in enumerate(np.unique(origins[forecast])):
-        at, hidden = origins == origin, "_" * bool(number)
+        at, hidden = origins == origin, "_" if number else ""
         own, label = rows[at], f"{hidden}forecast"
         if at.sum() > 1:
             axis.fill_between(x[at], own["lower"], own["upper"], color=BLUE, alpha=0.22, lw=0)

@@ -46,7 +46,7 @@ def acceptance(rows: pd.DataFrame, accept: float | None) -> Figure:
             bars = [np.abs([[o.low - o.share], [o.high - o.share]]) for o in (up, across)]
             label = "chosen, 95% limits"
             axis.errorbar(across.share, up.share, *bars, "o", ms=6, color=ORANGE, label=label)
-    by_weight = ", by weight" * ("weight" in rows)
+    by_weight = ", by weight" if "weight" in rows else ""
     axis.set(xlabel=f"share of rows accepted{by_weight}", ylabel="share right among the accepted")
     axis.set(xlim=(0, 1.02), ylim=(max(axis.get_ylim()[0], -0.01), min(axis.get_ylim()[1], 1.01)))
     for side in (axis.xaxis, axis.yaxis):
