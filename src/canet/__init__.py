@@ -12,8 +12,8 @@ from canet.errors import CaNetWarning as CaNetWarning
 if TYPE_CHECKING:
     from canet.data.sets.dataset import Dataset as Dataset
     from canet.estimators.assessor import CoverageAssessor as CoverageAssessor
-    from canet.estimators.base import load as load
     from canet.estimators.interface import IntervalMethod as IntervalMethod
+    from canet.estimators.loading import load as load
     from canet.estimators.regressor import CaNetRegressor as CaNetRegressor
     from canet.estimators.scoring import interval_scorer as interval_scorer
     from canet.estimators.scoring import score as score
@@ -45,7 +45,7 @@ _HOMES = {
     "IntervalWidth": "paper.metrics",
     "Intervals": "predictions.intervals",
     "interval_scorer": "estimators.scoring",
-    "load": "estimators.base",
+    "load": "estimators.loading",
     "score": "estimators.scoring",
 }
 __all__ = sorted(["CaNetError", "CaNetWarning", *_HOMES])

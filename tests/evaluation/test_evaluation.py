@@ -86,9 +86,7 @@ def test_the_failing_rows_are_found_by_their_place_in_the_table():
     rows = scored(160, 40).set_axis(range(50, 250))
     evaluation = TableEvaluation(rows, 0.9, features=table, encoder=Encoder.fit(table))
     found = evaluation.findings[["group", "rows", "cp"]]
-    assert found.to_numpy().tolist() == [
-        ["shop is b", 40, 0]
-    ]
+    assert found.to_numpy().tolist() == [["shop is b", 40, 0]]
     tables = evaluation.tables(table.index + 1000)
     assert tables["findings"] is evaluation.findings
     assert tables["worst_rows"]["(row)"].tolist() == list(range(1210, 1220))

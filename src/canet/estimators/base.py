@@ -2,12 +2,10 @@
 
 import copy
 import os
-import pkgutil
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -18,7 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from canet import limits, plugins
+from canet import limits
 from canet.data.inputs import Inputs
 from canet.data.schemes import Fold, Rows, fold_of
 from canet.data.tables.encoding import Encoder, Schema
@@ -28,20 +26,18 @@ from canet.data.tables.roles import read_scheme, weights
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, require_number, setting
-from canet.forecasting import pretrained
 from canet.model.source import Source
 from canet.monitoring.batches import Batch
 from canet.monitoring.profile import Profile
 from canet.monitoring.updating import Updates
 from canet.observer import Observer, Training
-from canet.saving.format import RECORDS, read_model, with_records, write_model
-from canet.saving.migrations import migrate
+from canet.saving.format import RECORDS, write_model
 
 State = TypeVar("State")
 MIN_ROWS = 10
 _KEPT_BESIDE_THE_STATE = ("updates", "typical", "profile", "batches")
 
-_KINDS: dict[str, type["TableEstimator[Any]"]] = {}
+KINDS: dict[str, type["TableEstimator[Any]"]] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +78,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "kind" in vars(cls):
-            _KINDS[cls.kind] = cls
+            KINDS[cls.kind] = cls
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -271,44 +267,6 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             table = pd.DataFrame(content["validation"])
             estimator.validation_ = table.set_index("row").rename_axis(None)
         return estimator
-
-
-def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
-    """Open a saved model or assessor. No code is read from it.
-
-    Args:
-        folder: What ``save`` wrote, or the ``model`` folder of a run.
-        allow: What the model may load besides. One with your own backbone opens only if this names
-            the backbone's module, and one with a pretrained learner only if it has that learner's
-            name.
-
-    Returns:
-        The fitted object, of the class that was saved.
-    """
-    saved = migrate(*read_model(Path(folder)))
-    allowed = [allow] if isinstance(allow, str) else list(map(str, allow))
-    pretrained.require_allowed(saved, allowed, folder)
-    plugins.require_allowed(plugins.targets(saved["state"]), allowed, folder)
-    return _restored(saved, folder)
-
-
-def load_to_save(folder: Path) -> Any:
-    """Nothing that the model names is imported until it predicts, and so it must not predict."""
-    return _restored(migrate(*read_model(folder)), folder)
-
-
-def _restored(saved: dict[str, Any], folder: str | os.PathLike[str]) -> Any:
-    if any(plugins.targets(saved["state"])):
-        import_module("canet.training.backbones")
-    import_module("canet.estimators.regressor")  # the usual kind, which spares the search below
-    import_module("canet.model.retired")
-    if saved["kind"] not in _KINDS:
-        for package in map(import_module, ("canet.estimators", "canet.baselines")):
-            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-                import_module(module.name)
-    if saved["kind"] not in _KINDS:
-        raise CaNetError(f"{folder} holds a {saved['kind']!r}; import the module that defines it")
-    return _KINDS[saved["kind"]].from_saved(with_records(saved, Path(folder)))
 
 
 def _structure(saved: dict[str, Any], state_type: type) -> Any:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from canet.data.sets.dataset import Dataset
 from canet.errors import CaNetError, CaNetWarning
-from canet.estimators.base import load
+from canet.estimators.loading import load
 from canet.experiments.folder.ownership import LISTED_ROWS, Ledger
 from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_csv
 from canet.experiments.scoring.row_details import row_details

@@ -15,7 +15,7 @@ from canet.data.tables.encoding import Schema
 from canet.data.tables.kinds import Category, Column
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.scaling import Scale
-from canet.errors import CaNetError, listed
+from canet.errors import CaNetError, listed, setting
 from canet.forecasting import lags
 from canet.forecasting.history import History
 from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
@@ -44,11 +44,15 @@ def source_of(
     rules = schema.encoder.rules
     if not rules.horizon:
         if pretrained:
-            raise CaNetError("model.pretrained forecasts series; set data.horizon, or leave it out")
+            raise CaNetError(
+                f"{setting('model.pretrained')} forecasts series; set {setting('data.horizon')}, "
+                "or leave it out"
+            )
         return Source(schema)
     if rules.forecast:
         raise CaNetError(
-            "with data.horizon, leave out data.forecast; its column is read as known ahead"
+            f"with {setting('data.horizon')}, leave out {setting('data.forecast')}; its column "
+            "is read as known ahead"
         )
     history = History.fit(table, y, schema.encoder)
     if pretrained:

@@ -20,7 +20,7 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells, moments, units
 from canet.data.tables.rules import match_column
 from canet.data.tables.scaling import Scale
-from canet.errors import CaNetError
+from canet.errors import CaNetError, setting
 from canet.model.blend import choose_learners
 from canet.model.calibration.strata import Strata
 from canet.model.errors.copula import fit_copula
@@ -147,7 +147,9 @@ class Source:
 
     def future_rows(self) -> pd.DataFrame:
         """The rows that the source itself knows to be coming."""
-        raise CaNetError("only a model that was fitted with data.horizon has future rows")
+        raise CaNetError(
+            f"only a model that was fitted with {setting('data.horizon')} has future rows"
+        )
 
     def rows_without_a_file(self) -> pd.DataFrame:
         """What task=predict predicts when it is given no input."""

@@ -14,6 +14,7 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells, weights
 from canet.data.tables.rules import ColumnRules, match_column
 from canet.errors import CaNetError
+from canet.evaluation.evaluation import Evaluation
 from canet.model.fitted import FittedModel
 from canet.model.source import Source
 from canet.monitoring.drift import DriftTest
@@ -25,7 +26,7 @@ from canet.monitoring.seen import (
     row_digests,
 )
 from canet.monitoring.tracking import LEAST_SPREAD, Arrivals, Tracker
-from canet.monitoring.verdict import Verdict, cluster_column, judge, time_column, unit_labels
+from canet.monitoring.verdict import Verdict, cluster_column, judge_drift, time_column, unit_labels
 from canet.predictions.adaptation import Adaptation
 from canet.predictions.intervals import Intervals
 from canet.predictions.predictions import Predictions
@@ -106,9 +107,8 @@ def learn_outcomes(
         source = source.after(own, rows["y"].to_numpy()[at])
     assert updates
     rows, count = pd.concat(windows).sort_index(), updates.count + 1
-    verdict = judge(
-        rows, level, schema, updates.drift, updates.adaptation.level, f"update {count:,}"
-    )
+    evaluation, tracked = Evaluation(rows, level, schema.target_sd), updates.adaptation.level
+    verdict = judge_drift(evaluation, schema, updates.drift, tracked, f"update {count:,}")
     messages += _too_early(schema, rows) + novelty.messages()
     updates = replace(updates, drift=verdict.test, count=count)
     return Update(rows, level, verdict, messages, source, updates)

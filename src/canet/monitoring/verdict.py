@@ -62,12 +62,6 @@ def unit_labels(schema: Schema, cells: pd.Series) -> np.ndarray:
     return named
 
 
-def judge(
-    rows: pd.DataFrame, level: float, schema: Schema, test: DriftTest, tracked: float, source: str
-) -> Verdict:
-    return judge_drift(Evaluation(rows, level, schema.target_sd), schema, test, tracked, source)
-
-
 def judge_drift(
     evaluation: Evaluation, schema: Schema, test: DriftTest, tracked: float, source: str
 ) -> Verdict:

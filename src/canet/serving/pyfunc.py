@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from canet.errors import CaNetError
-from canet.estimators.base import load
+from canet.estimators.loading import load
 from canet.saving.files import read_json
 from canet.serving.answers import answer
 from canet.serving.sources import location, source_digest

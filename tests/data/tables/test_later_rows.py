@@ -21,7 +21,7 @@ def messages(train, new, **rules):
 def test_later_rows_are_counted(earlier, later):
     (message,) = messages(dated(range(400)), dated(range(400 - earlier, 400 + later)))
     assert message.startswith(f"{later} of {earlier + later} rows")
-    assert "data.time=sold " in message
+    assert 'columns={"time": "sold"}' in message
 
 
 def test_a_random_split_is_quiet():
@@ -43,7 +43,7 @@ def test_chunks_are_judged_together():
 
 def test_a_year_counts_but_another_number_or_a_birthday_does_not():
     train, new = pd.DataFrame({"year": [*range(2000, 2020)] * 2}), pd.DataFrame({"year": [2020]})
-    assert "data.time=year " in messages(train, new)[0]
+    assert 'columns={"time": "year"}' in messages(train, new)[0]
     assert not messages(train.set_axis(["area"], axis=1), new.set_axis(["area"], axis=1))
     assert not messages(dated(range(400), "birth_date"), dated([410], "birth_date"))
 

@@ -208,7 +208,7 @@ def test_numbers_that_name_series_are_pointed_out():
     rng, weeks = np.random.default_rng(0), pd.date_range("2020-01-06", periods=30, freq="7D")
     table = pd.DataFrame({"t": weeks.repeat(8), "outlet no": np.tile(np.arange(8), 30)})
     table = table.assign(area=table["outlet no"] * 70, deals=rng.integers(4, size=240))
-    with pytest.warns(CaNetWarning, match=r"""^'outlet no' seems.*categories=\["outlet no"\]'"""):
+    with pytest.warns(CaNetWarning, match=r"""^'outlet no' seems.*"categories": \["outlet no"\]"""):
         Encoder.fit(table, ColumnRules(time="t"))
     with warnings.catch_warnings(action="error"):
         Encoder.fit(table, ColumnRules(time="t", categories=["outlet no"]))

@@ -12,7 +12,7 @@ _RESULTS = ("monitor.json", "model")
 
 def monitor(job: Job) -> None:
     folder, source = batch.model_and_rows(job)
-    from canet.estimators.base import load
+    from canet.estimators.loading import load
     from canet.experiments.tasks.monitor import monitor_run
 
     settings, table = job.settings, job.table_settings()

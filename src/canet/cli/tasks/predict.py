@@ -20,7 +20,7 @@ def predict(job: Job) -> None:
     folder = job.required_path("load", "RUN/model")
     source, chosen = job.path("input"), job.path("output")
     import_uncollected("canet.experiments.tasks.predict")  # Imports are most of a short one.
-    from canet.estimators.base import load
+    from canet.estimators.loading import load
     from canet.experiments.tasks.predict import predict_file, predict_future
 
     table, request, progress = job.table_settings(), _request(job), job.settings["progress"]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def test(job: Job) -> None:
     settings, folder = job.settings, job.required_path("load", "RUN/model")
-    from canet.estimators.base import load
+    from canet.estimators.loading import load
     from canet.experiments.outcomes import read_outcomes
     from canet.experiments.tasks.test import as_trained, score_saved_model
 

@@ -12,11 +12,12 @@ def train(job: Job, tuned: bool = False) -> None:
     require_number("seed", settings["seed"], 0, 2**32 - 1, whole=True)
     require_number("epsilon", settings["epsilon"], 0, 1, strict=True)
     from canet.experiments.tasks.train import train_run
+    from canet.paper.datamodule import DatasetModule
 
     method = build_method(settings)
     method.check_settings()
     epsilon = settings["epsilon"] if tuned else None
-    train_run(method, lambda: load_data(settings), workspace(job), epsilon)
+    train_run(method, DatasetModule(lambda: load_data(settings)), workspace(job), epsilon)
 
 
 TRAIN = Task(

@@ -14,7 +14,7 @@ _RESULTS = ("update.json", "metrics.json", "model")
 
 def update(job: Job) -> None:
     folder, source = batch.model_and_rows(job)
-    from canet.estimators.base import load
+    from canet.estimators.loading import load
     from canet.experiments.tasks.update import update_run
 
     table, bins, audit = job.table_settings(), binning(job.settings), job.names("audit")

@@ -9,7 +9,7 @@ import pandas as pd
 from canet.data.sets import simulated, synthetic
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.strings import read_csv
-from canet.estimators.base import load_to_save
+from canet.estimators.loading import load_to_save
 from canet.metrics.calibration import Binning
 from canet.metrics.intervals import METRICS, score
 from canet.saving.files import read_json

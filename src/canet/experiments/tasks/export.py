@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from canet.errors import CaNetError
-from canet.estimators.base import load
+from canet.estimators.loading import load
 from canet.experiments.export.contents import is_replaceable
 from canet.experiments.export.writing import require_mlflow, write_export
 from canet.saving.files import remove_abandoned

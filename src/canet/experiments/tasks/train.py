@@ -1,30 +1,30 @@
 """task=train and task=tune: load the data, fit, evaluate on the test rows, and publish."""
 
 import time
-from collections.abc import Callable
 from typing import Any
 
-from canet.data.sets.dataset import Dataset
 from canet.estimators.interface import IntervalMethod
 from canet.experiments.evaluate import evaluate
 from canet.experiments.scoring.rows import held_out_rows, numbered
 from canet.experiments.scoring.run import Contents, unsaved
 from canet.experiments.workspace import Workspace
 from canet.observer import Observer
+from canet.paper.datamodule import DatasetModule, Split
 
 
 def train_run(
     method: IntervalMethod[Any],
-    load_data: Callable[[], Dataset],
+    datamodule: DatasetModule,
     workspace: Workspace,
     epsilon: float | None = None,
 ) -> None:
     """With ``epsilon``, tune before the fit."""
     workspace.asked.check(method)
     with workspace.watching() as observer:
-        data = load_data()
+        datamodule.setup("fit")
+        data = datamodule.dataset
         workspace.check(data)
-        fit = _fit(method, data, observer, epsilon)
+        fit = _fit(method, datamodule, observer, epsilon)
 
         held_out = held_out_rows(method.validation_, data)
         validation = workspace.evaluation(method, held_out, data, method.level)
@@ -35,26 +35,28 @@ def train_run(
 
 
 def _fit(
-    method: IntervalMethod[Any], data: Dataset, observer: Observer, epsilon: float | None
+    method: IntervalMethod[Any],
+    datamodule: DatasetModule,
+    observer: Observer,
+    epsilon: float | None,
 ) -> Contents:
+    data, (features, target) = datamodule.dataset, datamodule.train
     # The built-in sets keep their published splits, in which copies cross to the test rows.
     method.columns = data.columns or {"copies": False}
     method.on_published_set, observer.checks_dependence = data.published, not data.published
-    features, target = data.features.iloc[data.train], data.target.iloc[data.train]
     found = Contents({"train_rows": len(target), "tuned_overrides": []}, notes=data.notes)
     started = time.process_time()
     if epsilon is not None:
-        found |= _tune(method, data, observer, epsilon)
+        found |= _tune(method, datamodule.train, observer, epsilon)
     method.fit(features, target, observer=observer)
     found.facts["fit_cpu_seconds"] = round(time.process_time() - started, 2)
     return found | Contents(notes=method.describe()) | unsaved(method.why_unsaved())
 
 
 def _tune(
-    method: IntervalMethod[Any], data: Dataset, observer: Observer, epsilon: float
+    method: IntervalMethod[Any], train: Split, observer: Observer, epsilon: float
 ) -> Contents:
-    features, target = data.features.iloc[data.train], data.target.iloc[data.train]
-    if not (tuning := method.tune(features, target, epsilon, observer)):
+    if not (tuning := method.tune(*train, epsilon, observer)):
         return Contents(notes=[f"{method.kind} has nothing for task=tune to find."])
     method.set_params(**tuning.settings)
     return Contents(
