@@ -7,7 +7,7 @@ import pytest
 from canet.data.tables.encoding import Encoder
 from canet.evaluation.evaluation import Evaluation, TableEvaluation
 from canet.evaluation.words import coverage_in_words, skill_in_words
-from canet.model.source import Findings
+from canet.model.findings import Findings
 from canet.report.headline import headline
 from canet.report.next_step import step_after
 from canet.report.tolerance_words import right_in_words

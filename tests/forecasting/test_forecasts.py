@@ -14,8 +14,8 @@ import canet
 from canet import CaNetError, CaNetWarning
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
+from canet.estimators.sources import source_of
 from canet.forecasting.history import History
-from canet.forecasting.source import source_of
 from canet.model.blend import fit_blend
 from canet.model.cross_fitting import CrossFitting
 from canet.model.learners.learner import Effort

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from canet import CaNetDataModule, CaNetError, CaNetModule
+from canet import CaNetDataModule, CaNetModule
 from canet.data.schemes import scheme_of
 from canet.data.sets.catalog import load_dataset
 from canet.observer import Observer
@@ -53,12 +53,6 @@ def test_a_tables_latest_rows_validate_and_its_weights_are_no_input():
     (batch,) = DatasetModule(table.with_roles).val_dataloader()
     assert batch.features.shape == (40, 11)  # the time is one
     np.testing.assert_allclose(batch.weight, np.arange(361, 401) / 200.5, rtol=1e-6)
-
-
-def test_series_are_refused():
-    series = replace(DIABETES, columns={"time": "age", "horizon": 2})
-    with pytest.raises(CaNetError, match="CaNetRegressor"):
-        DatasetModule(lambda: series).train_dataloader()
 
 
 def test_known_values_follow_their_rows_in_training_and_in_validation():

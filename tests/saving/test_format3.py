@@ -7,6 +7,7 @@ import pytest
 from samples import ROOT
 
 import canet
+from canet.model.retired import CorrectedModel
 
 FOLDER = ROOT / "tests" / "fixtures" / "format3"
 EXPECTED = pd.read_csv(FOLDER / "expected.csv", index_col=["model", "row"])
@@ -17,7 +18,7 @@ answers = runpy.run_path(str(FOLDER.parent / "make_format3.py"))["answers"]
 @pytest.mark.parametrize("name", EXPECTED.index.unique("model"))
 def test_a_model_gives_every_answer_that_it_gave_also_when_saved_again(name, tmp_path):
     released = canet.load(FOLDER / name)
-    assert released.state_.correction and released.batches_
+    assert isinstance(released.state_, CorrectedModel) and released.batches_
     released.save(tmp_path)
     expected = EXPECTED.loc[name].dropna(axis=1, how="all").rename_axis(None)
     for model in (released, canet.load(tmp_path)):

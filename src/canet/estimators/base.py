@@ -37,7 +37,7 @@ State = TypeVar("State")
 MIN_ROWS = 10
 _KEPT_BESIDE_THE_STATE = ("updates", "typical", "profile", "batches")
 
-KINDS: dict[str, type["TableEstimator[Any]"]] = {}
+ESTIMATORS: dict[str, type["TableEstimator[Any]"]] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "kind" in vars(cls):
-            KINDS[cls.kind] = cls
+            ESTIMATORS[cls.kind] = cls
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

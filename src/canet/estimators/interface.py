@@ -12,10 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from canet.data.inputs import Inputs
 from canet.data.schemes import Rows
-from canet.data.tables.inputs import as_quantiles, as_table, as_thresholds, has_names, plain_number
+from canet.data.tables.inputs import as_quantiles, as_thresholds, plain_number
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.roles import group_cells
-from canet.data.tables.rules import find_column, match_column
+from canet.data.tables.sums import total_keys
 from canet.data.tables.timelike import holding_numbered_series
 from canet.dependence.warning import warn_of_dependence
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
@@ -28,8 +27,8 @@ from canet.model.ownership import Ownership
 from canet.model.source import Source
 from canet.monitoring.batches import with_batch
 from canet.monitoring.profile import Profile
-from canet.monitoring.updating import Update, learn_outcomes, new_weights
-from canet.monitoring.watch import Watch, absent_columns, monitored_level
+from canet.monitoring.updating import Update, learn_outcomes
+from canet.monitoring.watch import Watch, monitor_rows
 from canet.observer import Observer, Training
 from canet.paper.tuning import Tuning
 from canet.predictions.adaptation import Adaptation
@@ -166,15 +165,15 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             source, state, drawn = self._learn(rows, training)
             self._keep(source, state)
             self.typical_ = self._typical(rows, drawn)
-        self.validation_ = self._validate(rows)
-        self.profile_ = self._summarise(rows)
+            self.validation_ = self._validate(rows)
+            self.profile_ = self._summarise(rows)
         self._advise(rows, numbered, training.observer.checks_dependence)
         return self
 
     def _summarise(self, rows: TrainingRows) -> Profile:
         # Rows that are set aside for a calibration may be fewer than those that are scored.
         tested = min(len(self.validation_), int(rows.held_out.sum()) or len(rows))
-        profile = Profile.fit(self.schema_, rows.table, rows.position, rows.scheme)
+        profile = Profile.fit(self.schema_, rows.table, rows.position, rows)
         return profile.with_held_out(self.validation_, tested * float(rows.evidence.mean()))
 
     def _advise(self, rows: TrainingRows, numbered: list[str], checks: bool) -> None:
@@ -251,20 +250,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             ``expected_coverage``.
         """
         check_is_fitted(self)
-        level, watch, novelty = monitored_level(self, level), Watch(self), Novelty()
-        table, rules, messages = as_table(X), self.schema_.encoder.rules, list[str]()
-        if self.schema_.named and has_names(X):
-            watch.absent = absent_columns(self.schema_.encoder, table.columns)
-            X = table.assign(**dict.fromkeys(watch.absent))
-        if not len(table := self.new_table(X)):
-            raise CaNetError("X has no rows to monitor")
-        if groups is not None:
-            groups = group_cells(groups, len(table))
-        elif rules.group and (name := match_column(rules.group, table)):
-            groups = table[name]
-        weight = new_weights(self.schema_, table, None, messages)
-        watch.predict_and_add(table, level, groups, weight, novelty)
-        return watch.result(level) | {"warnings": messages + novelty.messages()}
+        return monitor_rows(self, X, level, groups)
 
     def check_level(self, level: float) -> None:
         """Raise ``CaNetError`` if the model cannot give intervals at this level."""
@@ -470,18 +456,11 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         self.check_totals()
         self.check_level(level)
         table = self.new_table(X)
-        wanted: Any = [] if by is None else np.ravel(np.array(by, dtype=object))
-        names = list(dict.fromkeys(find_column(str(name), table) for name in wanted))
-        if taken := [name for name in names if name in _COLUMNS]:
-            raise CaNetError(f"totals have a column {taken[0]!r} of their own; rename yours")
-        keys, totals = table[names].reset_index(drop=True), np.zeros(len(table), dtype=int)
-        if names:
-            totals = keys.groupby(names, dropna=False, observed=True).ngroup().to_numpy(int)
+        keys, totals = total_keys(table, by, _COLUMNS)
         rows, values = self.distributions(table, novelty, "totals"), np.empty((0, len(_COLUMNS)))
         if len(table):
             ties = self.source_.ties(table, rows.inputs, groups)
             values = np.column_stack(rows.totals(ties, totals, level))
-        keys = keys.iloc[np.unique(totals, return_index=True)[1]].reset_index(drop=True)
         return keys.join(pd.DataFrame(values, columns=_COLUMNS.copy()))
 
     def row_crps(self, X: Any, y: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 
 from canet import plugins
 from canet.errors import CaNetError
-from canet.estimators.base import KINDS
+from canet.estimators.base import ESTIMATORS
 from canet.forecasting import pretrained
 from canet.saving.format import read_model, with_records
 from canet.saving.migrations import migrate
@@ -44,10 +44,10 @@ def _restored(saved: dict[str, Any], folder: str | os.PathLike[str]) -> Any:
         import_module("canet.training.backbones")
     import_module("canet.estimators.regressor")  # the usual kind, which spares the search below
     import_module("canet.model.retired")
-    if saved["kind"] not in KINDS:
+    if saved["kind"] not in ESTIMATORS:
         for package in map(import_module, ("canet.estimators", "canet.baselines")):
             for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
                 import_module(module.name)
-    if saved["kind"] not in KINDS:
+    if saved["kind"] not in ESTIMATORS:
         raise CaNetError(f"{folder} holds a {saved['kind']!r}; import the module that defines it")
-    return KINDS[saved["kind"]].from_saved(with_records(saved, Path(folder)))
+    return ESTIMATORS[saved["kind"]].from_saved(with_records(saved, Path(folder)))

@@ -19,9 +19,9 @@ from canet.data.tables.novelty import Novelty
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import Fit, IntervalMethod
+from canet.estimators.sources import source_of
 from canet.evaluation.typical import draw
 from canet.forecasting.pretrained import check_pretrained
-from canet.forecasting.source import source_of
 from canet.model.calibration.ladder import MOST_MISS
 from canet.model.calibration.strata import Strata
 from canet.model.default import DefaultModel

@@ -47,10 +47,10 @@ def evaluate(
     predict = partial(after.predict_interval, level=level, novelty=Novelty())
     findings = method.source_.findings(after.source_, data, test.rows, level, predict, trained)
     contents |= Contents(findings.facts, findings.tables, notes=findings.notes)
-    if not findings.tables:  # The source has nothing of its own to draw.
+    if findings.any_row:
         contents |= along_the_feature(method, data, shown)
 
     listed = row_details(method, data, test.rows, level, explains=workspace.report)
-    if listed.facts and after.source_ is not method.source_:
-        listed.facts["row_details"]["lost"] = "they need the model's history from before the test"
+    if listed.facts and findings.why_not_later:
+        listed.facts["row_details"]["lost"] = findings.why_not_later
     return Run(after, data, shown, contents | listed, findings)

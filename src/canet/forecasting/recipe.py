@@ -28,7 +28,7 @@ class SeriesRecipe(Recipe):
     def training_forecasts(self, horizon: int) -> int:
         """Forecasts of one row from nearby origins repeat each other, so a few of each will do."""
         most = round(np.interp(self.n_rows, [10_000, 500_000], [24_000, 100_000]))
-        return min(self.n_rows * min(horizon, 4), most) // (1 + self.quick)
+        return min(self.n_rows * min(horizon, 4), most) // (2 if self.quick else 1)
 
     def backtest_paths(self, horizon: int, reach: int) -> int:
         forecasts = np.interp(self.n_rows, [1_000, 10_000, 500_000], [6_000, 18_000, 60_000])
@@ -36,7 +36,7 @@ class SeriesRecipe(Recipe):
 
     def pretrained_paths(self, patches: int) -> int:
         """The most backtest paths, if each has this many patches. Chronos-2 reads 300 a second."""
-        return max(5_000 // (1 + self.quick) // patches, 50)
+        return max(5_000 // (2 if self.quick else 1) // patches, 50)
 
     def most_tested_periods(self, horizon: int, season: int) -> int:
         """Older errors say little of today's."""

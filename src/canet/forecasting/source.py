@@ -1,7 +1,6 @@
 """The source of a set of series, whose rows are forecasts from each series' history."""
 
 import math
-import os
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,54 +10,30 @@ import pandas as pd
 from canet.data.inputs import Inputs
 from canet.data.schemes import Folds, Rows
 from canet.data.sets.dataset import Dataset
-from canet.data.tables.encoding import Schema
 from canet.data.tables.kinds import Category, Column
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.scaling import Scale
-from canet.errors import CaNetError, listed, setting
+from canet.errors import CaNetError, listed
 from canet.forecasting import lags
 from canet.forecasting.history import History
 from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
 from canet.forecasting.naive import seasonal_naive
 from canet.forecasting.origins import FromOrigins, as_forecasts
-from canet.forecasting.pretrained import INPUTS, Pretrained, PretrainedLearner
+from canet.forecasting.pretrained import INPUTS, PretrainedLearner
 from canet.forecasting.recipe import SeriesRecipe
 from canet.forecasting.results import NAIVE, fan_table, history_notes, naive_in_words, step_results
 from canet.forecasting.totals import label_numbers, path_parts
 from canet.model.blend import smooth_learner
 from canet.model.errors.horizon import Horizon, fit_horizon
+from canet.model.findings import Findings
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.learner import Learner
 from canet.model.learners.ridge import AfterRidge
 from canet.model.recipe import Recipe
-from canet.model.source import Examples, Findings, Predict, Source
+from canet.model.source import Examples, Predict, Source
 from canet.predictions.adaptation import Adaptation
 from canet.predictions.totals import Copula, Ties
 from canet.saving.format import record
-
-
-def source_of(
-    schema: Schema, table: pd.DataFrame, y: np.ndarray, pretrained: str | os.PathLike[str] | None
-) -> Source:
-    """The one that the user's keys call for."""
-    rules = schema.encoder.rules
-    if not rules.horizon:
-        if pretrained:
-            raise CaNetError(
-                f"{setting('model.pretrained')} forecasts series; set {setting('data.horizon')}, "
-                "or leave it out"
-            )
-        return Source(schema)
-    if rules.forecast:
-        raise CaNetError(
-            f"with {setting('data.horizon')}, leave out {setting('data.forecast')}; its column "
-            "is read as known ahead"
-        )
-    history = History.fit(table, y, schema.encoder)
-    if pretrained:
-        found = Pretrained.find(os.fspath(pretrained), history.cycles)
-        history = replace(history, pretrained=found)
-    return SeriesSource(schema, history)
 
 
 @record("series source")
@@ -221,4 +196,6 @@ class SeriesSource(Source):
             verdict=[naive_in_words(facts.get("comparison"), tested=bool(len(test)))],
             use="forecast rows that have the columns known ahead",
             use_without_a_file="" if self.known_ahead else "forecast the coming periods",
+            any_row=False,
+            why_not_later="they need the model's history from before the test",
         )

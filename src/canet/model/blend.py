@@ -127,7 +127,7 @@ def _convex_weights(
     weights = alone = softmax(np.log(odds) - sharpness * np.log(evidence @ np.abs(errors) + 1e-300))
     constraints = np.vstack([np.full(n_learners, 1e3), pull * np.eye(n_learners)])
     wanted = np.concatenate([np.zeros(len(errors)), [1e3], pull * alone])
-    for _ in range(8 * bool(total)):
+    for _ in range(8 if total else 0):
         size = np.abs(errors @ weights) + 1e-12
         typical = np.average(size, weights=evidence)
         reweighted = np.sqrt(evidence / total / np.maximum(size, 0.3 * typical) / typical)

@@ -12,7 +12,6 @@ from canet.data.tables.scaling import Scale
 from canet.model.blend import Blend
 from canet.model.calibration.ladder import Ladder
 from canet.model.calibration.pools import make_pools
-from canet.model.errors.correction import Correction
 from canet.model.errors.density import Context, Density
 from canet.model.errors.horizon import Horizon
 from canet.model.errors.mean import MeanRule
@@ -24,6 +23,7 @@ from canet.predictions.acceptance import TrialRows, independent_draws
 from canet.predictions.calibration import Calibration
 from canet.predictions.coverage import CoverageEstimate
 from canet.predictions.distribution import Distribution
+from canet.predictions.mixture import Mixture
 from canet.predictions.totals import Copula
 from canet.saving.format import record
 from canet.training.network import Network
@@ -47,7 +47,6 @@ class DefaultModel:
     rows: np.ndarray  # the training row behind each of ``coverage.held_out``
     copula: Copula | None = None  # None in a model that was saved before there were totals
     trial: TrialRows | None = None  # under split calibration, for the guarantee of ``accept``
-    correction: Correction | None = None  # No fit makes one any more.
 
     @property
     def calibration(self) -> Calibration:
@@ -82,11 +81,8 @@ class DefaultModel:
         widening = widening * self.horizon.of(features) if self.horizon else widening
         centre = frame.absolute(self.scale.restore(centres.centre))
         context = Context(features, centres.signals, centre, widening)
-        mixture, intervals = self.density.predict(context), None
-        if rungs or self.correction:
-            inputs = self.density.encode(context)
-            corrections = predict_corrections(self.refiner, inputs)
-        stretch = self.correction.start(inputs, mixture) if self.correction else None
+        mixture = learnt = self.density.predict(context)
+        intervals = None
         if self.unfamiliarity:
             added, far = self.unfamiliarity.of(features)
             mixture, factor = mixture.with_added_spread(
@@ -98,10 +94,14 @@ class DefaultModel:
         if rungs:
             bounds = self.ladder.find(mixture, support, widening, rungs)
             start = self.refinement.start(mixture, bounds, self.ladder.fitted - rungs.start)
+            corrections = predict_corrections(self.refiner, self.density.encode(context))
             intervals = self.refinement.intervals(start, corrections, rungs.start)
-        if self.correction and stretch is not None:
-            mixture = self.correction.apply(mixture, stretch, corrections.odds)
+        mixture = self._finished(mixture, learnt, context)
         return Distribution(self.calibration, mean, mixture, strata, intervals, doubt)
+
+    def _finished(self, mixture: Mixture, learnt: Mixture, context: Context) -> Mixture:
+        """``learnt`` is the density's own, before any spread was added for an unfamiliar row."""
+        return mixture
 
     def calibrated_on(self, rows: Rows) -> Self:
         """With the pools of rows that nothing was fitted on."""

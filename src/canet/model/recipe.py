@@ -40,7 +40,7 @@ class Recipe:
 
     def kernel_rows(self, serves: bool) -> int:
         """Those that choose a Gaussian process's kernel, which costs their cube."""
-        return (150 if self.quick else 260) * (1 + serves)
+        return (150 if self.quick else 260) * (2 if serves else 1)
 
     @property
     def threads(self) -> int:
@@ -111,7 +111,7 @@ class Recipe:
     @property
     def patience(self) -> int:
         """Rounds without a gain after which boosting stops. Small trees gain little in a round."""
-        return (25 if self.few_rows else 15) // (1 + self.quick)
+        return (25 if self.few_rows else 15) // (2 if self.quick else 1)
 
     # Bounds a tree at 65,535 nodes of 8 bytes.
     most_tree_rows = 32_768

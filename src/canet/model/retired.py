@@ -6,8 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from canet.model.default import DefaultModel
+from canet.model.errors.density import Context
+from canet.model.errors.refiner import predict_corrections
 from canet.model.learners.learner import Estimate, Predictor
 from canet.model.learners.network import MeanNetwork
+from canet.model.learners.trees import Trees
 from canet.predictions.adaptation import Adaptation, Anchors
 from canet.predictions.calibration import Pool, outcome_ranks
 from canet.predictions.intervals import Intervals
@@ -104,3 +108,20 @@ class IntervalAdaptation(Adaptation):
 
     def _kept(self, prediction: np.ndarray, anchors: Anchors) -> np.ndarray:
         return prediction
+
+
+@record("corrected model")
+@dataclass(frozen=True, kw_only=True)
+class CorrectedModel(DefaultModel):
+    """Format 3's, in which trees and the coverage head stretch a density about its median."""
+
+    trees: Trees  # of the logarithm of the factor
+    most_stretch: float
+
+    def _finished(self, mixture: Mixture, learnt: Mixture, context: Context) -> Mixture:
+        inputs, most = self.density.encode(context), self.most_stretch
+        features = np.column_stack([inputs, np.log(learnt.spread).astype(np.float32)])
+        start = self.trees.predict(features).mean(0, float)
+        head = predict_corrections(self.refiner, inputs).odds
+        factor = np.exp((most * np.tanh((start + head) / most)).mean(0))
+        return mixture.moved(mixture.median() * (1 - factor), factor)

@@ -25,6 +25,7 @@ from canet.model.blend import choose_learners
 from canet.model.calibration.strata import Strata
 from canet.model.errors.copula import fit_copula
 from canet.model.errors.horizon import Horizon, distances_in_time, fit_horizon
+from canet.model.findings import Findings
 from canet.model.learners.learner import Learner
 from canet.model.recipe import Recipe
 from canet.predictions.adaptation import Adaptation
@@ -41,19 +42,6 @@ class Examples(NamedTuple):
     of_row: np.ndarray  # the training row whose outcome each has
     scale: Scale  # of the outcomes as the learners get them
     recipe: Recipe
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What a source adds to a run's folder."""
-
-    facts: dict[str, Any] = field(default_factory=dict)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    verdict: list[str] = field(default_factory=list)  # sentences that follow the one on coverage
-    # What task=predict would do with the model: given a file, and given none if it needs none.
-    use: str = "add intervals to new rows"
-    use_without_a_file: str = ""
 
 
 @record("table source")

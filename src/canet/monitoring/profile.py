@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import InTime, Scheme
+from canet.data.schemes import InTime, Rows, Scheme
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.kinds import Category, Column, Date, Quantity, Text
 from canet.data.tables.timelike import time_range
@@ -86,8 +86,9 @@ class Profile:
     evidence: float = 0.0
 
     @classmethod
-    def fit(cls, schema: Schema, table: pd.DataFrame, position: np.ndarray, scheme: Scheme) -> Self:
-        """``position`` holds the place in ``table`` of each of the scheme's rows."""
+    def fit(cls, schema: Schema, table: pd.DataFrame, position: np.ndarray, rows: Rows) -> Self:
+        """``position`` holds the place in ``table`` of each of the rows."""
+        scheme = rows.scheme
         near = _neighbourhoods(scheme)
         some = _sample(near)
         own, near, time = scheme.take(some), near[some], time_column(schema)

@@ -13,7 +13,9 @@ import pandas as pd
 from canet.data.inputs import Inputs
 from canet.data.schemes import Scheme, scheme_of
 from canet.data.tables.encoding import Encoder
+from canet.data.tables.inputs import as_table, has_names
 from canet.data.tables.novelty import Novelty
+from canet.data.tables.roles import group_cells
 from canet.data.tables.rules import match_column
 from canet.errors import CaNetError, CaNetWarning
 from canet.metrics.clusters import Clusters
@@ -23,7 +25,7 @@ from canet.monitoring.batches import Batch
 from canet.monitoring.profile import SEED, Profile
 from canet.monitoring.reliance import reliances
 from canet.monitoring.shift import ABSENT, LEAST_ROWS, MOVED, Shift, find_shifts
-from canet.monitoring.updating import Updatable, Update, tracked_level
+from canet.monitoring.updating import Updatable, Update, new_weights, tracked_level
 from canet.monitoring.verdict import spelt_moment, time_column, unit_labels
 from canet.predictions.intervals import Intervals
 
@@ -276,3 +278,21 @@ class Watch:
         if any(each.shift.how == MOVED for each in self.findings):
             return f"{said} That allows for the other mix of rows."
         return f"{said} The model hardly uses the shifted columns." if self.findings else said
+
+
+def monitor_rows(model: Watched, X: Any, level: float | None, groups: Any) -> dict[str, Any]:
+    schema = model.source_.schema
+    level, watch, novelty = monitored_level(model, level), Watch(model), Novelty()
+    table, rules, messages = as_table(X), schema.encoder.rules, list[str]()
+    if schema.named and has_names(X):
+        watch.absent = absent_columns(schema.encoder, table.columns)
+        X = table.assign(**dict.fromkeys(watch.absent))
+    if not len(table := model.new_table(X)):
+        raise CaNetError("X has no rows to monitor")
+    if groups is not None:
+        groups = group_cells(groups, len(table))
+    elif rules.group and (name := match_column(rules.group, table)):
+        groups = table[name]
+    weight = new_weights(schema, table, None, messages)
+    watch.predict_and_add(table, level, groups, weight, novelty)
+    return watch.result(level) | {"warnings": messages + novelty.messages()}

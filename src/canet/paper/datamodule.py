@@ -14,7 +14,7 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
-from canet.errors import CaNetError, setting
+from canet.errors import setting
 from canet.training.batches import Batch
 from canet.training.datamodule import StackedDataModule
 
@@ -105,8 +105,6 @@ class DatasetModule(pl.LightningDataModule):
         if not hasattr(self, "dataset"):
             self.setup("fit")
         data, rules = self.dataset, ColumnRules.parse(self.dataset.columns)
-        if rules.horizon:
-            raise CaNetError("batches of rows hold no history; forecast with CaNetRegressor")
         encoder = Encoder.fit(self.train.features, rules)
         encoder = encoder.reading_texts((), f"which only {setting('model', 'canet')} reads")
         scale = Scale.identity() if data.generator else Scale.fit(self.train.target.to_numpy(float))

@@ -19,7 +19,7 @@ def _panel(batches: Batches) -> tuple[Figure, Axes]:
     axis.set(xlim=(numbers.min() - 0.6, numbers.max() + 0.6))
     axis.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     for count, number in enumerate(batch["number"] for batch in batches if batch["shifted"]):
-        label = f"{'_' * bool(count)}shifted"
+        label = "_shifted" if count else "shifted"
         axis.axvspan(number - 0.5, number + 0.5, color=ORANGE, alpha=0.13, lw=0, label=label)
     if began := drift_began(batches):
         axis.axvline(began["number"] - 0.5, color=ORANGE, lw=1.4, label="drift began")

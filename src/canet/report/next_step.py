@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from canet.evaluation.evaluation import Evaluation
-from canet.model.source import Findings
+from canet.model.findings import Findings
 from canet.report.commands import as_typed, key_of, run_command, shell, typed
 from canet.report.headline import leading_warnings
 

@@ -8,6 +8,7 @@ import pandas as pd
 from canet.data.tables.inputs import read_bounds
 from canet.errors import CaNetError
 from canet.estimators.assessor import CoverageAssessor
+from canet.estimators.base import TableEstimator
 from canet.predictions.tolerance import Tolerance
 
 # MLflow drops the columns that a signature lacks, so a tolerance for each row needs a known name.
@@ -21,7 +22,7 @@ def bound_columns(assessor: CoverageAssessor) -> list[str]:
 
 
 def answer(
-    model: Any,
+    model: TableEstimator[Any],
     rows: pd.DataFrame,
     level: float | None = None,
     side: str | None = None,

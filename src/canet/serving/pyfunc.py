@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from canet.errors import CaNetError
+from canet.estimators.base import TableEstimator
 from canet.estimators.loading import load
 from canet.saving.files import read_json
 from canet.serving.answers import answer
@@ -23,7 +24,7 @@ SETTINGS = "export.json"
 
 @dataclass(frozen=True)
 class ServedModel:
-    model: Any
+    model: TableEstimator[Any]
 
     def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         from mlflow.exceptions import MlflowException

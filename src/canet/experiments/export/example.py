@@ -7,10 +7,11 @@ import pandas as pd
 from canet.data.tables.kinds import Boolean, Category, Column, Date, Quantity, Text, Time
 from canet.data.tables.times import written_times
 from canet.estimators.assessor import CoverageAssessor
+from canet.estimators.base import TableEstimator
 from canet.serving.answers import bound_columns
 
 
-def read_columns(model: Any) -> dict[str, Column]:
+def read_columns(model: TableEstimator[Any]) -> dict[str, Column]:
     """Those that a request must have, in the training table's order."""
     encoder = model.schema_.encoder
     columns = {column.name: column for column in model.source_.key_columns}
@@ -18,7 +19,7 @@ def read_columns(model: Any) -> dict[str, Column]:
     return {name: columns[name] for name in encoder.names if name in columns}
 
 
-def example_row(model: Any) -> pd.DataFrame:
+def example_row(model: TableEstimator[Any]) -> pd.DataFrame:
     """In the types that JSON has."""
     encoder, columns = model.schema_.encoder, read_columns(model)
     row = {name: _typical(column) for name, column in columns.items()}
@@ -26,7 +27,7 @@ def example_row(model: Any) -> pd.DataFrame:
     given = model.source_.example_cells()
     labels = given.drop(columns=[time], errors="ignore").astype(str)
     row |= {k: v.item() for k, v in labels.items() if isinstance(columns.get(k), Category)}
-    if time in given:
+    if time and time in given:
         row[time] = _written(model, given[time])
     elif time and encoder.rules.time_format and isinstance(columns[time], Date):
         row[time] = _written(model, pd.Series([pd.Timestamp(row[time])]))
@@ -36,7 +37,7 @@ def example_row(model: Any) -> pd.DataFrame:
     return pd.DataFrame([row])
 
 
-def _written(model: Any, times: pd.Series) -> Any:
+def _written(model: TableEstimator[Any], times: pd.Series) -> Any:
     (time,) = written_times(model.schema_.encoder, times).tolist()
     return time if isinstance(time, int | float) else str(time)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from canet import plugins
+from canet.estimators.base import TableEstimator
 from canet.forecasting.pretrained import Pretrained
 from canet.saving.format import RECORDS, TYPE_KEY, read_model
 from canet.saving.migrations import migrate
@@ -22,7 +23,7 @@ class Needs:
     pretrained: list[str]
 
     @classmethod
-    def of(cls, model: Any, folder: Path) -> Self:
+    def of(cls, model: TableEstimator[Any], folder: Path) -> Self:
         saved = migrate(*read_model(folder))
         called = set()
         for target in plugins.targets(saved["state"]):

@@ -9,6 +9,7 @@ from mlflow.types.schema import AnyType
 
 from canet.data.tables.kinds import Category, Column, Number
 from canet.estimators.assessor import CoverageAssessor
+from canet.estimators.base import TableEstimator
 from canet.experiments.export.example import may_be_whole, read_columns
 from canet.predictions.intervals import Intervals
 from canet.serving.answers import TOLERANCE, bound_columns
@@ -17,7 +18,7 @@ from canet.serving.answers import TOLERANCE, bound_columns
 _CODE = re.compile(r"[-+]?(0\d[\d.]*|\d*\.\d*0|[\d.]+e[-+]?\d+|\d{16,})|\+\d+")
 
 
-def signature(model: Any) -> Any:
+def signature(model: TableEstimator[Any]) -> Any:
     marked = bool(model.schema_.encoder.rules.missing)
     types = {name: _input_type(column, marked) for name, column in read_columns(model).items()}
     if isinstance(model, CoverageAssessor):

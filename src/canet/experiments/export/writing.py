@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from canet.errors import CaNetError, CaNetWarning
+from canet.estimators.base import TableEstimator
 from canet.experiments.export.code import gather_code
 from canet.experiments.export.contents import record_contents
 from canet.experiments.export.example import example_row
@@ -31,7 +32,7 @@ def require_mlflow() -> None:
         raise CaNetError("task=export needs the extra 'mlflow'; run pip install mlflow-skinny")
 
 
-def write_export(model: Any, saved: Path, output: Path) -> Exported:
+def write_export(model: TableEstimator[Any], saved: Path, output: Path) -> Exported:
     """``saved`` is the model's folder. Whatever that names is allowed when the export is loaded."""
     quieten_mlflow()
     import mlflow.pyfunc

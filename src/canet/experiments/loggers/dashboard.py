@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from canet.estimators.base import TableEstimator
 from canet.report.canvas import Drawing
 
 
@@ -47,7 +48,7 @@ class Dashboard:
     def log_epoch(self, stage: str, row: dict[str, float]) -> None:
         pass
 
-    def log_model(self, model: Any, saved: Path) -> None:
+    def log_model(self, model: TableEstimator[Any], saved: Path) -> None:
         """``saved`` holds the model, but only during the call."""
 
     def log_results(self, results: Results) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from canet.estimators.base import TableEstimator
 from canet.experiments.export.quiet import quieten_mlflow
 from canet.experiments.folder.locks import locked
 from canet.experiments.loggers.lightning import LightningDashboard
@@ -28,11 +29,18 @@ class MlflowDashboard(LightningDashboard):
         with TemporaryDirectory(ignore_cleanup_errors=True) as self._scratch, super().opened():
             yield
 
+    def _places(self) -> tuple[str, str | None]:
+        """The tracking URI, and where artifacts go if the user has named no server."""
+        if uri := self.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI"):
+            return uri, None
+        folder = self.label.folder
+        return f"sqlite:///{(folder / 'mlflow.db').as_posix()}", (folder / "mlflow").as_uri()
+
     def _make(self, run_id: str | None = None) -> Any:
         quieten_mlflow()
         from pytorch_lightning.loggers import MLFlowLogger
 
-        label, uri = self.label, self.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
+        label, (uri, artifacts) = self.label, self._places()
         tags = self.tags if isinstance(self.tags, dict) else dict.fromkeys(self.tags or [], "")
         tags = tags | {_ID_TAG: label.run_id} | ({"sweep": label.group} if label.group else {})
         # Jobs that start together would otherwise each create the database.
@@ -40,9 +48,9 @@ class MlflowDashboard(LightningDashboard):
             return MLFlowLogger(
                 self.experiment_name,
                 label.name or None,
-                uri or f"sqlite:///{(label.folder / 'mlflow.db').as_posix()}",
+                uri,
                 {str(key): str(value) for key, value in tags.items()},
-                artifact_location=None if uri else (label.folder / "mlflow").as_uri(),
+                artifact_location=artifacts,
                 run_id=run_id,
             )
 
@@ -50,10 +58,11 @@ class MlflowDashboard(LightningDashboard):
         from mlflow import MlflowClient
         from mlflow.exceptions import MlflowException
 
-        client = MlflowClient(self._logger._tracking_uri)
+        uri, artifacts = self._places()
+        client = MlflowClient(uri)
         if not (experiment := client.get_experiment_by_name(self.experiment_name)):
             with suppress(MlflowException):  # Another job was first.
-                client.create_experiment(self.experiment_name, self._logger._artifact_location)
+                client.create_experiment(self.experiment_name, artifacts)
             return
         wanted = f"tags.`{_ID_TAG}` = '{self.label.run_id}'"
         for run in client.search_runs([experiment.experiment_id], wanted, max_results=1):
@@ -62,7 +71,7 @@ class MlflowDashboard(LightningDashboard):
     def _log_figure(self, name: str, image: Any) -> None:
         self._logger.experiment.log_image(self._logger.run_id, image, f"figures/{name}.png")
 
-    def log_model(self, model: Any, saved: Path) -> None:
+    def log_model(self, model: TableEstimator[Any], saved: Path) -> None:
         from canet.experiments.export.writing import write_export
 
         export = Path(self._scratch, "model")

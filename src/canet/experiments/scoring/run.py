@@ -8,7 +8,7 @@ import pandas as pd
 from canet.data.sets.dataset import Dataset
 from canet.estimators.base import TableEstimator
 from canet.evaluation.evaluation import Metrics, TableEvaluation
-from canet.model.source import Findings
+from canet.model.findings import Findings
 
 
 @dataclass

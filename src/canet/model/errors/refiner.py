@@ -48,7 +48,7 @@ class Refinement:
     most_correction: float = MOST_CORRECTION
     surest: float = 1e-4
     least_growth: float = 1.005  # from one rung to the next, so that they nest
-    # Whether the coverage head's output is added to the log odds of a hit, or feeds a Correction.
+    # Whether the coverage head's output is added to the log odds of a hit, as in all fits now.
     head_adds_odds: bool = True
 
     def start(self, mixture: Mixture, bounds: Bounds, fitted: int) -> Start:

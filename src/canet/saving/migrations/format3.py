@@ -9,6 +9,8 @@ def from_format_3(content: Saved) -> Saved:
     if _is_default_model(content["state"]):
         state = dict(content["state"])
         history, strata = state.pop("history", None), state.pop("strata")
+        if correction := state.pop("correction", None):
+            state |= correction | {TYPE_KEY: "corrected model"}
         # Format 1 had no rule for the mean, and gave the blend's centre.
         centre = {TYPE_KEY: "mean rule", "density_share": 0.0, "offset": 0.0}
         saved["state"] = state | {"blend": _blend(state["blend"]), "mean": state["mean"] or centre}
