@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from canet import CaNetError
+from canet.data.inputs import Inputs
 from canet.model.calibration.ladder import Ladder, fit_ladder
 from canet.model.errors.density import Context
 from canet.predictions.conformal import conformal_quantile
@@ -110,7 +111,7 @@ def test_split_calibration_meets_its_guarantee_in_simulation():
     )
     assert width(other.predict_interval(NEW)) > width(model.predict_interval(NEW))
     stages, encoded = model.state_, model.schema_.encoder.transform(NEW)[0]
-    shapes = stages.distribution(encoded, range(len(stages.ladder.lambda1))).intervals
+    shapes = stages._distribution(Inputs(encoded), range(len(stages.ladder.lambda1))).intervals
     scores, coverages = shapes.scores(OUTCOMES.to_numpy(), Support()), []
     for draw in range(300):
         calibrating = np.random.default_rng(draw).permutation(4000) < 39

@@ -10,7 +10,7 @@ from samples import METHODS, ROOT, configured, covered, noisy_line, quick_regres
 
 import canet
 from canet import CaNetError
-from canet.data.schemes import scheme_of
+from canet.data.schemes import Rows, scheme_of
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
@@ -54,7 +54,8 @@ def finder(table, group=None, time=None):
         return scheme_of(len(rows), *keys)
 
     schema = Schema(encoder, True, "y", Scale.identity(), 1.0)
-    profile = Profile.fit(schema, table, np.arange(len(table)), scheme(table))
+    rows = Rows(np.empty((len(table), 0)), np.zeros(len(table)), scheme(table))
+    profile = Profile.fit(schema, table, np.arange(len(table)), rows)
     return lambda rows: {s.name: s.how for s in find_shifts(profile, encoder, rows, scheme(rows))}
 
 

@@ -112,7 +112,7 @@ def test_a_model_of_format_2_gives_the_answers_that_it_gave(name):
 def with_support(model, folder, **keys):
     """A copy of a saved model, whose record of the target's values has only these keys."""
     content, version = read_model(model)
-    assert version == 3
+    assert version == FORMAT_VERSION
     calibration = content["state"]["coverage"]["held_out"]["calibration"]
     calibration["support"] = {TYPE_KEY: "support"} | keys
     write_model(folder, content)

@@ -1,7 +1,6 @@
 """From a saved model's folder to its estimator."""
 
 import os
-import pkgutil
 from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +12,16 @@ from canet.estimators.base import ESTIMATORS
 from canet.forecasting import pretrained
 from canet.saving.format import read_model, with_records
 from canet.saving.migrations import migrate
+
+# Importing a kind's module registers its class and its records.
+_HOMES = {
+    "canet": "estimators.regressor",
+    "canet_paper": "estimators.paper",
+    "assessor": "estimators.assessor",
+} | {
+    name: f"baselines.{name}"
+    for name in ("cqr", "nnkcde", "qd_ens", "qrf", "split_conformal", "two_stage")
+}
 
 
 def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
@@ -42,12 +51,9 @@ def load_to_save(folder: Path) -> Any:
 def _restored(saved: dict[str, Any], folder: str | os.PathLike[str]) -> Any:
     if any(plugins.targets(saved["state"])):
         import_module("canet.training.backbones")
-    import_module("canet.estimators.regressor")  # the usual kind, which spares the search below
     import_module("canet.model.retired")
-    if saved["kind"] not in ESTIMATORS:
-        for package in map(import_module, ("canet.estimators", "canet.baselines")):
-            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-                import_module(module.name)
+    if home := _HOMES.get(saved["kind"]):
+        import_module(f"canet.{home}")
     if saved["kind"] not in ESTIMATORS:
         raise CaNetError(f"{folder} holds a {saved['kind']!r}; import the module that defines it")
     return ESTIMATORS[saved["kind"]].from_saved(with_records(saved, Path(folder)))
