@@ -13,6 +13,7 @@ import canet
 from canet.predictions.support import Support
 from canet.saving.format import (
     ARRAYS,
+    FORMAT_VERSION,
     MANIFEST,
     RECORDS,
     TYPE_KEY,
