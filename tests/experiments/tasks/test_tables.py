@@ -11,6 +11,7 @@ from samples import houses, noisy_line
 
 import canet
 from canet.data.tables import reading
+from canet.data.tables.writing import write_table
 
 ADDED = ["lower", "upper", "prediction", "coverage"]
 
@@ -176,3 +177,12 @@ def test_without_test_rows_there_is_no_verdict(canet_command):
     page = Path("run/report.html").read_text("utf-8")
     assert "There was no test" in shown and "There was no test" in page
     assert "agrees with" not in page and "held-out" not in page and "(Brier skill " not in page
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("new.csv", "=1+1"), ("new.parquet", "'=1+1"), ("new.xlsx", "'=1+1")]
+)
+def test_only_a_text_file_can_pass_a_formula_on(predict, name, expected):
+    write_table(Path(name), iter([houses(3).assign(note="=1+1")]), verbatim=True)
+    predict(f"input={name}", "output=out.csv")
+    assert as_text("out.csv")["note"].tolist() == [expected] * 3

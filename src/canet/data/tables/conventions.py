@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from canet.data.tables.formulas import escaped, unescaped_cells
 from canet.data.tables.rules import ColumnRules, fold
 from canet.data.tables.strings import TEXT
 from canet.errors import CaNetError, setting
@@ -33,14 +34,15 @@ class Conventions:
         self.rules = rules
         # Files with semicolons mostly come from places that write 1.234 for a thousand and more.
         self.semicolons = semicolons
-        self.markers = [*_MISSING, *(marker.strip().lower() for marker in rules.missing)]
+        markers = {*_MISSING, *(marker.strip().lower() for marker in rules.missing)}
+        self.markers = sorted(markers | set(map(escaped, markers)))
         self.trained = dict(trained or {})
         self.shown: dict[Any, Notation] = {}
         self.strays: Counter[str] = Counter()
 
     def text(self, cells: pd.Series) -> pd.Series:
         """Stripped text, with NaN for each marker of a missing value."""
-        text = cells.astype(TEXT).str.strip()
+        text = unescaped_cells(cells.astype(TEXT)).str.strip()
         return text.mask(text.str.lower().isin(self.markers))
 
     def number_text(self, cells: pd.Series) -> pd.Series:

@@ -62,6 +62,10 @@ class TableFile:
             raise CaNetError(f"data.encoding {self.encoding!r} is unknown; try cp1252") from None
         self._codec = "utf-8-sig" if utf8 else self.encoding
 
+    @property
+    def is_text(self) -> bool:
+        return self._suffix not in (*parquet.SUFFIXES, *workbook.SUFFIXES)
+
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
         try:

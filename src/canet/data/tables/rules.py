@@ -10,6 +10,7 @@ from typing import Any, Self
 import pandas as pd
 
 from canet import limits
+from canet.data.tables.formulas import unescaped
 from canet.errors import CaNetError, listed, require_choice, require_number, setting, suggestion
 from canet.saving.format import record
 
@@ -27,7 +28,7 @@ def group_or_time() -> str:
 
 def fold(text: str) -> str:
     """The form in which names and categories are compared: no letter case, no stray spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", unescaped(text)).casefold().split())
 
 
 def match_column(name: str, columns: Iterable[str]) -> str | None:

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 import pyarrow as pa
 
+from canet.data.tables.formulas import as_inert
 from canet.data.tables.parquet import as_stored
 from canet.errors import CaNetError
 from canet.saving.files import replacing
@@ -44,11 +45,13 @@ def holds_plain_text(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
 
 
-def write_table(path: Path, chunks: Iterator[Rows]) -> None:
-    """``path`` appears only once it is whole."""
+def write_table(path: Path, chunks: Iterator[Rows], verbatim: bool = False) -> None:
+    """``path`` appears only once it is whole. Unless ``verbatim``, no text becomes a formula."""
     writers = {".csv": _text, ".tsv": _text, ".parquet": _parquet, ".xlsx": _workbook}
     if path.suffix.lower() not in writers or path.is_dir():
         raise CaNetError(f"output must be a file that ends in {', '.join(writers)}, not {path}")
+    if holds_plain_text(path) and not verbatim:
+        chunks = (as_inert(_as_frame(chunk)) for chunk in chunks)
     try:
         with replacing(path.resolve()) as scratch:
             writers[path.suffix.lower()](scratch, chunks)

@@ -11,12 +11,11 @@ from canet.data.sets.table import open_table
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import fold, match_column
 from canet.data.tables.times import as_written
-from canet.data.tables.writing import Rows, holds_plain_text, with_columns, write_table
+from canet.data.tables.writing import Rows, with_columns, write_table
 from canet.errors import CaNetError
 from canet.estimators.assessor import CoverageAssessor
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.evaluation import Metrics
-from canet.experiments.folder.results import as_inert
 from canet.experiments.outcomes import read_features
 from canet.experiments.predicting.answers import Answers, Chunk, CoverageAnswers, IntervalAnswers
 from canet.experiments.predicting.known import KnownOutcomes
@@ -86,9 +85,9 @@ def predict_file(
             table, said = totals.table(answers.level, Novelty())  # Unusual rows are counted above.
             result.totals = len(table)
             notes.update(said)
-            yield _as_text(table, output)
+            yield table
 
-    write_table(output, chunks())
+    write_table(output, chunks(), verbatim=file.is_text and not totals)
     scored, result.metrics, result.verdict = known.judged(request, name)
     if result.metrics:
         write_json(run_folder / "metrics.json", result.metrics)
@@ -123,12 +122,8 @@ def predict_future(
         table, result.warnings = totals.table(answers.level, novelty)
         result.totals = len(table)
     result.warnings += novelty.messages()
-    write_table(output, iter([_as_text(table, output)]))
+    write_table(output, iter([table]))
     return result
-
-
-def _as_text(table: pd.DataFrame, output: Path) -> pd.DataFrame:
-    return as_inert(table) if holds_plain_text(output) else table
 
 
 def _refuse_overwriting(output: Path, source: Path | None, model_folder: Path) -> None:
