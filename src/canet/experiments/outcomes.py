@@ -11,6 +11,7 @@ import pandas as pd
 from canet.data.sets.dataset import Dataset
 from canet.data.sets.table import open_table
 from canet.data.tables.cells import CellReader
+from canet.data.tables.markers import refuse_markers
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import checked_weights
 from canet.data.tables.rules import find_column, match_column
@@ -104,6 +105,7 @@ def with_outcomes(
 ) -> tuple[Dataset, list[str]]:
     """As test rows, numbered by the index of ``y``; and any warnings."""
     schema, rules, weight = model.schema_, model.schema_.encoder.rules, None
+    refuse_markers(y.to_numpy(float), reader.rules, schema.scale)
     # The model does not read its units, its weights or a dropped column, but the scores do.
     for column in schema.encoder.left_out:
         if given := match_column(column, table):

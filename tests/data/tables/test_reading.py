@@ -1,13 +1,11 @@
 """Each way of saving one table gives the clean file's numbers, or a message with the cause."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 from samples import houses
 
-from canet import CaNetError, CaNetWarning, limits
+from canet import CaNetError, limits
 from canet.data.sets.table import load_table
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
@@ -148,13 +146,6 @@ def test_markers_of_missing_values(saved):
     data = load_table(saved(with_cell("area", "unknown")), "price", missing=["unknown"])
     assert data.features["area"].isna().tolist() == [row == 4 for row in range(40)]
     assert load_table(saved(with_cell("town", "None")), "price").features["town"][4] == "None"
-
-
-def test_a_likely_sentinel_is_pointed_out(saved):
-    path = saved(TABLE.assign(price=TABLE["price"].mask(TABLE.index < 4, -200)).to_csv(index=False))
-    with pytest.warns(CaNetWarning, match=re.escape("data.missing=[-200]")):
-        load_table(path, "price")
-    assert len(load_table(path, "price", missing=[-200]).target) == 36
 
 
 def test_a_table_past_a_limit_is_refused(saved, monkeypatch):

@@ -13,7 +13,6 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables import totals
 from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import read_bounds
-from canet.data.tables.kinds.number import warn_of_sentinel
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import read_scheme, weights
 from canet.data.tables.rules import ColumnRules, find_column
@@ -151,7 +150,6 @@ def _load(
         raise CaNetError(f"every row of {name} has {lacking}")
     typed = typed[usable] if not usable.all() else typed
     y, *limits = (typed.pop(column) for column in outcomes)
-    warn_of_sentinel(y)
     numbers = [column for column, kind in forced.items() if kind == "number" and column in typed]
     columns = asdict(replace(rules, numbers=numbers, notations=notations))
     rows = np.arange(len(y))

@@ -13,6 +13,7 @@ import pandas as pd
 from canet import limits
 from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import KINDS, Category, Column, Date, Number, Quantity, Text
+from canet.data.tables.markers import find_markers
 from canet.data.tables.novelty import WAYS, Novelty
 from canet.data.tables.rules import ColumnRules, find_column, match_column
 from canet.data.tables.scaling import Scale
@@ -57,6 +58,10 @@ class Encoder:
         for name, values in parsed.items():
             kind, leads = KINDS[kinds[name]], not columns and len(kinds) > 1
             notation = reader.notation(name) | rules.notations.get(name, {})
+            if kind is Number and name not in unbounded:
+                # Blanks have an input of their own, so one real pile loses nothing by this.
+                for marker in find_markers(values.to_numpy(), rules)[:1]:
+                    values, notation = values.mask(values == marker), notation | {"marker": marker}
             if values.isna().all():
                 left_out[name] = "empty"
             elif name in unbounded and issubclass(kind, Quantity):
@@ -195,7 +200,8 @@ class Encoder:
         known = self.rules.notations | {column.name: column.notation for column in self.columns}
         trained = {match_column(name, names) or name: notation for name, notation in known.items()}
         missing, numbers = self.rules.missing + given.missing, self.rules.numbers + given.numbers
-        rules = replace(given, missing=missing, numbers=numbers, time=self.rules.time)
+        real = self.rules.real + given.real
+        rules = replace(given, missing=missing, numbers=numbers, real=real, time=self.rules.time)
         return CellReader(rules, semicolons, trained)
 
     def parse(self, table: pd.DataFrame) -> list[pd.Series]:

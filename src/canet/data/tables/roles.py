@@ -11,6 +11,7 @@ from canet.data.tables.cells import CellReader
 from canet.data.tables.copies import find_copies, telling_columns
 from canet.data.tables.kinds import KINDS, Category, Quantity
 from canet.data.tables.kinds.category import factorize
+from canet.data.tables.markers import refuse_markers
 from canet.data.tables.rules import ColumnRules, fold, group_or_time
 from canet.errors import CaNetError, setting
 
@@ -18,8 +19,12 @@ from canet.errors import CaNetError, setting
 def read_scheme(
     table: pd.DataFrame, y: np.ndarray, rules: ColumnRules, groups: Any = None
 ) -> Scheme:
-    """By each row's unit or its time. Without either, a row stays with its copies."""
+    """By each row's unit or its time. Without either, a row stays with its copies.
+
+    It first refuses what no way of holding rows out would reveal.
+    """
     roles = rules.roles(table.columns)
+    refuse_markers(y, rules)
     if groups is not None:
         if roles.keys() & {"group", "time"}:
             both = 'give groups or columns={"group": ...}, not both'

@@ -1,6 +1,7 @@
 """What a user can say about a table's columns, and how names are matched."""
 
 import itertools
+import math
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
@@ -76,6 +77,7 @@ class ColumnRules:
     weight: str | None = None  # the column of row weights
     forecast: str | None = None  # the column that holds another model's prediction
     texts: list[str] = field(default_factory=list)
+    real: list[float] = field(default_factory=list)  # far piles that are no markers
 
     @classmethod
     def parse(cls, given: Mapping[str, Any] | None) -> Self:
@@ -105,6 +107,11 @@ class ColumnRules:
                 if isinstance(value, Iterable) and not isinstance(value, str):
                     raise CaNetError(f"{setting(f'data.{key}')} names one column, not {value!r}")
                 rules[key] = str(value)
+            elif key == "real":
+                given_numbers = list(value) if pd.api.types.is_list_like(value) else [value]
+                for number in given_numbers:
+                    require_number(setting("data.real"), number, -math.inf)
+                rules[key] = list(map(float, given_numbers))
             elif key != "notations":
                 several = isinstance(value, Iterable) and not isinstance(value, str)
                 rules[key] = [str(item) for item in (value if several else [value])]

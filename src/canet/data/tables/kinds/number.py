@@ -69,7 +69,10 @@ class Number(Quantity):
             values = cells.to_numpy(float, na_value=np.nan)
         else:
             values = _parse_text(cells, conventions)
-        if markers := conventions.rules.missing_numbers:
+        markers = conventions.rules.missing_numbers
+        if marker := conventions.remembered(cells, "marker"):
+            markers = [*markers, marker]
+        if markers:
             values = np.where(np.isin(values, markers), np.nan, values)
         if (unusable := np.abs(values) > 1e150).any():
             unmarked = unusable & conventions.text(cells).notna()
@@ -91,7 +94,6 @@ class Number(Quantity):
 
     @classmethod
     def learn(cls, values: pd.Series, notation: Notation) -> Self:
-        warn_of_sentinel(values.dropna())
         if _DATE_NAME.search(str(values.name)) and values.dropna().between(*_SERIALS).all():
             warnings.warn(
                 f"column {values.name!r} is read as numbers, but may be a spreadsheet's dates; if "
@@ -100,6 +102,11 @@ class Number(Quantity):
                 stacklevel=2,
             )
         return super().learn(values, notation)
+
+    def describe(self) -> str:
+        if marker := self.notation.get("marker"):
+            return super().describe().replace("missing values", f"{marker:g} read as missing")
+        return super().describe()
 
 
 def _is_numeric(cells: pd.Series) -> bool:
@@ -227,27 +234,3 @@ def _counted_as_missing(cells: pd.Series, stray: pd.Series, conventions: Convent
 def _as_floats(text: pd.Series) -> np.ndarray:
     values: np.ndarray = pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
     return values
-
-
-def warn_of_sentinel(numbers: pd.Series) -> None:
-    """Point out a repeated extreme such as -200 or 9999, which often stands for "missing"."""
-    low, high = numbers.min(), numbers.max()
-    alone_below_zero = (
-        low <= -9
-        and low % 1 == 0
-        and not numbers.between(low, -50 if low < -99 else 0, "neither").any()
-    )
-    nines = (
-        high in (999, 9999, 99999, 999999) and not numbers.between(high / 2, high, "neither").any()
-    )
-    suspects = [low] if alone_below_zero else []
-    if nines:
-        suspects.append(high)
-    for value in suspects:
-        if (numbers == value).sum() >= 3 and numbers.nunique() > 10:
-            warnings.warn(
-                f"{value:.0f} stands far from the other values of a column and is read as a "
-                f"number; if it means 'missing', set {setting('data.missing', [round(value)])}",
-                CaNetWarning,
-                stacklevel=2,
-            )
