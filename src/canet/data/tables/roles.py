@@ -13,6 +13,7 @@ from canet.data.tables.kinds import KINDS, Category, Quantity
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.markers import refuse_markers
 from canet.data.tables.rules import ColumnRules, fold, group_or_time
+from canet.data.tables.sorting import refuse_numbering
 from canet.errors import CaNetError, setting
 
 
@@ -25,6 +26,7 @@ def read_scheme(
     """
     roles = rules.roles(table.columns)
     refuse_markers(y, rules)
+    refuse_numbering(table, y, rules)
     if groups is not None:
         if roles.keys() & {"group", "time"}:
             both = 'give groups or columns={"group": ...}, not both'
