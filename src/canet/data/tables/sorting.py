@@ -32,8 +32,8 @@ def refuse_numbering(table: pd.DataFrame, y: np.ndarray, rules: ColumnRules) -> 
         if not timely and _only_ranks(values.to_numpy(), y):
             raise CaNetError(
                 f"column {name!r} follows the order of the target exactly, as the row numbers of a "
-                f"sorted table do, which say nothing of new rows; set {setting('data.drop', [name])}"
-                f", or {setting('data.numbers', [name])} if it is a real feature"
+                f"sorted table do; set {setting('data.drop', [name])}, or "
+                f"{setting('data.numbers', [name])} if it is a real feature"
             )
 
 
