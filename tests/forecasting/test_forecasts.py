@@ -223,3 +223,11 @@ def test_shapes_groups_and_weights_work_and_the_answers_agree(shape):
     upper = model.predict_interval(rows, side="upper")["upper"]
     np.testing.assert_array_equal(model.predict_quantiles(rows, 0.9)["q0.9"], upper)
     np.testing.assert_allclose(model.predict_probability(rows, upper), 0.1, atol=1e-3)
+
+
+def test_a_total_counts_no_series_and_period_twice(model):
+    rows = model.future_rows()
+    again = pd.concat([rows, rows[3:4]])
+    assert len(model.predict_interval(again)) == len(again)
+    with pytest.raises(CaNetError, match="there are two rows for"):
+        model.predict_totals(again)

@@ -114,15 +114,19 @@ class History:
         time = self.clock.times(column, places.periods[[row]]).iloc[0]
         return ", ".join([*named, f"{self.time}={column.spell(time)}"])
 
-    def extended(self, table: pd.DataFrame, y: np.ndarray, encoder: Encoder) -> Self:
-        """With these outcomes, which replace any that it has for the same periods."""
-        series, periods, labels = places = self.places(table, encoder)
-        if (again := pd.DataFrame({"series": series, "period": periods}).duplicated()).any():
+    def refuse_repeats(self, places: Places, encoder: Encoder) -> None:
+        again = pd.DataFrame({"series": places.series, "period": places.periods}).duplicated()
+        if again.any():
             place = self.describe_place(places, int(again.argmax()), encoder)
             raise CaNetError(
                 f"there are two rows for {place}; name every column that tells series apart in "
                 f"{setting('data.series')}, or sum such rows"
             )
+
+    def extended(self, table: pd.DataFrame, y: np.ndarray, encoder: Encoder) -> Self:
+        """With these outcomes, which replace any that it has for the same periods."""
+        series, periods, labels = places = self.places(table, encoder)
+        self.refuse_repeats(places, encoder)
         known, kept = self.values.shape[1:]
         ends = np.append(self.ends, np.full(len(labels), periods.min()))
         np.maximum.at(ends, series, periods)

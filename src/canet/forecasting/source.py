@@ -105,7 +105,8 @@ class SeriesSource(Source):
         ]
 
     def ties(self, table: pd.DataFrame, inputs: Inputs, groups: Any = None) -> Ties:
-        series, periods, new = self.history.places(table, self.encoder)
+        series, periods, new = places = self.history.places(table, self.encoder)
+        self.history.refuse_repeats(places, self.encoder)
         steps = periods - self.history.origins(series) - 1
         labels = label_numbers(self.history.labels + new)[series]
         return Ties(inputs.features, series, steps, labels)
