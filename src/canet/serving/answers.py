@@ -1,11 +1,14 @@
 """What an exported model answers to a request."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from canet.data.tables.inputs import read_bounds
+from canet.data.tables.kinds import Category
+from canet.data.tables.rules import fold
 from canet.errors import CaNetError
 from canet.estimators.assessor import CoverageAssessor
 from canet.estimators.base import TableEstimator
@@ -31,7 +34,7 @@ def answer(
 ) -> pd.DataFrame:
     """The same columns whatever is asked, since Spark fixes them before it sees a row."""
     _require_single_values(rows)
-    features = rows.reindex(columns=model.schema_.encoder.names)
+    features = _with_none_restored(model, rows.reindex(columns=model.schema_.encoder.names))
     if isinstance(model, CoverageAssessor):
         return pd.DataFrame({"coverage": _coverage(model, rows, features)}, rows.index)
     distance = rows.get(within, within)
@@ -49,6 +52,23 @@ def _require_single_values(rows: pd.DataFrame) -> None:
     for name, cells in rows.items():
         if cells.dtype == object and {dict, list, np.ndarray} & set(map(type, cells)):
             raise CaNetError(f"column {name!r} holds a list or an object; send one value per cell")
+
+
+def _with_none_restored(model: TableEstimator[Any], features: pd.DataFrame) -> pd.DataFrame:
+    """MLflow reads a CSV's ``None`` as NaN, whatever the signature says, and a blank too."""
+    for column in (*model.schema_.encoder.columns, *model.source_.key_columns):
+        if not isinstance(column, Category) or not features[column.name].hasnans:
+            continue
+        cells, labels = features[column.name].astype(object), set(map(fold, column.categories))
+        lost = [isinstance(cell, float) and math.isnan(cell) for cell in cells]
+        if "none" in labels and any(lost):
+            if "" in labels:
+                raise CaNetError(
+                    f"MLflow reads 'None' and a blank alike, and column {column.name!r} had both "
+                    "in training; send 'none' for the category, and '?' for a blank"
+                )
+            features[column.name] = cells.mask(np.array(lost), "None")
+    return features
 
 
 def _coverage(assessor: CoverageAssessor, rows: pd.DataFrame, features: pd.DataFrame) -> np.ndarray:
