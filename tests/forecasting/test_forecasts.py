@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from samples import configured, covered, quick_regressor, width
 from scipy.stats import norm
@@ -14,6 +15,7 @@ import canet
 from canet import CaNetError, CaNetWarning
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
+from canet.data.tables.times import written_times
 from canet.estimators.sources import source_of
 from canet.forecasting.history import History
 from canet.model.blend import fit_blend
@@ -231,3 +233,29 @@ def test_a_total_counts_no_series_and_period_twice(model):
     assert len(model.predict_interval(again)) == len(again)
     with pytest.raises(CaNetError, match="there are two rows for"):
         model.predict_totals(again)
+
+
+def coming(times, **rules):
+    table, rules = pd.DataFrame({"t": times}), ColumnRules(time="t", horizon=3, **rules)
+    encoder = Encoder.fit(table, rules)
+    history = History.fit(table, np.arange(len(table)) * 1.0, encoder)
+    return written_times(encoder, history.future_rows(encoder)["t"]).tolist()
+
+
+@pytest.mark.parametrize("form", [None, "%Y-W%V", "%G-W%V"])
+def test_weeks_across_a_new_year_are_written_with_iso_years(form):
+    weeks = [f"2024-W{week}" for week in range(30, 52)]
+    assert coming(weeks, time_format=form) == ["2024-W52", "2025-W01", "2025-W02"]
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        lambda days: days.astype(pd.ArrowDtype(pa.timestamp("us", "Europe/Berlin"))),
+        lambda days: days.dt.tz_convert("dateutil/Europe/Berlin"),
+        lambda days: days.astype(object),
+    ],
+)
+def test_a_named_zone_is_kept_across_a_change_of_the_clocks(held):
+    days = pd.Series(pd.date_range("2024-03-10", "2024-03-30", tz="Europe/Berlin"))
+    assert str(coming(held(days))[1]) == "2024-04-01 00:00:00+02:00"

@@ -6,6 +6,7 @@ import pandas as pd
 
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Date
+from canet.data.tables.kinds.periods import with_iso_year
 
 
 def as_written(encoder: Encoder, rows: pd.DataFrame) -> pd.DataFrame:
@@ -32,6 +33,7 @@ def written_times(encoder: Encoder, times: pd.Series) -> pd.Series:
     if not encoder.rules.time_format:  # In a format that was found, a space is any separator.
         form = re.sub(r"(?<!%)\b([qwm]) (?=%[qVm])", lambda letter: letter[1].upper(), form)
         form = form.replace("%q q", "%qQ").replace(" ", "-")
+    form = with_iso_year(form)
     spelt = {
         time: time.strftime(form.replace("%q", str(time.quarter)))
         for time in times.dropna().unique()

@@ -1,11 +1,13 @@
 """Columns of dates, with or without a time of day and a zone."""
 
 import datetime
+import zoneinfo
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from canet.data.tables.conventions import Conventions, Notation, refuse, refuse_strays
 from canet.data.tables.kinds import periods
@@ -83,6 +85,7 @@ class Date(Quantity):
     @staticmethod
     def parse(cells: pd.Series, conventions: Conventions) -> pd.Series:
         """Timestamps. A period is its start."""
+        cells = cells.infer_objects()  # As text, timestamps would lose the name of their zone.
         if isinstance(cells.dtype, pd.PeriodDtype):
             cells = cells.dt.start_time
         if Date.has_type(cells):
@@ -130,7 +133,7 @@ class Date(Quantity):
     @classmethod
     def learn(cls, values: pd.Series, notation: Notation) -> Self:
         present = values.dropna()
-        zone = getattr(getattr(present.dtype, "tz", None), "key", None)
+        zone = _zone_name(present)
         latest_first = _offsets(present)[np.argsort(-cls.numbers(present)[0], kind="stable")]
         offsets = pd.unique(latest_first)[::-1].tolist() if latest_first.any() and not zone else []
         blanks, name = len(present) < len(values), str(values.name)
@@ -168,6 +171,16 @@ class Date(Quantity):
     @staticmethod
     def spell(value: Any) -> str:
         return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+
+
+def _zone_name(values: pd.Series) -> str | None:
+    """Arrow names the zones of zoneinfo, pytz and dateutil alike. An offset has no name."""
+    if not (zone := getattr(values.dtype, "tz", None)) or zone.utcoffset(None) is not None:
+        return None
+    try:
+        return str(zoneinfo.ZoneInfo(pa.timestamp("s", zone).tz))
+    except (pa.ArrowException, KeyError, TypeError, ValueError):  # such as the machine's own zone
+        return None
 
 
 def _in_utc(values: pd.Series) -> pd.Series:

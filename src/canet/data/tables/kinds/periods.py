@@ -53,6 +53,11 @@ def check_format(form: str) -> None:
         ) from None
 
 
+def with_iso_year(form: str) -> str:
+    """The year beside an ISO week is the week's own, which may differ from its Monday's."""
+    return form.replace("%Y", "%G") if "%V" in form else form
+
+
 def read(text: pd.Series, form: str) -> pd.Series:
     """The start of each period, as a time in UTC, or NaT where a cell is not written so."""
     codes, spellings = pd.factorize(text)
@@ -180,8 +185,7 @@ def _strptime(text: pd.Series, form: str) -> pd.Series:
             own = _strptime(text + f"|{3 * quarter - 2}", form.replace("%q", str(quarter)) + "|%m")
             starts = starts.fillna(own)
         return starts
-    if "%V" in form:
-        form = form.replace("%Y", "%G")
+    form = with_iso_year(form)
     if re.search("%[VUW]", form) and not re.search("%[uwaA]", form):
         text, form = text + ("|0" if "%U" in form else "|1"), form + "|%w"
     return pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.as_unit("us")
