@@ -213,3 +213,22 @@ def test_a_forecast_without_it_imports_no_torch(tmp_path):
         "assert not {'torch', 'chronos', 'transformers', 'huggingface_hub'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "model"], check=True)
+
+
+@pytest.mark.slow
+def test_a_chronos_3_forecast_does_not_depend_on_its_batch(monkeypatch):
+    from chronos.chronos3 import Chronos3Config, Chronos3Model, Chronos3Pipeline
+
+    patches = dict.fromkeys(("input_patch_size", "input_patch_stride", "output_patch_size"), 16)
+    settings = patches | {"context_length": 256, "quantiles": [n / 10 for n in range(1, 10)]}
+    sizes = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2}
+    torch.manual_seed(0)
+    network = Chronos3Model(Chronos3Config(**sizes, chronos_config=settings)).eval()
+    for weights in network.parameters():
+        torch.nn.init.normal_(weights, std=0.2)
+    monkeypatch.setattr(pretrained, "_pipeline", lambda *_: Chronos3Pipeline(network))
+    model = Pretrained("random weights", "", 32, 32)
+    contexts = np.random.default_rng(0).normal(size=(5, 1, 32)).cumsum(2)
+    together, alone = model._quantiles(contexts, 4), model._quantiles(contexts[:1], 4)
+    assert np.isfinite(together).all() and np.ptp(alone) > 0.01
+    np.testing.assert_allclose(together[:1], alone, atol=1e-4)

@@ -156,6 +156,7 @@ class Pretrained:
         self, pipeline: Any, contexts: np.ndarray, length: int, levels: list[float]
     ) -> np.ndarray:
         import torch
+        from chronos import Chronos3Pipeline
 
         given: list[Any] = [
             {"target": target, "past_covariates": {str(at): each for at, each in enumerate(past)}}
@@ -163,9 +164,11 @@ class Pretrained:
             else torch.tensor(target)
             for target, *past in contexts
         ]
+        # Otherwise a backtest would read the outcomes that later origins in its batch know.
+        alone = {"cross_learning": False} if isinstance(pipeline, Chronos3Pipeline) else {}
         # Its data loader draws a seed, which would move the caller's generator.
         with _quiet(), torch.random.fork_rng(devices=[]):
-            found = pipeline.predict_quantiles(given, length, quantile_levels=levels)[0]
+            found = pipeline.predict_quantiles(given, length, quantile_levels=levels, **alone)[0]
         return np.stack([each.float().numpy().reshape(length, len(levels)) for each in found])
 
 
