@@ -103,7 +103,7 @@ def test_predict_is_the_mean_even_outside_a_narrow_interval():
     mean, narrow = on_costs().predict(features), on_costs().predict_interval(features, 0.5)
     assert mean.sum() == pytest.approx(np.sum(0.6 * np.exp(2 * features[:, 0] + 0.5)), rel=0.1)
     assert (mean > narrow["upper"]).any()
-    np.testing.assert_allclose(narrow["prediction"], mean.clip(narrow["lower"], narrow["upper"]))
+    np.testing.assert_allclose(narrow["prediction"], mean)
 
 
 def test_crps_of_a_normal_distribution_is_its_closed_form():

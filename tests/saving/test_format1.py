@@ -29,6 +29,11 @@ def test_a_default_model_predicts_the_same(name, saved_again, tmp_path):
         "at_other_level": model.predict_interval(rows, level=expected["other_level"]),
     }
     for level, intervals in found.items():
+        np.testing.assert_allclose(intervals["prediction"], model.predict(rows))
+        # That release moved the mean into the interval.
+        intervals["prediction"] = intervals["prediction"].clip(
+            intervals["lower"], intervals["upper"]
+        )
         for column in ("lower", "upper", "prediction", "coverage"):
             tolerance = 1e-4 * (1 if column == "coverage" else expected["target_sd"])
             np.testing.assert_allclose(

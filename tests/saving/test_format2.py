@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+from released import clipped_as_released
 from samples import ROOT, SHORT_PAPER, every_answer, houses
 
 import canet
@@ -38,6 +39,7 @@ def test_a_model_gives_every_answer_that_it_gave(name, saved_again, tmp_path):
         model = canet.load(tmp_path)
     found = every_answer(model, pd.read_csv(SECOND / "rows.csv")).dropna(axis=1, how="all")
     expected = EXPECTED.loc[name].dropna(axis=1, how="all").rename_axis(None)
+    found = clipped_as_released(found, expected)
     pd.testing.assert_frame_equal(found, expected, check_like=True, check_dtype=False, rtol=1e-5)
 
 

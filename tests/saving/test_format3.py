@@ -4,6 +4,7 @@ import runpy
 
 import pandas as pd
 import pytest
+from released import clipped_as_released
 from samples import ROOT
 
 import canet
@@ -24,5 +25,10 @@ def test_a_model_gives_every_answer_that_it_gave_also_when_saved_again(name, tmp
     for model in (released, canet.load(tmp_path)):
         found = answers(model, pd.read_csv(FOLDER / "rows.csv"))
         pd.testing.assert_frame_equal(
-            found, expected, check_like=True, check_dtype=False, rtol=1e-5, atol=1e-6
+            clipped_as_released(found, expected),
+            expected,
+            check_like=True,
+            check_dtype=False,
+            rtol=1e-5,
+            atol=1e-6,
         )

@@ -106,7 +106,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         prediction: np.ndarray | None = None,
     ) -> Intervals:
         """Standardised values in the target's units. The prediction defaults to the midpoint."""
-        prediction = (lower + upper) / 2 if prediction is None else prediction.clip(lower, upper)
+        prediction = (lower + upper) / 2 if prediction is None else prediction
         coverage = np.full(len(lower), np.nan) if coverage is None else coverage.astype(float)
         restore = self.schema_.scale.restore
         return Intervals(restore(lower), restore(upper), restore(prediction), coverage)

@@ -86,7 +86,7 @@ class CoverageEstimate:
     """It keeps the out-of-fold rows, to recalibrate on them for any level and side."""
 
     held_out: Distribution
-    y: np.ndarray
+    y: np.ndarray  # stand-ins, once the fit is over
     weight: np.ndarray | None  # what each row counts as evidence
     recalibration: Recalibration | None = None  # of the fitted level, so that loading is quick
     _known: dict[tuple[float, str], Recalibration] = field(default_factory=dict, init=False)
@@ -100,7 +100,7 @@ class CoverageEstimate:
         mass = distribution.mixture.mass(lower, upper, distribution.support)
         coverage = self.recalibration_at(level, side).apply(mass, _head(distribution, side))
         coverage = distribution.doubted(coverage, lower, upper)
-        fitted = Intervals(lower, upper, distribution.mean.clip(lower, upper), coverage)
+        fitted = Intervals(lower, upper, distribution.mean, coverage)
         return distribution.adapted(fitted, level, side)
 
     def adapted(self, fitted: Distribution, adaptation: Adaptation | None) -> Distribution:
