@@ -38,7 +38,7 @@ def canet_model(
             "deciles": model.predict_quantiles(new, [0.1, 0.5, 0.9]).to_numpy(),
             "upper_only": model.predict_interval(new, side="upper")["upper"],
             "lower_only": model.predict_interval(new, side="lower")["lower"],
-            "total": model.state_.coverage.held_out.mean.sum() / model.state_.coverage.y.sum(),
+            "total": model.validation_["prediction"].sum() / model.validation_["y"].sum(),
         },
     )
     if name == "balanced":

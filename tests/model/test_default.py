@@ -106,8 +106,8 @@ def test_split_calibration_meets_its_guarantee_in_simulation():
     # Calibration rows shape nothing else, so fresh ones can be drawn without a new fit.
     other = clone(model).fit(features, y.mask(aside, 2 * y))
     assert np.array_equal(
-        other.state_.coverage.held_out.intervals.above,
-        model.state_.coverage.held_out.intervals.above,
+        other.exact_state_.coverage.held_out.intervals.above,
+        model.exact_state_.coverage.held_out.intervals.above,
     )
     assert width(other.predict_interval(NEW)) > width(model.predict_interval(NEW))
     stages, encoded = model.state_, model.schema_.encoder.transform(NEW)[0]

@@ -20,14 +20,16 @@ from canet.training.network import Network
 @dataclass(frozen=True)
 class CalibratedNetwork:
     network: Network
-    errors: np.ndarray  # absolute, standardised, on the calibration rows
+    errors: np.ndarray  # absolute, standardised, sorted, of the calibration rows
     units: int  # from which those rows come
     weight: np.ndarray | None = None
 
     @classmethod
     def on(cls, rows: Rows, network: Network, errors: np.ndarray) -> Self:
         weight = rows.scheme.calibration_weights(rows.weight)
-        return cls(network, errors, rows.scheme.effective_units(weight), weight)
+        order = np.argsort(errors)  # It then says nothing of the table.
+        units = rows.scheme.effective_units(weight)
+        return cls(network, errors[order], units, None if weight is None else weight[order])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

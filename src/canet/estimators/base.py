@@ -238,9 +238,6 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             settings["columns"] = {key: rules[key] for key in self.columns}
         return settings
 
-    def _saved_validation(self) -> pd.DataFrame | None:
-        return getattr(self, "validation_", None)
-
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model as JSON and safetensors, for ``canet.load``.
 
@@ -250,9 +247,6 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         check_is_fitted(self)
         content = {"kind": self.kind, "settings": self._saved_settings(), "source": self.source_}
         content |= {name: getattr(self, f"{name}_") for name in _KEPT_BESIDE_THE_STATE}
-        if (table := self._saved_validation()) is not None:
-            columns = table.reset_index(names="row").items()
-            content["validation"] = {name: values.to_numpy() for name, values in columns}
         write_model(Path(folder), content | {"state": self.state_})
 
     @classmethod
@@ -263,7 +257,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         estimator._keep(content["source"], state)
         for name in content.keys() & _KEPT_BESIDE_THE_STATE:
             setattr(estimator, f"{name}_", content[name])
-        if "validation" in content:
+        if "validation" in content:  # Formats 1 to 3 held these rows.
             table = pd.DataFrame(content["validation"])
             estimator.validation_ = table.set_index("row").rename_axis(None)
         return estimator

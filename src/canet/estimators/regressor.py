@@ -168,13 +168,13 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         )
         plan = Plan(self.level, self.shape, self._lambdas(), support, learners, steps)
         model = fit_default(source, examples, plan, training)
-        model = replace(model, rows=rows.position[seen[model.rows]])
         model = model.calibrated_on(rows.take(aside)) if len(aside) else model
         if strata and (message := strata.too_small(model.calibration)):
             warnings.warn(message, CaNetWarning, stacklevel=3)
         own = examples.rows
         drawn = own.take(draw(own.weights * own.scheme.stands_for_new()))
-        return Fit(source.trimmed(), model, model.inputs_of(drawn))
+        self.exact_state_ = replace(model, rows=rows.position[seen[model.rows]])
+        return Fit(source.trimmed(), model.without_rows(), model.inputs_of(drawn))
 
     def read(self, table: pd.DataFrame, novelty: Novelty | None = None) -> Inputs:
         inputs, encoder = super().read(table, novelty), self.schema_.encoder
@@ -188,7 +188,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         """Intervals for training rows, each made without that row's outcome.
 
         It is a DataFrame with ``y`` and the columns of ``predict_interval``, indexed by position in
-        the training table. A loaded model has it too.
+        the training table. It is not saved.
         """
         return self.out_of_fold()
 
@@ -198,10 +198,16 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
     def out_of_fold(self, within: Any = None, accept: float | None = None) -> pd.DataFrame:
         """As ``validation_``, at a fixed tolerance or with the accepted rows marked."""
         model, tolerance = self.state_, None if within is None else Tolerance.fixed(within)
-        level, estimate = model.calibration.level, model.coverage
-        choice = Choice(estimate, model.trial, None, level, "both", tolerance, accept)
-        columns = {"y": estimate.y} | choice.columns(estimate.held_out)
-        return self.source_.once_each(pd.DataFrame(columns, index=model.rows))
+        exact: DefaultModel = getattr(self, "exact_state_", model)  # Only a fit leaves one.
+        if exact.rows is None:
+            raise AttributeError(
+                "a saved model holds no training rows, so validation_ is there only after fit; "
+                "a run keeps them in validation.csv"
+            )
+        level = model.calibration.level
+        choice = Choice(model.coverage, model.trial, None, level, "both", tolerance, accept)
+        columns = {"y": exact.coverage.y} | choice.columns(exact.coverage.held_out)
+        return self.source_.once_each(pd.DataFrame(columns, index=exact.rows))
 
     def ownership(self, table: pd.DataFrame, like: Inputs) -> Ownership:
         stepped, encoder = [], self.schema_.encoder
@@ -262,9 +268,6 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         # What CaNet's own kind of learner learnt is in the blend.
         plain = {"by": self._by() or None, "pretrained": self.pretrained and str(self.pretrained)}
         return super()._saved_settings() | {"learners": None} | plain
-
-    def _saved_validation(self) -> None:
-        """The state holds those rows already."""
 
     def describe(self) -> list[str]:
         """Say what the fit chose, such as each learner's weight, in a list of sentences."""

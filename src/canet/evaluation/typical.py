@@ -1,5 +1,7 @@
 """The few typical rows with which an explained row is compared."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from canet.data.inputs import Inputs
@@ -21,9 +23,9 @@ def recombined(rows: Inputs, blocks: np.ndarray) -> Inputs:
     """With each block of inputs shuffled among similar rows.
 
     A model is surer of its own training rows than of new ones. Every column, used or not, would get
-    a share of that difference.
+    a share of that difference. And a saved model must hold no real row.
     """
-    matrix = rows.as_matrix()
+    matrix = replace(rows, features=_without_lone_values(rows.features)).as_matrix()
     marks, groups = _marks(matrix), [np.arange(len(rows))]
     for _ in range(_HALVINGS):
         groups = [half for own in groups for half in _halves(own, marks[own])]
@@ -31,7 +33,22 @@ def recombined(rows: Inputs, blocks: np.ndarray) -> Inputs:
     for own in groups:
         donors = rng.permuted(np.tile(own, (blocks.max() + 1, 1)), axis=1)[blocks].T
         mixed[own] = np.take_along_axis(matrix, donors, 0)
-    return rows.from_matrix(mixed)
+    real = set(map(bytes, matrix))
+    new = np.array([bytes(row) not in real for row in mixed])
+    # With one column, or a few categories, every mixture is some row.
+    return rows.from_matrix(mixed[new] if new.sum() >= 2 * TYPICAL_ROWS else mixed)
+
+
+def _without_lone_values(features: np.ndarray) -> np.ndarray:
+    """A number that one row alone has moves half-way to the next, towards the middle."""
+    distinct, moved = np.unique(features, axis=0), features.copy()
+    for column, seen in zip(moved.T, distinct.T, strict=True):
+        values, counts = np.unique(seen, return_counts=True)
+        if len(values) > 2:  # An indicator has nothing in between.
+            own = np.searchsorted(values, column)
+            neighbour = own + np.where(own < len(values) / 2, 1, -1)
+            column[:] = np.where(counts[own] == 1, (column + values[neighbour]) / 2, column)
+    return moved
 
 
 def most_typical(drawn: Predictions, level: float) -> Inputs:

@@ -24,6 +24,7 @@ from canet.predictions.calibration import Calibration
 from canet.predictions.coverage import CoverageEstimate
 from canet.predictions.distribution import Distribution
 from canet.predictions.mixture import Mixture
+from canet.predictions.stand_ins import with_rounded_errors, with_stand_ins
 from canet.predictions.totals import Copula
 from canet.saving.format import record
 from canet.training.network import Network
@@ -44,7 +45,8 @@ class DefaultModel:
     refiner: Network
     refinement: Refinement
     coverage: CoverageEstimate
-    rows: np.ndarray  # the training row behind each of ``coverage.held_out``
+    # The training row behind each of ``coverage.held_out``; None once those are stand-ins.
+    rows: np.ndarray | None
     copula: Copula | None = None  # None in a model that was saved before there were totals
     trial: TrialRows | None = None  # under split calibration, for the guarantee of ``accept``
 
@@ -102,6 +104,11 @@ class DefaultModel:
     def _finished(self, mixture: Mixture, learnt: Mixture, context: Context) -> Mixture:
         """``learnt`` is the density's own, before any spread was added for an unfamiliar row."""
         return mixture
+
+    def without_rows(self) -> Self:
+        """With no training row's outcome or position."""
+        trial = with_rounded_errors(self.trial) if self.trial else None
+        return replace(self, coverage=with_stand_ins(self.coverage), rows=None, trial=trial)
 
     def calibrated_on(self, rows: Rows) -> Self:
         """With the pools of rows that nothing was fitted on."""

@@ -96,7 +96,8 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
     calibration = Calibration(plan.support, plan.shape, plan.level, pools)
     means = mean.of(context.centre, mixture, plan.support)
     held_out = Distribution(calibration, means, mixture, _strata(cases), heads.intervals)
-    scores = normal_scores(pools[0], outcome_ranks(mixture, cases.y, plan.support))
+    unsorted = replace(pools[0], weight=calibrating.scheme.calibration_weights(calibrating.weight))
+    scores = normal_scores(unsorted, outcome_ranks(mixture, cases.y, plan.support))
     encoded = replace(fitting.rows, features=rows.features[:, : source.encoder.n_inputs])
     predictors = following_forecast(blend.predictors, plan.learners, fitting.rows, scale)
     return DefaultModel(

@@ -27,7 +27,7 @@ class TrialRows:
     """Independent rows that nothing was fitted on, with the distribution from before they came."""
 
     distribution: Distribution
-    y: np.ndarray
+    y: np.ndarray  # once the fit is over, stand-ins that are no nearer to the prediction
 
 
 def independent_draws(rows: Rows) -> np.ndarray:

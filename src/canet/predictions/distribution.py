@@ -36,6 +36,13 @@ class Distribution:
     def support(self) -> Support:
         return self.calibration.support
 
+    def take(self, rows: np.ndarray) -> Self:
+        """These rows, as they were fitted."""
+        intervals = self.intervals.take(rows) if self.intervals else None
+        doubt = None if self.doubt is None else self.doubt[rows]
+        own = self.mean[rows], self.mixture.take(rows), self.strata[rows]
+        return type(self)(self.calibration, *own, intervals, doubt)
+
     def as_fitted(self) -> Self:
         return replace(self, updated=None)
 
@@ -129,4 +136,4 @@ class Distribution:
             inner = support.cut(*(adaptation.forward(values, anchors) for values in ends))
             lower = np.where(at_limits[0] & sound, np.minimum(lower, inner[0]), moved.lower)
             upper = np.where(at_limits[1] & sound, np.maximum(upper, inner[1]), moved.upper)
-        return Intervals(lower, upper, self.expectation().clip(lower, upper), moved.coverage)
+        return Intervals(lower, upper, self.expectation(), moved.coverage)

@@ -1,6 +1,7 @@
 """Each row's intervals at every level, one inside the other."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class NestedIntervals:
     above: np.ndarray
     head: np.ndarray  # the coverage head's correction to the log odds of a hit
     first: int = 0  # the number of the first rung here; lower scales are then not served
+
+    def take(self, rows: np.ndarray) -> Self:
+        reach = self.below[:, rows], self.above[:, rows]
+        return type(self)(self.median[rows], *reach, self.head[rows], self.first)
 
     def scores(self, y: np.ndarray, support: Support) -> np.ndarray:
         """The least scale at which each row's delivered interval holds ``y``."""

@@ -31,10 +31,12 @@ def make_pools(
         )
 
     def pool(own: np.ndarray) -> Pool:
-        weight = None if weights is None else weights[own]
-        return Pool(
-            scores[own], ranks[own], weight, rows.scheme.take(own).effective_units(weight), exact
-        )
+        units = rows.scheme.take(own).effective_units(None if weights is None else weights[own])
+        # Sorted, so that their order says nothing of the table.
+        if weights is None:
+            return Pool(np.sort(scores[own]), np.sort(ranks[own]), None, units, exact)
+        own = own[np.lexsort((ranks[own], scores[own]))]
+        return Pool(scores[own], ranks[own], weights[own], units, exact)
 
     strata = (np.flatnonzero(rows.stratum == number) for number in range(1, n_strata + 1))
     return [pool(np.arange(len(rows))), *map(pool, strata)]

@@ -28,6 +28,12 @@ class Strata:
         labels = _labels(table, list(dict.fromkeys(find_column(n, table) for n in names)), encoder)
         columns = [Category.learn(values, {}) for values in labels]
         combinations = np.unique(_indices(columns, labels), axis=0)
+        combinations = combinations[(combinations >= 0).all(1)]  # A one-off label makes no group.
+        if not len(combinations):
+            raise CaNetError(
+                f"{setting('model.by')} gives each row a group of its own; name columns with few "
+                "values"
+            )
         if len(combinations) > MOST_STRATA:
             raise CaNetError(
                 f"{setting('model.by')} gives {len(combinations):,} groups and the limit is "

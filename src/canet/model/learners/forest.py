@@ -45,7 +45,8 @@ class ForestLearner(Learner):
             if len(rows) > recipe.most_tree_rows:
                 drawn = np.random.default_rng(seed).integers(len(rows), size=recipe.most_tree_rows)
                 weight = rows.weights * np.bincount(drawn, minlength=len(rows))
-            tree = ExtraTreeRegressor(max_features=tried, random_state=seed)
+            # A leaf of one row would hold that row's outcome.
+            tree = ExtraTreeRegressor(max_features=tried, min_samples_leaf=2, random_state=seed)
             return tree.fit(features, y, weight, check_input=False).tree_
 
         seeds = np.random.default_rng(effort.training.seed).integers(2**31, size=recipe.trees)

@@ -8,6 +8,7 @@ from typing import Self, cast
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from canet import limits
 from canet.data.tables.conventions import Conventions, Notation
@@ -18,6 +19,7 @@ from canet.saving.format import record
 
 _KNOWN = 10_000
 _REPORTED = 100
+_SURPRISING = 0.05  # the chance of so many unknown labels, below which they are reported
 
 
 @record("category")
@@ -28,6 +30,8 @@ class Category(Column):
     indicators: int
     # Whether ``categories`` keeps codes such as 1.10 as they were written.
     verbatim: bool = True
+    # The share of the training rows whose label no other row had. Such a label is not kept.
+    one_offs: float = 0.0
 
     kind = "category"
 
@@ -66,8 +70,14 @@ class Category(Column):
         order = sorted(np.flatnonzero(counts), key=lambda code: (-counts[code], labels[code]))
         # An indicator for a single row could only memorise it.
         indicators = min(int((counts > 1).sum()), limits.MAX_CATEGORIES) if len(order) > 1 else 0
-        known = [labels[code] for code in order[:_KNOWN]]
-        return cls(name=str(values.name), categories=known, indicators=indicators)
+        kept = [labels[code] for code in order if counts[code] > 1 or not labels[code]]
+        one_offs = (len(order) - len(kept)) / len(values)
+        return cls(
+            name=str(values.name),
+            categories=kept[:_KNOWN],
+            indicators=indicators,
+            one_offs=one_offs,
+        )
 
     @property
     def n_inputs(self) -> int:
@@ -97,7 +107,10 @@ class Category(Column):
         indices, blank = self.indices(values), values.array.isna()
         shown = (indices >= 0) & (indices < self.indicators)
         block[shown, indices[shown]] = 1
-        return {"unseen": (indices < 0) & ~blank, "blank": (indices < 0) & blank}
+        unknown = (indices < 0) & ~blank
+        # Where training had one-off labels, as many again are nothing new.
+        surprising = bdtrc(unknown.sum() - 1, len(values), self.one_offs) < _SURPRISING
+        return {"unseen": unknown & surprising, "blank": (indices < 0) & blank}
 
     def groups(self, values: pd.Series) -> np.ndarray:
         codes, labels = spelled(values)
@@ -109,7 +122,8 @@ class Category(Column):
     def describe(self) -> str:
         pooled = len(self.categories) - self.indicators
         rare = f", the {pooled:,} rarest pooled" if pooled else ""
-        return f"category, {len(self.categories):,} values{rare}"
+        lone = f"; {self.one_offs:.1%} of rows have one-off labels" if self.one_offs else ""
+        return f"category, {len(self.categories):,} values{rare}{lone}"
 
 
 def factorize(values: pd.Series) -> tuple[np.ndarray, list[str]]:

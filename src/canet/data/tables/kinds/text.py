@@ -67,7 +67,12 @@ class Text(Category):
             labels.categories[labels.indicators :],
         )
         known = shown + [label for label in others if len(label) <= _LONGEST_LABEL]
-        return cls(name=labels.name, categories=known, indicators=labels.indicators)
+        return cls(
+            name=labels.name,
+            categories=known,
+            indicators=labels.indicators,
+            one_offs=labels.one_offs,
+        )
 
     @staticmethod
     def lengths(values: pd.Series) -> pd.Series:
