@@ -13,6 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from canet.saving.swapping import swap_in
+
 _SCRATCH = ".partial-canet-"
 _DAY = 86_400
 
@@ -65,9 +67,10 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes ``path`` only if the block finishes."""
     with scratch_folder(path.parent) as scratch:
         yield scratch / path.name
-        if path.is_dir() and (scratch / path.name).is_dir():
-            path.rename(scratch / f"old-{path.name}")
-        os.replace(scratch / path.name, path)
+        if (scratch / path.name).is_dir():
+            swap_in(scratch / path.name, path, trash=scratch)
+        else:
+            os.replace(scratch / path.name, path)
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -17,7 +17,8 @@ import numpy as np
 import safetensors.numpy
 
 from canet.errors import CaNetError
-from canet.saving.files import read_json, replacing, write_json
+from canet.saving.files import read_json, remove_abandoned, replacing, write_json
+from canet.saving.swapping import read_whole
 
 FORMAT_VERSION = 4
 MANIFEST = "model.json"
@@ -46,7 +47,7 @@ def saved_keys(record_type: Any) -> list[str]:
 
 def write_model(folder: Path, content: dict[str, Any]) -> None:
     """Save records, dicts and lists of primitives and arrays. Only a model is ever replaced."""
-    if folder.exists() and not _is_replaceable(folder):
+    if not read_whole(folder, _is_replaceable):
         raise CaNetError(f"{folder} exists and is not a saved model; choose a new folder")
     arrays: dict[str, np.ndarray] = {}
     names = {record_type: name for name, record_type in RECORDS.items()}
@@ -70,13 +71,16 @@ def write_model(folder: Path, content: dict[str, Any]) -> None:
 
     model, blob = plain(content), safetensors.numpy.save(arrays)
     manifest = {"format_version": FORMAT_VERSION, "sha256": _digest(model, blob), "model": model}
+    remove_abandoned(folder.resolve().parent)
     with replacing(folder.resolve()) as scratch:
         write_json(scratch / MANIFEST, manifest)
         (scratch / ARRAYS).write_bytes(blob)
 
 
 def _is_replaceable(folder: Path) -> bool:
-    """Empty, or one of our models. Only its start is read, so a damaged one still counts."""
+    """Absent, empty or a model of ours. Only its start is read, so a damaged one still counts."""
+    if not folder.exists():
+        return True
     if folder.is_file() or (names := set(os.listdir(folder))) - {MANIFEST, ARRAYS}:
         return False
     if not (folder / MANIFEST).is_file():
@@ -87,6 +91,10 @@ def _is_replaceable(folder: Path) -> bool:
 
 def read_model(folder: Path) -> tuple[dict[str, Any], int]:
     """The content as dicts and arrays, and the version of the format."""
+    return read_whole(folder, _read_model)
+
+
+def _read_model(folder: Path) -> tuple[dict[str, Any], int]:
     if not (folder / MANIFEST).is_file():
         hint = f"; try {folder / 'model'}" if (folder / "model" / MANIFEST).is_file() else ""
         raise CaNetError(f"{folder} is not a saved model: it has no {MANIFEST}{hint}")
