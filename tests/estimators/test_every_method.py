@@ -5,7 +5,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from samples import METHODS, configured, covered, noisy_line, width
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import canet
 
@@ -76,3 +79,10 @@ def test_a_model_trained_for_one_level_refuses_another():
 def test_a_collapsed_fit_is_an_error():
     with pytest.raises(canet.CaNetError, match="collapsed"):
         configured("canet_paper", epochs=5, lambda1=0.01).fit(*noisy_line(200))
+
+
+def test_a_pipeline_gives_intervals_with_metadata_routing():
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(FunctionTransformer(), configured("nnkcde")).fit(*noisy_line(100))
+        found = pipeline.predict(NEW[:5], return_interval=True)
+    pd.testing.assert_frame_equal(found, pipeline[-1].predict_interval(NEW[:5]))

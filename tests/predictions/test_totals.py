@@ -184,8 +184,9 @@ def test_rows_of_a_unit_share_their_errors():
     total = model.predict_totals(new)
     assert 0.9 < against_truth(total, 3 * new["dose"].sum(), (20 * 72) ** 0.5)[1] < 1.25
     pd.testing.assert_frame_equal(model.predict_totals(new[["dose"]], groups=new["patient"]), total)
-    with pytest.warns(CaNetWarning, match="name no unit"):
-        assert model.predict_totals(new[["dose"]])["upper"][0] < total["upper"][0]
+    with pytest.raises(CaNetError, match="need each row's unit; add the column 'patient'"):
+        model.predict_totals(new[["dose"]])
+    assert len(model.predict_interval(new[["dose"]])) == len(new)
 
 
 @pytest.mark.slow

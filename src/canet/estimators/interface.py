@@ -69,6 +69,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     distributional: ClassVar[bool] = False
 
     __metadata_request__fit: ClassVar = {"observer": UNUSED}
+    __metadata_request__predict: ClassVar = {"return_interval": True}  # through a Pipeline
 
     def _fit(self, rows: TrainingRows, training: Training) -> State:
         raise NotImplementedError
@@ -456,10 +457,16 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         self.check_totals()
         self.check_level(level)
         table = self.new_table(X)
-        keys, totals = total_keys(table, by, _COLUMNS)
+        keys, totals = total_keys(table, by, _COLUMNS, self.schema_.encoder)
         rows, values = self.distributions(table, novelty, "totals"), np.empty((0, len(_COLUMNS)))
         if len(table):
             ties = self.source_.ties(table, rows.inputs, groups)
+            column = self.schema_.encoder.rules.group
+            if ties.unit is None and (column or rows.tied_by_unit):
+                way_out = f"add the column {column!r}" if column else "give groups, as in fit"
+                raise CaNetError(
+                    f"a unit's rows share their errors, so totals need each row's unit; {way_out}"
+                )
             values = np.column_stack(rows.totals(ties, totals, level))
         return keys.join(pd.DataFrame(values, columns=_COLUMNS.copy()))
 

@@ -3,7 +3,6 @@
 Each answer is computed when it is asked for, a chunk of rows at a time.
 """
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
@@ -13,7 +12,6 @@ import pandas as pd
 
 from canet.data.inputs import Inputs, chunks
 from canet.data.schemes import sample_rows
-from canet.errors import CaNetWarning, setting
 from canet.metrics.intervals import crps
 from canet.predictions.acceptance import TrialRows
 from canet.predictions.adaptation import Adaptation
@@ -161,17 +159,14 @@ class DistributionPredictions(Predictions):
         """A message with a tolerance that would accept some of these rows."""
         return choice.none_accepted(self._distribution(self.inputs[sample_rows(len(self), 2_000)]))
 
+    @property
+    def tied_by_unit(self) -> bool:
+        """Whether the rows of one unit share enough of their errors to change a total."""
+        return self.model.copula is not None and self.model.copula.unit_share > 0.02
+
     def totals(self, ties: Ties, totals: np.ndarray, level: float) -> Intervals:
         """``totals`` is the number of each row's total, from 0."""
         assert self.model.copula
-        if ties.unit is None and self.model.copula.unit_share > 0.02:
-            warnings.warn(
-                "rows of one unit share their errors, but these rows name no unit, so each "
-                "counts as a unit of its own; if some share one, give the column of "
-                f"{setting('data.group')}, or groups",
-                CaNetWarning,
-                stacklevel=3,
-            )
         found = self.model.copula.totals(
             lambda rows: self._distribution(self.inputs[rows]), ties, totals, level
         )
