@@ -130,3 +130,9 @@ def test_many_rows_pass_through_the_members_in_small_blocks():
     assert len(intervals) > 200_000
     assert peak < len(many) * 20 * 8  # a quarter of one layer's activations for all members
     assert np.array_equal(intervals[-1500:], model.predict_interval(NEW))
+
+
+@pytest.mark.parametrize("limits", [{"minimum": 0, "maximum": np.inf}, {"minimum": -np.inf}])
+def test_an_infinite_limit_gets_one_line(limits):
+    with pytest.raises(CaNetError, match="imum must be a number that is finite"):
+        quick_regressor(**limits).fit(FEATURES, Y)

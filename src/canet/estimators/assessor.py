@@ -180,13 +180,8 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
     def _saved_settings(self) -> dict[str, Any]:
         return super()._saved_settings() | {"estimator": self._estimator().name}
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the assessor as JSON and safetensors, for ``canet.load``.
-
-        Args:
-            folder: Where to write ``model.json`` and ``arrays.safetensors``.
-        """
+    def write(self, folder: str | os.PathLike[str]) -> None:
         check_is_fitted(self)
         if why := self.state_.why_unsaved():
             raise CaNetError(f"this assessor cannot be saved: {why}; choose a built-in estimator")
-        super().save(folder)
+        super().write(folder)

@@ -238,12 +238,22 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             settings["columns"] = {key: rules[key] for key in self.columns}
         return settings
 
+    def disclosure(self) -> str:
+        """What a saved copy gives away of single training rows, if anything."""
+        return ""
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model as JSON and safetensors, for ``canet.load``.
 
         Args:
             folder: Where to write ``model.json`` and ``arrays.safetensors``.
         """
+        self.write(folder)
+        if disclosure := self.disclosure():
+            warnings.warn(disclosure, CaNetWarning, stacklevel=2)
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """As ``save``, for a caller that passes on the ``disclosure`` itself."""
         check_is_fitted(self)
         content = {"kind": self.kind, "settings": self._saved_settings(), "source": self.source_}
         content |= {name: getattr(self, f"{name}_") for name in _KEPT_BESIDE_THE_STATE}

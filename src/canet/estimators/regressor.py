@@ -31,6 +31,7 @@ from canet.model.features.text import TextReading
 from canet.model.fitting import Plan, fit_default
 from canet.model.learners.given import given_learners
 from canet.model.learners.learner import Learner
+from canet.model.learners.process import ProcessLearner
 from canet.model.ownership import Ownership
 from canet.model.recipe import Recipe
 from canet.observer import Training
@@ -129,6 +130,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         if self.minimum is not None:
             require_number("minimum", self.minimum, -math.inf)
         if self.maximum is not None:
+            require_number("maximum", self.maximum, -math.inf)
             require_number("maximum", self.maximum, Support(self.minimum).low, strict=True)
 
     def _held_out(self, rows: Rows) -> np.ndarray:
@@ -269,6 +271,17 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         plain = {"by": self._by() or None, "pretrained": self.pretrained and str(self.pretrained)}
         return super()._saved_settings() | {"learners": None} | plain
 
+    def disclosure(self) -> str:
+        model = self.state_
+        if model.rows is not None:
+            return "this model is of an earlier format, and holds its training rows until refitted"
+        if ProcessLearner.name in model.blend.names:
+            return (
+                "this model's Gaussian process holds the training rows' inputs, from which their "
+                "outcomes can be worked out too; share it only with those who may see them"
+            )
+        return ""
+
     def describe(self) -> list[str]:
         """Say what the fit chose, such as each learner's weight, in a list of sentences."""
         model = self.state_
@@ -290,4 +303,6 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             notes.append(f"The level is calibrated in each of the {count:,} groups by {names}.")
         if not model.coverage.recalibration_at(self.level).trust:
             notes.append("No estimate beat a constant out of fold, so all rows get one coverage.")
+        if disclosure := self.disclosure():
+            notes.append(f"Once saved, {disclosure}.")
         return notes

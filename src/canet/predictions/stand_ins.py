@@ -11,7 +11,7 @@ from canet.predictions.distribution import Distribution
 
 _BLOCK = 20  # rows that exchange their ranks
 _BLOCKS_OF_LIKE_SPREAD = 3
-_RANK_STEP, _FURTHEST_RANK = 1 / 16, 20  # in log odds
+_RANK_STEP, _FURTHEST_RANK = 1 / 64, 20  # in log odds
 _LEAST_STRATUM = 10  # rows; the pool of a smaller one would show whose ranks it holds
 _REACH_STEPS, _ERROR_STEPS = 32, 16  # in each doubling
 

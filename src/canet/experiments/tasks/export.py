@@ -27,6 +27,8 @@ def export_model(model_folder: Path, output: Path, allow: list[str]) -> list[str
     lines = [f"Wrote the MLflow model {output}. It needs {packages}."]
     if exported.own:
         lines.append(f"It carries your code, which runs on loading: {', '.join(exported.own)}.")
+    if disclosure := model.disclosure():
+        lines.append(f"Note that {disclosure}.")
     for name in exported.pretrained:
         lines.append(f"It does not carry the weights of {name}; the server must reach them.")
     serve = f"mlflow models serve -m {shlex.quote(str(output))} --env-manager local"
