@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 
 from canet import CaNetRegressor
+from canet.cli.settings import plain_settings
 from canet.data.sets.catalog import BENCHMARKS
 from canet.data.sets.download import data_folder
 
@@ -51,11 +51,11 @@ def quick_regressor(epochs=2, **settings):
 
 
 def configured(name, epochs=2, **settings):
-    """A method with the defaults of its YAML."""
+    """A method with the defaults of its YAML, and a lambda1 that spares it the search."""
     with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
-        config = OmegaConf.to_container(
-            compose("config", [f"model={name}", "data=diabetes"]).model, resolve=True
-        )
+        config = plain_settings(compose("config", [f"model={name}", "data=diabetes"]))["model"]
+    if name in ("canet_paper", "two_stage"):
+        config["lambda1"] = 15
     build = pkgutil.resolve_name(config.pop("_target_"))
     given = {key: value for key, value in config.items() if value is not None or name != "canet"}
     return build(**given | {"trainer": {"max_epochs": epochs}} | settings)

@@ -13,7 +13,13 @@ from canet.experiments.folder.record import Record
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 HOUSES = ("data.path=houses.csv", "data.target=price", "trainer.max_epochs=1")
-PAPER = (*HOUSES, "model=canet_paper", "model.members=1", "model.steps_per_epoch=5")
+PAPER = (
+    *HOUSES,
+    "model=canet_paper",
+    "model.members=1",
+    "model.steps_per_epoch=5",
+    "model.lambda1=15",
+)
 
 
 @pytest.fixture

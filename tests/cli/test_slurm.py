@@ -73,7 +73,7 @@ def slurm(monkeypatch):
 @pytest.mark.slow
 def test_a_sweep_runs_on_slurm(slurm, tmp_path):
     launcher = "hydra/launcher=slurm", "hydra.launcher.gres=gpu:1", "hydra.sweep.dir=sweep"
-    jobs = *SHORT_PAPER, "model.members=1", "data=diabetes", "report=false", "seed=0,1"
+    jobs = *SHORT_PAPER, "model.members=1", "report=false", "seed=0,1"
     _, err = finish(start(tmp_path, "-m", *launcher, *jobs))
     assert "Traceback" not in err
     assert pd.read_csv(tmp_path / "sweep/summary.csv")["status"].tolist() == ["done", "done"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from canet.estimators.base import TrainingRows
-from canet.estimators.paper import IntervalNetwork
+from canet.estimators.paper import PaperNetwork
 from canet.observer import Training
 from canet.paper.ensemble import IntervalEnsemble, hit_probability
 from canet.saving.format import record
@@ -24,7 +24,7 @@ class TwoNetworks:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TwoStage(IntervalNetwork[TwoNetworks]):
+class TwoStage(PaperNetwork[TwoNetworks]):
     kind = "two_stage"
     state_type = TwoNetworks
 
@@ -32,7 +32,8 @@ class TwoStage(IntervalNetwork[TwoNetworks]):
         from canet.assessors.head_module import CoverageModule
         from canet.training.fitting import fit_network
 
-        intervals = self._fit_bounds(rows, training, lambda2=0.0, stage="first stage")
+        lambda1 = self._lambda1(rows, training, lambda2=0.0)
+        intervals = self._fit_bounds(rows, training, "first stage", lambda1=lambda1, lambda2=0.0)
         settings = self.network_settings(len(rows))
         lower, upper, _ = intervals.predict(rows.features)
         coverage = fit_network(

@@ -38,9 +38,12 @@ class NeuralMethod(IntervalMethod[State]):
     def check_settings(self) -> None:
         super().check_settings()
         require_choice("scale_target", self.scale_target, (True, False))
-        check_network(**self.network_settings(0))
+        check_network(**self._settings_to_check())
         for target in targets(self._settings()):
             resolve(target)
+
+    def _settings_to_check(self) -> dict[str, Any]:
+        return self.network_settings(0)
 
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
         return super().resolved_settings(n_rows) | self.network_settings(n_rows)

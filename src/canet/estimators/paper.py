@@ -1,5 +1,6 @@
 """CaNet as published: one network with two heads, averaged over an ensemble."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -7,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from canet.data.schemes import sample_rows
+from canet.data.schemes import Rows, sample_rows
 from canet.errors import CaNetError, setting
 from canet.estimators.base import State, TrainingRows
 from canet.estimators.network_settings import NeuralMethod
 from canet.observer import MAIN_STAGE, Observer, Training
 from canet.paper.ensemble import IntervalEnsemble
-from canet.paper.tuning import Lambdas, Trials, Tuning, search
+from canet.paper.tuning import USUAL_LAMBDA1, Lambdas, Trials, Tuning, search, search_lambda1
 from canet.plugins import Spec, build
 from canet.predictions.intervals import Intervals
 from canet.training.settings import plain_numbers, torch_seed
@@ -23,7 +24,7 @@ from canet.training.settings import plain_numbers, torch_seed
 class IntervalNetwork(NeuralMethod[State]):
     """A network whose outputs are the bounds, trained for one trade of width against coverage."""
 
-    lambda1: float
+    lambda1: float | None
     lambda3: float
     lambda3_schedule: str
     lambda3_start: float
@@ -78,7 +79,59 @@ class IntervalNetwork(NeuralMethod[State]):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class PaperCaNet(IntervalNetwork[IntervalEnsemble]):
+class PaperNetwork(IntervalNetwork[State]):
+    """Under the paper's loss, which the level does not enter. Algorithm 1 fills in ``lambda1``."""
+
+    lambda1: float | None = None
+
+    def _settings_to_check(self) -> dict[str, Any]:
+        return self.network_settings(0, lambda1=self._given_or_usual)
+
+    @property
+    def _given_or_usual(self) -> float:
+        return USUAL_LAMBDA1 if self.lambda1 is None else self.lambda1
+
+    def _lambda1(self, rows: TrainingRows, training: Training, lambda2: float) -> float:
+        self.search_: Tuning | None = None
+        if self.lambda1 is not None:
+            return self.lambda1
+        seen = rows.standardised.take(rows.fold.train)
+        trials = self._trials(seen, len(rows), training)
+        self.search_ = search_lambda1(trials, lambda2, self.lambda3, self.level)
+        self._require_level(self.search_, seen)
+        return self.search_.settings["lambda1"]
+
+    def _trials(self, rows: Rows, n_rows: int, training: Training) -> Trials:
+        return Trials(
+            self._module(training), rows, training, partial(self.network_settings, n_rows)
+        )
+
+    def _require_level(self, tuning: Tuning, rows: Rows) -> None:
+        count, _ = rows.calibration_count()
+        if self.level - tuning.cp > 2 * math.sqrt(self.level * (1 - self.level) / count):
+            raise CaNetError(
+                f"no lambda1 brings {self.kind} to level {self.level:g}: it held at most "
+                f"{tuning.cp:.1%} of held-out rows; use {setting('model', 'canet')}, or give "
+                f"{setting('model.lambda1')} to train it whatever the level"
+            )
+
+    def resolved_settings(self, n_rows: int) -> dict[str, Any]:
+        settings, found = super().resolved_settings(n_rows), getattr(self, "search_", None)
+        return settings | {"lambda1": found.settings["lambda1"]} if found else settings
+
+    def describe(self) -> list[str]:
+        if found := getattr(self, "search_", None):
+            return [
+                f"Algorithm 1 chose {setting('model.lambda1', found.settings['lambda1'])}, which "
+                f"held {found.cp:.1%} of the training rows out of fold."
+            ]
+        if self.lambda1 is None:  # It was loaded.
+            return ["Algorithm 1 chose lambda1 for the level."]
+        return [f"{setting('model.lambda1', self.lambda1)} sets this model's coverage."]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PaperCaNet(PaperNetwork[IntervalEnsemble]):
     lambda2: float
     loss: Spec | None = None
 
@@ -87,9 +140,11 @@ class PaperCaNet(IntervalNetwork[IntervalEnsemble]):
 
     def _fit(self, rows: TrainingRows, training: Training) -> IntervalEnsemble:
         if self.loss is None:
-            return self._fit_bounds(rows, training)
-        lambdas = {name: getattr(self, name) for name in Lambdas._fields}
-        return self._fit_bounds(rows, training, loss=build(self.loss, level=self.level, **lambdas))
+            lambda1 = self._lambda1(rows, training, self.lambda2)
+            return self._fit_bounds(rows, training, lambda1=lambda1)
+        lambdas = Lambdas(self._given_or_usual, self.lambda2, self.lambda3)
+        loss = build(self.loss, level=self.level, **lambdas._asdict())
+        return self._fit_bounds(rows, training, loss=loss, lambda1=lambdas.lambda1)
 
     def tune(self, X: Any, y: Any, epsilon: float, observer: Observer | None = None) -> Tuning:
         if self.loss is not None:
@@ -99,16 +154,13 @@ class PaperCaNet(IntervalNetwork[IntervalEnsemble]):
             )
         with self._fitting():
             _, rows = self._prepare(X, y)
-            settings = partial(self.network_settings, len(rows))
-            training = self._training(observer)
-            trials = Trials(self._module(training), rows.standardised, training, settings)
-            start = Lambdas(self.lambda1 or 1.0, self.lambda2, self.lambda3)
-            return search(trials, start, self.level, epsilon)
+            trials = self._trials(rows.standardised, len(rows), self._training(observer))
+            start = Lambdas(self._given_or_usual or 1.0, self.lambda2, self.lambda3)
+            tuning = search(trials, start, self.level, epsilon)
+        self._require_level(tuning, rows)
+        return tuning
 
     def describe(self) -> list[str]:
         if self.loss is not None:
             return [f"The loss {self.loss['_target_']} sets this model's coverage."]
-        return [
-            f"The lambdas ({self.lambda1:g}, {self.lambda2:g}, {self.lambda3:g}) set this model's "
-            "coverage; only task=tune makes it follow the level."
-        ]
+        return super().describe()

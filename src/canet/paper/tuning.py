@@ -25,6 +25,9 @@ _STACK = 64  # Larger stacks outgrow the processor's cache.
 _TRIVIAL = 0.25  # of the level
 _WORTH = 0.05  # of the width
 _CLOSE = 0.005  # to the level, from above
+# Of the lambda1 that suits a standard normal outcome of which the inputs say nothing.
+_WIDE_LADDER = (0.04, 0.12, 0.35, 1, 3, 9)
+USUAL_LAMBDA1 = 15.0
 
 
 class Lambdas(NamedTuple):
@@ -33,11 +36,15 @@ class Lambdas(NamedTuple):
     lambda3: float
 
 
+Run = Callable[[list[Lambdas], bool], pd.DataFrame]
+
+
 @dataclass(frozen=True)
 class Tuning:
     settings: dict[str, float]
     trace: pd.DataFrame
     note: str
+    cp: float  # out of fold
     unmet: list[str]
 
 
@@ -92,7 +99,7 @@ class Trials:
             stage=f"tuning {self.stacks}",
             **settings,
         )
-        scores = []
+        scores, scored = [], []
         for number, fold in enumerate(folds):
             judged = fold.held_out[sample_rows(len(fold.held_out), _MOST_ROWS // len(folds))]
             members = np.arange(network.members).reshape(len(candidates), len(folds), -1)[:, number]
@@ -100,41 +107,71 @@ class Trials:
             values = [ensemble.predict(self.rows.features[judged]) for ensemble in ensembles]
             (lower, upper, coverage), z = np.stack(values, 1), self.rows.y[judged]
             scores.append(np.stack([(lower <= z) & (z <= upper), upper - lower, coverage]))
-        means: np.ndarray = np.concatenate(scores, -1).mean(-1).T
+            scored.append(judged)
+        weight = self.rows.scheme.calibration_weights(self.rows.weight)
+        counts = None if weight is None else weight[np.concatenate(scored)]
+        means: np.ndarray = np.average(np.concatenate(scores, -1), -1, counts).T
         return means
 
 
-def search(
-    run: Callable[[list[Lambdas], bool], pd.DataFrame], start: Lambdas, level: float, epsilon: float
-) -> Tuning:
+class _Trace:
     """``run(candidates, thorough)`` gives their lambdas with ``cp``, ``iw`` and ``ac``."""
-    trace: list[pd.DataFrame] = []
 
-    def tried(step: str, *choices: Any) -> pd.DataFrame:
+    def __init__(self, run: Run) -> None:
+        self._run, self._tables = run, list[pd.DataFrame]()
+
+    def tried(self, step: str, *choices: Any) -> pd.DataFrame:
+        """Try each combination of the three lambdas' choices. Returns all trials so far."""
         combined = (Lambdas(*map(_rounded, values)) for values in itertools.product(*choices))
-        trace.append(run(list(dict.fromkeys(combined)), step == "lambda1").assign(step=step))
-        return pd.concat(trace, ignore_index=True)
+        table = self._run(list(dict.fromkeys(combined)), step == "lambda1")
+        self._tables.append(table.assign(step=step))
+        return pd.concat(self._tables, ignore_index=True)
 
+
+def search(run: Run, start: Lambdas, level: float, epsilon: float) -> Tuning:
+    trace = _Trace(run)
     # Steps 1 to 3: each lambda3 along a ladder of lambda1, moved until it spans the level.
     ladder = start.lambda1 * (0.05 / (1 - level)) ** 0.5 * np.array(_LAMBDA1_FACTORS)
     for _ in range(_ROUNDS):
-        table = tried("lambda3", ladder, [start.lambda2], [*_LAMBDA3, start.lambda3])
+        table = trace.tried("lambda3", ladder, [start.lambda2], [*_LAMBDA3, start.lambda3])
         if table["cp"].min() <= level <= table["cp"].max():
             break
         ladder = ladder * 30.0 ** (1 if table["cp"].max() < level else -1)
     best = _best_family(table, level, epsilon)
     if best["gap"] > epsilon:
         around = best["lambda1"] * np.array([0.65, 1.5])
-        best = _best_family(tried("lambda2", around, [_LAMBDA2], [best["lambda3"]]), level, epsilon)
+        table = trace.tried("lambda2", around, [_LAMBDA2], [best["lambda3"]])
+        best = _best_family(table, level, epsilon)
+    near = Lambdas(*best[list(Lambdas._fields)])
+    return _result(_refined(trace, near, [0.75, 1, 1.25], level, _CLOSE), level, epsilon)
 
-    # Step 4, with whole ensembles.
-    centre, factors = best["lambda1"], np.array([0.75, 1, 1.25])
+
+def search_lambda1(run: Run, lambda2: float, lambda3: float, level: float) -> Tuning:
+    """Algorithm 1 along lambda1 alone, which is all that the level needs."""
+    trace = _Trace(run)
+    # The loss is least where the density at the bounds is 1 / lambda1.
+    density = math.exp(-(ndtri((1 + level) / 2) ** 2) / 2) / math.sqrt(2 * math.pi)
+    ladder = np.array(_WIDE_LADDER) / density
     for _ in range(_ROUNDS):
-        table = tried("lambda1", centre * factors, [best["lambda2"]], [best["lambda3"]])
+        table = trace.tried("ladder", ladder, [lambda2], [lambda3])
+        if table["cp"].min() <= level <= table["cp"].max():
+            break
+        ladder = ladder * (3 * ladder[-1] / ladder[0]) ** (1 if table["cp"].max() < level else -1)
+    near = Lambdas(_at_level(table, level)["lambda1"], lambda2, lambda3)
+    return _result(_refined(trace, near, [0.8, 1.1], level, 2 * _CLOSE), level, math.inf)
+
+
+def _refined(
+    trace: _Trace, near: Lambdas, first_factors: list[float], level: float, close: float
+) -> pd.DataFrame:
+    """Step 4, with whole ensembles. Returns all trials, of which one is ``chosen``."""
+    centre, factors = near.lambda1, np.array(first_factors)
+    for _ in range(_ROUNDS):
+        table = trace.tried("lambda1", centre * factors, [near.lambda2], [near.lambda3])
         own = table[table["step"] == "lambda1"]
         enough = own[own["cp"] >= level]
         chosen = own.loc[enough["iw"].idxmin() if len(enough) else own["cp"].idxmax()]
-        if 0 <= chosen["cp"] - level <= _CLOSE:
+        if 0 <= chosen["cp"] - level <= close:
             break
         if 0 < len(enough) < len(own):
             centre = _at_level(own, level)["lambda1"]
@@ -144,8 +181,7 @@ def search(
             centre, factors = own["lambda1"].min(), np.array([0.45, 0.75])
         else:
             centre, factors = own["lambda1"].max(), np.array([1.5, 3])
-    table["chosen"] = table.index == chosen.name
-    return _result(table[["step", *table.columns.drop("step")]], chosen, level, epsilon)
+    return table[["step", *table.columns.drop("step")]].assign(chosen=table.index == chosen.name)
 
 
 def _rounded(value: float) -> float:
@@ -189,7 +225,8 @@ def _best_family(table: pd.DataFrame, level: float, epsilon: float) -> pd.Series
     return families.assign(miss=miss, cost=cost).sort_values(["miss", "cost"]).iloc[0]
 
 
-def _result(trace: pd.DataFrame, chosen: pd.Series, level: float, epsilon: float) -> Tuning:
+def _result(trace: pd.DataFrame, level: float, epsilon: float) -> Tuning:
+    chosen = trace[trace["chosen"]].iloc[0]
     settings = {name: float(chosen[name]) for name in Lambdas._fields}
     overrides = " ".join(f"model.{name}={value:g}" for name, value in settings.items())
     cp, gap = chosen["cp"], abs(chosen["cp"] - chosen["ac"])
@@ -202,4 +239,4 @@ def _result(trace: pd.DataFrame, chosen: pd.Series, level: float, epsilon: float
             "the coverage estimates are off by about that gap"
         )
     note = f"Algorithm 1 chose {overrides} (out of fold: CP {cp:.3f}, AC {chosen['ac']:.3f})."
-    return Tuning(settings, trace, note, unmet)
+    return Tuning(settings, trace, note, float(cp), unmet)

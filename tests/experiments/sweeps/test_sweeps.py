@@ -18,7 +18,7 @@ SWEEP = "-m", "hydra.sweep.dir=sweep"
 
 @pytest.mark.slow
 def test_five_one_member_jobs_are_the_five_member_ensemble(canet_command):
-    shared = *SHORT_PAPER, "data=diabetes", "trainer.precision=64-true"
+    shared = *SHORT_PAPER, "data=diabetes", "model.lambda1=15", "trainer.precision=64-true"
     canet_command(*SWEEP, *shared, "report=false", "model.members=1", "seed=0,1,2,3,4")
     canet_command(*shared, "report=false", "hydra.run.dir=run")
     (ensemble,) = pd.read_csv("sweep/ensembles.csv").to_dict("records")

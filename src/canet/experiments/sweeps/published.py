@@ -80,3 +80,8 @@ def ladder_lambda1(table: str, data: str, rung: int) -> float:
         raise CaNetError(f"{table} has no ladder for {data}; it has {', '.join(LADDERS[table])}")
     require_number("rung", rung, 0, len(LADDERS[table][data]) - 1, whole=True)
     return float(LADDERS[table][data][rung][0])
+
+
+def at_published_level(value: float | None, level: float | None) -> float | None:
+    """The paper chose its lambda1 for one level. A task that loads a model may have none."""
+    return value if level in (0.95, None) else None
