@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import torch
 from quantile_forest import RandomForestQuantileRegressor
 from samples import configured, covered, noisy_line
 from scipy.stats import norm
 from sklearn.ensemble import ExtraTreesRegressor
 
+from canet.baselines.modules import QualityDrivenLoss
 from canet.baselines.nnkcde import cde_losses, kernel_quantile
 from canet.model.learners.trees import Trees
 from canet.paper.ensemble import IntervalEnsemble
@@ -84,3 +86,28 @@ def test_exported_trees_predict_as_scikit_learn_does():
     grown = [estimator.tree_ for estimator in forest.estimators_]
     votes = Trees.export(grown, [tree.value.ravel() for tree in grown]).predict(features)
     np.testing.assert_allclose(np.mean(list(votes), 0), forest.predict(features), atol=1e-6)
+
+
+def test_a_neighbours_weight_counts_as_its_repeats():
+    z, mass = np.array([0.3]), np.array([[1.0, 3.0]])
+    near, repeated = np.array([[0.0, 1.0]]), np.array([[0.0, 1.0, 1.0, 1.0]])
+    assert cde_losses(near, z, 0.5, mass) == pytest.approx(cde_losses(repeated, z, 0.5)[[0, 3]])
+    assert kernel_quantile(near, 0.5, 0.2, mass) == pytest.approx(
+        kernel_quantile(repeated, 0.5, 0.2)
+    )
+
+
+def test_nnkcde_follows_the_rows_that_weigh_most():
+    rng = np.random.default_rng(0)
+    x, heavy = rng.random((600, 1)), rng.random(600) < 0.5
+    y = rng.standard_normal(600) + 10 * heavy
+    model = configured("nnkcde", level=0.8).fit(x, y, np.where(heavy, 100, 1))
+    intervals = model.predict_interval(x)
+    assert covered(intervals[heavy], y[heavy]) > 0.75
+    assert intervals["lower"].median() == pytest.approx(10 - 1.28, abs=0.6)
+
+
+def test_the_quality_driven_shortfall_is_of_the_weighted_coverage():
+    y, weight = torch.tensor([[0.0, 0, 0, 9]]), torch.tensor([[1.0, 1, 1, 3]])
+    terms = QualityDrivenLoss(1, 0, 100)(-torch.ones(1, 4), torch.ones(1, 4), y, 0.9, weight)
+    assert terms["loss_cp"].item() == pytest.approx(2 * (0.9 - 0.5) ** 2)

@@ -59,6 +59,11 @@ class Told:
         return -np.ones(len(X)), np.ones(len(X))
 
 
+class Unaware(Told):
+    def __init__(self):
+        pass
+
+
 class Ignoring(Told):
     def predict_interval(self, X, level):
         return super().predict_interval(X)
@@ -146,10 +151,16 @@ def test_it_is_told_what_it_takes_and_never_sees_the_validation_rows():
     np.testing.assert_allclose(weight / weight.min(), 1 + seen % 2)
 
 
-def test_weights_that_it_does_not_take_get_a_warning():
+@pytest.mark.parametrize("name", ["sample_weight", "groups"])
+def test_weights_and_units_that_it_does_not_take_are_refused(name):
     X, y = noisy_line(30)
-    with pytest.warns(canet.CaNetWarning, match="Returning takes no sample_weight"):
-        own("Returning", answer=lambda one: (-one, one)).fit(X, y, 1 + X.index % 2)
+    with pytest.raises(canet.CaNetError, match=f"Returning takes no {name}; give its fit"):
+        own("Returning", answer=lambda one: (-one, one)).fit(X, y, **{name: 1 + X.index // 2})
+
+
+def test_a_method_that_takes_no_level_is_refused():
+    with pytest.raises(canet.CaNetError, match="Unaware takes no level"):
+        own("Unaware").fit(*noisy_line(30))
 
 
 @pytest.mark.parametrize("name", ["Told", "Ignoring", "Refusing"])

@@ -60,10 +60,17 @@ class QualityDrivenLoss(SoftLoss):
     The shortfall belongs to the batch, so all its rows get the same.
     """
 
-    def forward(self, lower: Tensor, upper: Tensor, y: Tensor, level: float) -> dict[str, Tensor]:
-        captured, batch = (lower <= y) & (y <= upper), y.shape[-1]
-        width = (upper - lower) * captured * batch / captured.sum(-1, keepdim=True).clamp(min=1)
-        covered = soft_coverage(lower, upper, y, self.sharpness()).mean(-1, keepdim=True)
+    def forward(
+        self, lower: Tensor, upper: Tensor, y: Tensor, level: float, weight: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        def mean(values: Tensor) -> Tensor:
+            if weight is None:
+                return values.mean(-1, keepdim=True)
+            return (values * weight).sum(-1, keepdim=True) / weight.sum(-1, keepdim=True)
+
+        captured, batch = ((lower <= y) & (y <= upper)).to(lower.dtype), y.shape[-1]
+        width = (upper - lower) * captured / mean(captured).clamp(min=1 / batch)
+        covered = mean(soft_coverage(lower, upper, y, self.sharpness()))
         shortfall = math.sqrt(batch) * (level - covered).relu().square()
         return {"loss": width + self.lambda1 * shortfall, "loss_iw": width, "loss_cp": shortfall}
 
@@ -89,7 +96,7 @@ class QualityDrivenModule(BoundsModule):
 
     def losses(self, outputs: Tensor, batch: Batch) -> dict[str, Tensor]:
         self.loss.progress = (self.global_step + 0.5) / self._steps
-        terms: dict[str, Tensor] = self.loss(*outputs.unbind(1), batch.y, self.level)
+        terms: dict[str, Tensor] = self.loss(*outputs.unbind(1), batch.y, self.level, batch.weight)
         return terms
 
     def on_train_start(self) -> None:

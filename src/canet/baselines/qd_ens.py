@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from canet.estimators.base import TrainingRows
 from canet.estimators.paper import IntervalNetwork
 from canet.model.recipe import Recipe
@@ -16,6 +18,10 @@ _LENGTHS = (8, 15, 30, 60, 120)  # steps per epoch
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class QualityDrivenEnsemble(IntervalNetwork[IntervalEnsemble]):
+    """The level enters its loss, so ``lambda1`` needs no search."""
+
+    lambda1: float
+
     kind = "qd_ens"
     state_type = IntervalEnsemble
 
@@ -37,13 +43,14 @@ class QualityDrivenEnsemble(IntervalNetwork[IntervalEnsemble]):
 
     def _best_length(self, rows: TrainingRows, training: Training) -> int:
         """On few rows, longer training narrows the intervals until they overfit. Stop before."""
-        features, z = rows.features[rows.held_out], rows.z[rows.held_out]
+        held = rows.take(rows.fold.held_out)
+        weight = held.scheme.calibration_weights(held.weight)
         best = _LENGTHS[0]
         for steps in _LENGTHS[1:]:
             stage = f"trial of {steps} steps"
             ensemble = self._fit_bounds(rows, training, stage=stage, steps_per_epoch=steps)
-            lower, upper = ensemble.predict(features)
-            if ((lower <= z) & (z <= upper)).mean() < self.level:
+            lower, upper = ensemble.predict(held.features)
+            if np.average((lower <= held.z) & (held.z <= upper), weights=weight) < self.level:
                 break
             best = steps
         return best

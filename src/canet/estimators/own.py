@@ -1,7 +1,6 @@
 """The user's own method, which needs no import of ours."""
 
 import inspect
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +11,8 @@ import pandas as pd
 
 from canet import plugins
 from canet.data.inputs import Inputs
-from canet.errors import CaNetError, CaNetWarning, setting
+from canet.data.schemes import ByUnit
+from canet.errors import CaNetError, setting
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
 from canet.observer import Training
@@ -78,26 +78,25 @@ class OwnMethod(IntervalMethod[OwnFit]):
         offered = {
             "level": self.level,
             "random_state": training.seed,
-            "groups": seen.scheme.units.copy() if self.schema_.encoder.rules.group else None,
+            "groups": seen.scheme.units.copy() if isinstance(seen.scheme, ByUnit) else None,
             "sample_weight": seen.weight,
         }
         with self._running("its constructor"):
             method = plugins.build(self.spec, **offered)
         self._require_methods(method)
-        self._call(method, "fit", seen.features, seen.y, **offered)
         taken = _parameters(plugins.resolve(self.kind)) | _parameters(method.fit)
-        for name, key in (
-            ("groups", setting("data.group")),
-            ("sample_weight", setting("data.weight")),
-        ):
+        for name, key in (("groups", "data.group"), ("sample_weight", "data.weight")):
             if offered[name] is not None and name not in taken:
-                message = (
-                    f"{self.kind} takes no {name}, so {key} acts on its scores but not its fit"
+                raise CaNetError(
+                    f"{self.kind} takes no {name}; give its fit a parameter of that name, or "
+                    f"leave out {setting(key)}"
                 )
-                warnings.warn(message, CaNetWarning, stacklevel=3)
         if "level" not in taken | _parameters(method.predict_interval):
-            message = f"{self.kind} takes no level, so it does not know that it is {self.level:g}"
-            warnings.warn(message, CaNetWarning, stacklevel=3)
+            raise CaNetError(
+                f"{self.kind} takes no level, so it cannot aim at {self.level:g}; give its "
+                "constructor, fit or predict_interval a parameter of that name"
+            )
+        self._call(method, "fit", seen.features, seen.y, **offered)
         return OwnFit(method, "level" in taken, rows.features[rows.held_out][:_PROBED_ROWS])
 
     def check_level(self, level: float) -> None:
