@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from canet.paper.ensemble import ordered_bounds
 from canet.paper.loss import coverage_loss, soft_coverage
+from canet.training.stacked import in_full_precision
 
 
 class Interval(NamedTuple):
@@ -46,7 +47,7 @@ class IntervalHead(nn.Module):
         Returns:
             ``lower`` and ``upper``, each of shape ``(batch,)``.
         """
-        return ordered_bounds(*self.linear(hidden).unbind(-1))
+        return ordered_bounds(*in_full_precision(self.linear, hidden).unbind(-1))
 
 
 class CoverageHead(nn.Module):
@@ -75,7 +76,7 @@ class CoverageHead(nn.Module):
             A tensor of shape ``(batch,)``.
         """
         # A softmax over two outputs is the sigmoid of their difference.
-        hit, miss = self.linear(hidden).unbind(-1)
+        hit, miss = in_full_precision(self.linear, hidden).unbind(-1)
         logit: Tensor = hit - miss
         return logit
 

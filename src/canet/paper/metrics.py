@@ -11,11 +11,12 @@ from torchmetrics.utilities.distributed import gather_all_tensors
 
 from canet.errors import CaNetError, require_number
 from canet.metrics.calibration import ece
+from canet.training.stacked import at_least_single
 
 
 def _rows(*tensors: Tensor) -> list[Tensor]:
     # Flattened, so that a (n, 1) target does not broadcast against (n,) bounds.
-    flat = [tensor.detach().reshape(-1) for tensor in tensors]
+    flat = [at_least_single(tensor.detach()).reshape(-1) for tensor in tensors]
     if len({len(tensor) for tensor in flat}) > 1:
         raise CaNetError(f"a metric got inputs of different sizes: {[len(t) for t in flat]}")
     return flat
@@ -24,6 +25,10 @@ def _rows(*tensors: Tensor) -> list[Tensor]:
 def _hits(lower: Tensor, upper: Tensor, y: Tensor) -> Tensor:
     lower, upper, y = _rows(lower, upper, y)
     return (lower <= y) & (y <= upper)
+
+
+def _weighted(values: Tensor, weight: Tensor | None) -> list[Tensor]:
+    return _rows(values, torch.ones_like(values) if weight is None else weight)
 
 
 def _gathered(state: Tensor, group: Any = None) -> list[Tensor]:
@@ -66,6 +71,7 @@ class CoverageECE(_RowMetric):
     higher_is_better = False
     estimates: list[Tensor]
     hits: list[Tensor]
+    weights: list[Tensor]
 
     def __init__(
         self, p: float = 1, n_bins: int | None = None, *, equal_mass: bool = False, **kwargs: Any
@@ -78,18 +84,29 @@ class CoverageECE(_RowMetric):
         self.p, self.n_bins, self.equal_mass = p, n_bins, equal_mass
         self.add_state("estimates", [], dist_reduce_fx="cat")
         self.add_state("hits", [], dist_reduce_fx="cat")
+        self.add_state("weights", [], dist_reduce_fx="cat")
 
-    def update(self, coverage: Tensor, lower: Tensor, upper: Tensor, y: Tensor) -> None:
+    def update(
+        self,
+        coverage: Tensor,
+        lower: Tensor,
+        upper: Tensor,
+        y: Tensor,
+        weight: Tensor | None = None,
+    ) -> None:
         """Add a batch of rows.
 
         Args:
             coverage: Each row's estimated chance of being inside.
             lower, upper: Each row's bounds.
             y: Each row's outcome.
+            weight: How much each row counts; by default all alike.
         """
-        estimate, hit = _rows(coverage, _hits(lower, upper, y))
+        hit, weight = _weighted(_hits(lower, upper, y), weight)
+        estimate, hit = _rows(coverage, hit)
         self.estimates.append(estimate.clone())
         self.hits.append(hit)
+        self.weights.append(weight.clone())
 
     def compute(self) -> Tensor:
         """Compute the error over all rows since ``reset``.
@@ -100,9 +117,11 @@ class CoverageECE(_RowMetric):
         # Gathering turns each list into one tensor.
         if not len(self.hits) or not len(hit := dim_zero_cat(self.hits)):
             return torch.tensor(math.nan, device=self.device)
-        estimate = dim_zero_cat(self.estimates).cpu().double().numpy()
+        estimate, weight = (
+            dim_zero_cat(each).cpu().double().numpy() for each in (self.estimates, self.weights)
+        )
         value = ece(
-            estimate, hit.cpu().bool().numpy(), self.p, self.n_bins, equal_mass=self.equal_mass
+            estimate, hit.cpu().bool().numpy(), self.p, self.n_bins, weight, self.equal_mass
         )
         return torch.tensor(value, device=self.device)
 
@@ -114,11 +133,12 @@ class _RowMean(_RowMetric):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.add_state("total", torch.tensor(0.0), dist_reduce_fx="sum")
-        self.add_state("rows", torch.tensor(0), dist_reduce_fx="sum")
+        self.add_state("rows", torch.tensor(0.0), dist_reduce_fx="sum")
 
-    def _add(self, values: Tensor) -> None:
-        self.total = self.total + values.sum()
-        self.rows = self.rows + len(values)
+    def _add(self, values: Tensor, weight: Tensor | None) -> None:
+        values, weight = _weighted(values, weight)
+        self.total = self.total + (values * weight).sum()
+        self.rows = self.rows + weight.sum()
 
     def compute(self) -> Tensor:
         """Compute the mean over all rows since ``reset``.
@@ -136,14 +156,15 @@ class CoverageProbability(_RowMean):
         **kwargs: Arguments of ``torchmetrics.Metric``.
     """
 
-    def update(self, lower: Tensor, upper: Tensor, y: Tensor) -> None:
+    def update(self, lower: Tensor, upper: Tensor, y: Tensor, weight: Tensor | None = None) -> None:
         """Add a batch of rows.
 
         Args:
             lower, upper: Each row's bounds.
             y: Each row's outcome.
+            weight: How much each row counts; by default all alike.
         """
-        self._add(_hits(lower, upper, y))
+        self._add(_hits(lower, upper, y), weight)
 
 
 class IntervalWidth(_RowMean):
@@ -155,14 +176,15 @@ class IntervalWidth(_RowMean):
 
     higher_is_better = False
 
-    def update(self, lower: Tensor, upper: Tensor) -> None:
+    def update(self, lower: Tensor, upper: Tensor, weight: Tensor | None = None) -> None:
         """Add a batch of rows.
 
         Args:
             lower, upper: Each row's bounds.
+            weight: How much each row counts; by default all alike.
         """
         lower, upper = _rows(lower, upper)
-        self._add(upper - lower)
+        self._add(upper - lower, weight)
 
 
 class AverageCoverage(_RowMean):
@@ -172,13 +194,14 @@ class AverageCoverage(_RowMean):
         **kwargs: Arguments of ``torchmetrics.Metric``.
     """
 
-    def update(self, coverage: Tensor) -> None:
+    def update(self, coverage: Tensor, weight: Tensor | None = None) -> None:
         """Add a batch of rows.
 
         Args:
             coverage: Each row's estimated chance of being inside.
+            weight: How much each row counts; by default all alike.
         """
-        self._add(*_rows(coverage))
+        self._add(coverage, weight)
 
 
 def interval_metrics() -> dict[str, Metric | MetricCollection]:

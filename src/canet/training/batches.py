@@ -49,9 +49,10 @@ class Batch(NamedTuple):
         require_finite(mean)
         return mean
 
-    def in_target_units(self, lower: Tensor, upper: Tensor) -> dict[str, Tensor]:
-        """These bounds and the outcomes, as the metrics take them."""
-        return {"lower": lower * self.unit, "upper": upper * self.unit, "y": self.y * self.unit}
+    def in_target_units(self, lower: Tensor, upper: Tensor) -> dict[str, Tensor | None]:
+        """These bounds, the outcomes and the weights, as the metrics take them."""
+        scaled = {"lower": lower, "upper": upper, "y": self.y}
+        return {"weight": self.weight, **{name: own * self.unit for name, own in scaled.items()}}
 
 
 def require_finite(outputs: Tensor) -> None:

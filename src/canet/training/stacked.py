@@ -44,8 +44,23 @@ class StackedLinear(nn.Module):
         return torch.baddbmm(self.bias, inputs, self.weight)
 
 
+def in_full_precision(layer: Callable[[Tensor], Tensor], hidden: Tensor) -> Tensor:
+    """Under mixed precision a last layer would keep too few digits for bounds and chances."""
+    if not torch.is_autocast_enabled(device := hidden.device.type):
+        return layer(hidden)
+    with torch.autocast(device, enabled=False):
+        return layer(at_least_single(hidden))
+
+
+def at_least_single(values: Tensor) -> Tensor:
+    return values.to(torch.promote_types(values.dtype, torch.float32))
+
+
 class OutputLayer(StackedLinear):
     def forward(self, inputs: Tensor) -> Tensor:
+        return in_full_precision(self._product, inputs)
+
+    def _product(self, inputs: Tensor) -> Tensor:
         # With few outputs this product is several times faster than its transpose, and it leaves
         # each output contiguous for the loss.
         return torch.baddbmm(self.bias.mT, self.weight.mT, inputs.mT).mT
