@@ -52,8 +52,11 @@ def _follow_parent() -> None:
     parent = os.getppid()
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            # Windows keeps a dead parent's number. Elsewhere, a dead one may linger as a zombie.
+            process = psutil.Process(parent)
+            while os.getppid() == parent and process.is_running():
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
