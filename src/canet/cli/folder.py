@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from canet.cli import console
 from canet.cli.identity import essential, identities, table_content
+from canet.cli.keys import require_finite
 from canet.cli.launch import Launch
 from canet.cli.messages import ALARM_STATUS, USERS_ERRORS
 from canet.cli.placing import place
@@ -61,7 +62,7 @@ def _new_record(launch: Launch, task: Task, outputs: Outputs) -> Record:
     )
     if outputs.results:
         with suppress(*USERS_ERRORS):  # The job will fail, and needs a record to say why.
-            settings = essential(launch.settings)
+            require_finite(settings := essential(launch.settings))
             record.provenance = provenance(settings) | {"content": table_content(settings)}
     return record
 

@@ -1,14 +1,22 @@
 """Refusing the keys that a job's task does not take."""
 
+import math
 from difflib import get_close_matches
+from typing import Any
 
 from canet.cli.tasks.task import Job
-from canet.errors import CaNetError, require_choice, require_number
+from canet.errors import CaNetError, require_choice, require_number, suggestion
+from canet.experiments.folder.provenance import flat_settings
 from canet.experiments.objective import objective_name
 
 
 def check_keys(job: Job) -> None:
     settings, task = job.settings, job.task
+    for key in job.unread:
+        hint = suggestion(key, settings.keys() - set(job.unread)) if "." not in key else ""
+        raise CaNetError(f"nothing in task={task.name} reads {key}{hint or '; leave it out'}")
+    if task.outputs and task.outputs.results:
+        require_finite(settings)
     for key in ("progress", "report", "fail_on_alarm"):
         require_choice(key, settings[key], (True, False, None))
     require_number("checkpoint_seconds", settings["checkpoint_seconds"], 0)
@@ -21,6 +29,16 @@ def check_keys(job: Job) -> None:
             raise CaNetError(f"task={task.name} takes no {key}; {way_out}")
     if settings["fail_on_alarm"] and job.sweep:
         raise CaNetError("fail_on_alarm is for one job; leave it out, or run each without -m")
+
+
+def require_finite(settings: dict[str, Any]) -> None:
+    """A run records its settings as JSON, which has no other numbers."""
+    for key, value in flat_settings(settings).items():
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, dict | list):
+                require_finite({key: item})
+            elif isinstance(item, float) and not math.isfinite(item):
+                raise CaNetError(f"{key} cannot be {item}; give a finite number, or leave it out")
 
 
 def _is_set(job: Job, key: str) -> bool:

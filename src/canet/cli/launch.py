@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 from hydra.core.hydra_config import HydraConfig
@@ -16,7 +16,8 @@ from canet.cli.building import import_from
 from canet.cli.identity import typed_overrides
 from canet.cli.settings import plain_settings
 from canet.cli.tasks.registry import TASKS
-from canet.cli.tasks.task import Job
+from canet.cli.tasks.task import Job, Task
+from canet.cli.unread import unread_keys
 from canet.experiments.folder.record import Record
 
 _YAML_WRITER = getattr(yaml, "CDumper", yaml.Dumper)
@@ -52,6 +53,7 @@ class Launch:
     def job(self, record: Record | None = None) -> Job:
         """Only a job with a folder of its own has a record."""
         job = Job(self.settings, TASKS, self.folder, self.name, self.sweep, self._import_paths)
+        job = replace(job, unread=self._unread(job.task))
         if record is None:
             return job
         origin = record.provenance | {
@@ -63,6 +65,12 @@ class Launch:
             "folder": console.shown(self.folder),
         }
         return replace(job, run_id=record.run_id, origin=origin)
+
+    def _unread(self, task: Task) -> list[str]:
+        unbuilt = tuple(f"{g}." for g in ("model", "trainer", "callbacks") if g not in task.builds)
+        typed = (key for key in self.overrides if key != "trainer.accelerator")  # It places a job.
+        idle = [key for key in typed if key.startswith(unbuilt)]
+        return unread_keys(self.config, cast(DictConfig, self._hydra), idle)
 
     def save_config(self, folder: Path) -> None:
         """As Hydra would. OmegaConf's own writer is much slower, and ``hydra.yaml`` is long."""

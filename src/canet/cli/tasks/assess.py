@@ -54,6 +54,7 @@ ASSESS = Task(
     run=assess,
     keys=("input", "assessor", "data.coverage"),
     defaults={"data": "table"},
+    builds=("trainer",),
     inputs=("table",),
     outputs=FITTED,
     fits=True,

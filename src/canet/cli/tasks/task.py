@@ -1,6 +1,6 @@
 """What a task is, and the job that it is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -29,6 +29,7 @@ class Task:
     refusals: Mapping[str, str] = field(default_factory=dict)  # by key, a way out of its own
     defaults: Mapping[str, str] = field(default_factory=dict)  # overrides, unless they are typed
     needs_one_of: tuple[str, ...] = ()  # overrides, each with an example of its value
+    builds: tuple[str, ...] = ()  # which of model, trainer and callbacks
 
     inputs: tuple[Literal["table", "model"], ...] = ()  # whose content tells one job from another
     outputs: Outputs | None  # None if it has no folder
@@ -52,6 +53,7 @@ class Job:
     import_paths: list[str]
     run_id: str = ""
     origin: dict[str, Any] = field(default_factory=dict)  # what a run records of its making
+    unread: Sequence[str] = ()  # keys that are set, and that nothing reads
 
     @property
     def task(self) -> Task:

@@ -24,6 +24,7 @@ TRAIN = Task(
     name="train",
     run=train,
     keys=("levels", "within", "accept"),
+    builds=("model", "trainer", "callbacks"),
     inputs=("table",),
     outputs=FITTED,
     fits=True,
