@@ -27,7 +27,11 @@ every_release = pytest.mark.parametrize(
     "release", [FIRST, SECOND, THIRD], ids=["156cc8a", "6e1bb61", "96d3ebb"]
 )
 MODELS = ["canet", "canet_paper", "nnkcde", "qd_ens", "qrf", "split_conformal", "two_stage"]
-PAPER = "data=diabetes trainer.max_epochs=2 model=canet_paper model.members=1 model.width=8"
+# The stored jobs did not type their lambda1.
+PAPER = (
+    "data=diabetes trainer.max_epochs=2 model=canet_paper model.members=1 model.width=8 "
+    "model.lambda1=15"
+)
 ASSESS = (
     "task=assess assessor=constant data=simulated data.dimension=1 data.rows=120 data.test_rows=20"
 )

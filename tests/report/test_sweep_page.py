@@ -208,6 +208,9 @@ def test_levels_are_drawn_and_a_job_without_a_page_gives_its_command(page, folde
     np.testing.assert_allclose(page.evaluate(delivered), [[0.5, 0.75]] * 2)
     pick(page, "seed", "0")
     np.testing.assert_allclose(page.evaluate(delivered), [[0.4, 0.7]] * 2)
+    pick(page, "model.width", "16")
+    colour = page.evaluate("document.querySelector('#levels .chart').data[1].line.color")
+    assert colour == page.locator("#explorer .point").first.get_attribute("fill")
     assert page.locator("#jobs a").count() == 0
     canet_command(*shlex.split(page.locator("#jobs code").first.inner_text())[1:])
     assert len(list(sweep.glob("*/report.html"))) == 1
@@ -272,6 +275,23 @@ def test_the_page_follows_a_sweep_and_keeps_the_readers_place(page, tmp_path):
     page.goto((stopped / "report.html").as_uri())
     page.get_by_text("it has probably stopped").wait_for()
     assert "running" not in column(page, "jobs", 4)
+
+
+@needs_browser
+@pytest.mark.parametrize("page", [1280], indirect=True)
+def test_back_to_a_live_page_shows_the_finished_one(page, tmp_path):
+    counts = {"done": 0, "running": 0, "failed": 0, "waiting": 1}
+    jobs = [{"settings": {}, "status": "waiting"}]
+    progress = {"jobs": jobs, "counts": counts, "left": None, "written": 0, "ended": False}
+    write_live_page(path := tmp_path / "report.html", tmp_path, progress)
+    # The browser's cache gives Back the live page once more, although it has been replaced.
+    bodies = iter([path.read_text("utf-8")] * 2 + ["The sweep has finished."])
+    page.route(path.as_uri(), lambda r: r.fulfill(body=next(bodies), content_type="text/html"))
+    page.goto(path.as_uri())
+    page.goto("about:blank")
+    page.go_back(wait_until="commit")
+    page.get_by_text("The sweep has finished.").wait_for()
+    assert next(bodies, None) is None
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """What makes two jobs the same job, and the name of a job's folder in a sweep."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,13 @@ from canet.cli.settings import plain_settings
 from canet.cli.tasks.registry import task_named
 from canet.errors import CaNetError
 from canet.experiments.folder.migration.identities import as_first_released
-from canet.experiments.folder.record import fingerprint, model_digest, table_digest
+from canet.experiments.folder.record import (
+    Record,
+    distinct_jobs,
+    fingerprint,
+    model_digest,
+    table_digest,
+)
 
 # These change how a job is watched or placed, not what it computes.
 _INCIDENTAL = (
@@ -67,10 +74,22 @@ def typed_overrides(overrides: list[str]) -> dict[str, str]:
     }
 
 
+def _earlier_folder(sweep: Path, identity: str) -> str | None:
+    """A job is its settings, whichever of them were typed when it got its folder."""
+    found = {}
+    for folder in sorted(sweep.glob(f"*_{identity[:8]}")):
+        with suppress(OSError, CaNetError):
+            if (record := Record.read(folder)).identity == identity:
+                found[folder] = record
+    return next((folder.name for folder in distinct_jobs(found)), None)
+
+
 def _job_folder(*, _root_: DictConfig) -> str:
-    """Readable, the same for the same job in any sweep, and different for different jobs."""
+    """Readable, one for each job of a sweep, and different for different jobs."""
     overrides = typed_overrides(list(_root_.hydra.overrides.task))
     identity, _ = identities(_root_, overrides)
+    if earlier := _earlier_folder(Path(_root_.hydra.sweep.dir), identity):
+        return earlier
     words = [
         value if key in ("data", "model", "assessor") else f"{key.rpartition('.')[2]}={value[-24:]}"
         for key, value in sorted(overrides.items())

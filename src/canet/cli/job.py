@@ -1,6 +1,8 @@
 """One job: the task that its config names, run on its settings. ``tasks/`` has a file for each."""
 
 import math
+import signal
+import traceback
 
 from omegaconf import DictConfig
 
@@ -13,7 +15,7 @@ from canet.cli.messages import USERS_ERRORS
 from canet.cli.refusals import refuse
 from canet.cli.tasks.registry import task_named
 from canet.cli.tasks.task import Job
-from canet.errors import naming_keys
+from canet.errors import CaNetError, naming_keys
 
 
 @naming_keys()
@@ -37,4 +39,17 @@ def perform(job: Job) -> None:
     console.escape_unprintable()
     import_from(job.import_paths)
     check_keys(job)
-    job.task.run(job)
+    try:
+        job.task.run(job)
+    except SystemExit as stop:
+        if isinstance(stop.__context__, KeyboardInterrupt):  # Lightning, in the user's own method
+            raise stop.__context__ from None
+        *_, (frame, line) = traceback.walk_tb(stop.__traceback__)
+        module = frame.f_globals.get("__name__", "")
+        # A signal ends the whole command, and submitit exits when Slurm requeues its job.
+        if stop.code == 128 + signal.SIGTERM or module.startswith("submitit."):
+            raise
+        raise CaNetError(
+            f"line {line} of {module} called sys.exit({stop.code!r}) before the job's end; "
+            "return or raise an exception there"
+        ) from stop

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
 from canet.cli import console, workers
-from canet.cli.identity import typed_overrides
+from canet.cli.identity import identities, typed_overrides
 from canet.cli.messages import USERS_ERRORS, explain, stop
 from canet.cli.refusals import refusal_notes
 from canet.cli.tasks.options import figure_formats
@@ -26,6 +27,7 @@ from canet.experiments.folder.migration.configs import todays_targets
 from canet.experiments.folder.ownership import RECORD, Ledger, not_ours, sweep_outputs
 from canet.experiments.folder.record import Record, job_records
 from canet.experiments.objective import LAMBDAS_DO_LITTLE
+from canet.experiments.sweeps.plan import Plan, as_key
 from canet.experiments.sweeps.progress import Progress
 
 _DEFAULT_MODEL = "canet.estimators.regressor.CaNetRegressor"
@@ -35,12 +37,14 @@ _LAMBDAS = ("model.lambda1", "model.lambda2", "model.lambda3")
 class _Sweep:
     """Tells this sweep's doings from what earlier ones left in its folder."""
 
-    def __init__(self, folder: Path, figures: Any, planned: list[dict[str, str]]) -> None:
+    def __init__(self, folder: Path, figures: Any, plan: Plan) -> None:
         self.folder, self.figures = folder, figure_formats(figures)
         self._earlier_records, self._earlier_slurm_jobs = self._records(), self._slurm_jobs()
         self._earlier_refusals = refusal_notes(folder)
-        self._progress = Progress(folder, planned)
+        self._plan, self._earlier_plan = plan, Plan.read(folder)
+        self._progress = Progress(folder, plan)
         self._progress.start()
+        plan.write(folder)
 
     def _records(self) -> set[tuple[Path, int]]:
         return {(job, (job / RECORD).stat().st_mtime_ns) for job in job_records(self.folder)}
@@ -62,8 +66,14 @@ class _Sweep:
         if (submitted := self._slurm_jobs() - self._earlier_slurm_jobs) and shutil.which("scancel"):
             subprocess.run(["scancel", "--quiet", *submitted], check=False)
 
-    def summarise(self) -> None:
+    def end(self, whole: bool) -> None:
+        """``whole`` says that every job was tried."""
         self._progress.stop()
+        Plan.remove(self.folder)
+        # A command that began no job, as after a typing error, leaves the folder as it was.
+        plan = self._plan if self._records() != self._earlier_records else self._earlier_plan
+        if plan and not whole:
+            replace(plan, stopped=True).write(self.folder)
         if self._records():
             from canet.experiments.sweeps.summary import summarise
 
@@ -84,7 +94,7 @@ class SweepCallback(Callback):
             _require_working_storage(config)
             _require_free_folder(config)
             figures = OmegaConf.to_container(config).get("figures")  # type: ignore[union-attr]
-            sweep = _Sweep(Path(config.hydra.sweep.dir), figures, _planned(config))
+            sweep = _Sweep(Path(config.hydra.sweep.dir), figures, _plan(config))
         except USERS_ERRORS as error:
             stop(explain(error))  # Hydra would turn an exception into a warning, and go on.
         _under_way.append(sweep)
@@ -100,18 +110,32 @@ def _overrides(config: DictConfig) -> list[Override]:
     return list({each.key_or_group: each for each in parsed}.values())
 
 
-def _planned(config: DictConfig) -> list[dict[str, str]]:
-    """Each job's overrides. Those of a search are not known ahead, and are empty."""
+def _plan(config: DictConfig) -> Plan:
+    earlier = job_records(Path(config.hydra.sweep.dir))
     sweeper, overrides = config.hydra.sweeper, _overrides(config)
     if "BasicSweeper" not in sweeper._target_ or any(o.is_interval_sweep() for o in overrides):
-        return [{}] * sweeper.get("n_trials", 0)
+        return Plan(trials=sweeper.get("n_trials", 0), earlier_jobs=len(earlier))
     words = [
         [f"{each.get_key_element()}={value}" for value in each.sweep_string_iterator()]
         if each.is_sweep_override()
         else [f"{each.get_key_element()}={each.get_value_element_as_str()}"]
         for each in overrides
     ]
-    return [typed_overrides(list(job)) for job in itertools.product(*words)]
+    commands = [list(job) for job in itertools.product(*words)]
+    jobs = [typed_overrides(command) for command in commands]
+    known = {as_key(record.overrides) for record in earlier.values()}
+    # Composing a config is slow, and only needed if the folder has jobs that were typed otherwise.
+    has_others = bool(known - set(map(as_key, jobs)))
+    compose = GlobalHydra.instance().config_loader().load_sweep_config
+    return Plan(
+        jobs,
+        [
+            identities(compose(config, command), job)[0]
+            if has_others and as_key(job) not in known
+            else ""
+            for command, job in zip(commands, jobs, strict=True)
+        ],
+    )
 
 
 def _sweeps_idle_lambdas(config: DictConfig) -> bool:
@@ -163,15 +187,17 @@ def _require_free_folder(config: DictConfig) -> None:
 def summarised() -> Iterator[None]:
     """If the block runs a sweep, summarise it, and fail if any of its jobs did."""
     _under_way.clear()
+    whole = False
     try:
         yield
+        whole = True
     except (KeyboardInterrupt, SystemExit):
         for sweep in _under_way:
             sweep.stop()
         raise
     finally:
         for sweep in _under_way:
-            sweep.summarise()
+            sweep.end(whole)
     if refusals := [reason for sweep in _under_way for reason in sweep.refusals()]:
         raise CaNetError(refusals[0])
     if failures := [reason for sweep in _under_way for reason in sweep.failures()]:

@@ -55,7 +55,7 @@ def write_sweep_page(path: Path, sweep: Sweep) -> tuple[list[str], dict[str, Dra
         title=f"Sweep {sweep.folder.resolve().name}",
         about=_about(sweep),
         made_by=_made_by(sweep),
-        headline=[f"{(jobs['status'] == 'done').sum():,} of {len(jobs):,} jobs finished.", *rule],
+        headline=[sweep.extent, *rule],
         advice=advice,
         warnings=[
             *(f"{count} failed: {reason}" for reason, count in failures.items()),
@@ -85,10 +85,13 @@ def _marked(sweep: Sweep, has_rivals: bool) -> pd.DataFrame:
 
 def _advice(sweep: Sweep, choices: list[str]) -> list[Advice]:
     pairs = sweep.pairs
-    return [
+    advice = [
         recommend(sweep.choices[task], own, pairs[pairs["task"] == task], choices, sweep.origins)
         for task, own in sweep.done.groupby("run.task", sort=False)
     ]
+    if sweep.is_provisional:
+        return [each._replace(verdict=f"Provisional: {each.verdict}") for each in advice]
+    return advice
 
 
 def _about(sweep: Sweep) -> str:

@@ -36,6 +36,21 @@ class Sweep:
     comparison: pd.DataFrame  # the same, to be read
     sections: list[Section]  # which come first
     cautions: list[str]
+    not_started: int  # jobs that were planned, and have no row
+    stopped: bool  # False if it may still be running
+
+    @property
+    def is_provisional(self) -> bool:
+        return bool(self.not_started or (self.jobs["status"] == "unfinished").any())
+
+    @property
+    def extent(self) -> str:
+        done, planned = (self.jobs["status"] == "done").sum(), len(self.jobs) + self.not_started
+        text = f"{done:,} of {planned:,} jobs finished."
+        if not self.is_provisional:
+            return text
+        state = "was stopped" if self.stopped else "was stopped, or is still running"
+        return f"{text} The sweep {state}, so all results are provisional. Its command resumes it."
 
     @property
     def done(self) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from canet.cli import console
 from canet.cli.tasks.options import figure_formats
 from canet.cli.tasks.task import Job, Task
 from canet.errors import CaNetError
-from canet.experiments.folder.ownership import RECORD
+from canet.experiments.folder.ownership import PROGRESS, RECORD, Ledger
 from canet.experiments.folder.record import Record, job_records
 
 
@@ -15,7 +15,10 @@ def report(job: Job) -> None:
     folder = job.required_path("load", "RUN_OR_SWEEP")
     if task := _finished_task(job, folder):
         if task.redraw and Record.read(folder).redrawable:
+            had_page = (folder / "report.html").exists()
             task.redraw(job, folder)
+            if not had_page:
+                _link_from_sweep(folder.resolve().parent)
         if task.show:
             task.show(folder, False)
     elif job_records(folder):
@@ -24,6 +27,17 @@ def report(job: Job) -> None:
         console.show_sweep(folder, summarise(folder, formats))
     else:
         raise CaNetError(f"{folder} is not the folder of a finished run or of a sweep")
+
+
+def _link_from_sweep(sweep: Path) -> None:
+    """A sweep that is still running finds the new page by itself."""
+    if Ledger(sweep, "sweep").path.exists() and not (sweep / PROGRESS).exists():
+        from canet.experiments.sweeps.summary import summarise
+
+        try:
+            summarise(sweep)
+        except CaNetError as error:
+            console.warn(f"the sweep's page does not link to the new one: {error}")
 
 
 def _finished_task(job: Job, folder: Path) -> Task | None:

@@ -75,6 +75,14 @@ def job_records(sweep: Path) -> dict[Path, Record]:
     return records
 
 
+def distinct_jobs(records: dict[Path, Record]) -> dict[Path, Record]:
+    """Of several folders that hold one job, the first that has finished."""
+    first: dict[str | Path, Path] = {}
+    for job in sorted(records, key=lambda job: (records[job].status != "done", job)):
+        first.setdefault(records[job].identity or job, job)
+    return {job: records[job] for job in sorted(first.values())}
+
+
 def fingerprint(settings: Any) -> str:
     # Whole numbers are read back as floats, so that lambda1=4 and lambda1=4.0 are one job.
     alike = json.loads(json.dumps(settings, default=str), parse_int=float)

@@ -65,7 +65,7 @@ def badness(
 
 
 def compare(done: pd.DataFrame, choices: dict[str, Choice]) -> pd.DataFrame:
-    """Within each task, against the setting that its validation rows chose."""
+    """Within each task, against the setting that its validation rows chose, on shared splits."""
     lines = []
     for task, jobs in done.dropna(subset="cp").groupby("run.task", sort=False):
         first, reference = jobs.iloc[0], choices[task].setting
@@ -76,9 +76,10 @@ def compare(done: pd.DataFrame, choices: dict[str, Choice]) -> pd.DataFrame:
             worse = badness(wide, metric, first["run.level"], missed[wide.columns].to_numpy())
             ranks = worse.dropna().rank(axis=1).mean()
             for setting, values in wide.items():
-                gaps = (values - wide.get(reference, float("nan"))).dropna().to_numpy()
-                found = task, setting, metric, values.count(), values.mean(), reference
-                paired = paired_difference(gaps, overlap(first))
+                gaps = (values - wide.get(reference, float("nan"))).dropna()
+                shown = values[gaps.index] if len(gaps) else values
+                found = task, setting, metric, shown.count(), shown.mean(), reference
+                paired = paired_difference(gaps.to_numpy(), overlap(first))
                 lines.append((*found, *paired, ranks[setting], missed[setting]))
     columns = ["task", "setting", "metric", "splits", "mean", "reference"]
     return pd.DataFrame(lines, columns=[*columns, *Difference._fields, "mean_rank", "missed"])

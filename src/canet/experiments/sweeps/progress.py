@@ -10,6 +10,7 @@ from typing import Any
 from canet.errors import CaNetError
 from canet.experiments.folder.ownership import PROGRESS, RECORD, Ledger
 from canet.experiments.folder.record import Record
+from canet.experiments.sweeps.plan import Plan
 from canet.saving.files import read_json
 
 _PAUSE, _HEARTBEAT = 2.0, 15.0  # seconds; the page takes a silence of four heartbeats for the end
@@ -18,11 +19,11 @@ _MOST_WAITING = 2_000
 
 
 class Progress:
-    def __init__(self, folder: Path, planned: list[dict[str, str]]) -> None:
-        """``planned`` has each job's overrides, or nothing for a job that a search will choose."""
-        self._folder, self._planned, self._ledger = folder, planned, Ledger(folder, "sweep")
+    def __init__(self, folder: Path, plan: Plan) -> None:
+        self._folder, self._plan, self._ledger = folder, plan, Ledger(folder, "sweep")
         self._earlier, self._began = self._stamps(), time.time()
         self._jobs: dict[Path, tuple[int, dict[str, Any]]] = {}
+        self._records: dict[Path, Record] = {}
         self._last_end = self._began
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
@@ -68,33 +69,35 @@ class Progress:
         for job, stamp in self._stamps().items():
             if job not in self._jobs or self._jobs[job][0] != stamp:
                 with suppress(OSError, ValueError, CaNetError):  # It is another tool's file.
-                    self._jobs[job], changed = (stamp, line := _line(job)), True
+                    self._records[job] = record = Record.read(job)
+                    self._jobs[job], changed = (stamp, line := _line(job, record)), True
                     if line["status"] != "running" and stamp != self._earlier.get(job):
                         self._last_end = time.time()
+            elif not (line := self._jobs[job][1])["page"] and (job / "report.html").is_file():
+                line["page"] = changed = True  # task=report has drawn it since.
         return changed
 
     def _write(self, into: Path) -> dict[str, Any]:
         new = [line for job, (at, line) in self._jobs.items() if at != self._earlier.get(job)]
         # An earlier sweep's jobs are skipped if they finished, and otherwise run again.
-        kept = [
-            line
+        current = {
+            job: self._records[job]
             for job, (at, line) in self._jobs.items()
-            if at == self._earlier.get(job) and line["status"] == "done"
-        ]
-        if self._planned and all(self._planned):
-            known = {frozenset(line["settings"].items()): line for line in (*kept, *new)}
+            if at != self._earlier.get(job) or line["status"] == "done"
+        }
+        if self._plan.jobs:
             jobs = [
-                known.get(frozenset(each.items())) or {"settings": each, "status": "waiting"}
-                for each in self._planned
+                (self._jobs[job][1] if job else {"status": "waiting"}) | {"settings": each}
+                for each, job in zip(self._plan.jobs, self._plan.matched(current), strict=True)
             ]
         else:
-            jobs = new + [{"settings": {}, "status": "waiting"}] * (len(self._planned) - len(new))
+            jobs = new + [{"settings": {}, "status": "waiting"}] * (self._plan.trials - len(new))
         counts = {
             status: sum(job["status"] == status for job in jobs)
             for status in ("done", "running", "failed", "waiting")
         }
         left, ended = None, sum(line["status"] != "running" for line in new)
-        if ended and self._planned:
+        if ended and (self._plan.jobs or self._plan.trials):
             each = (self._last_end - self._began) / ended
             left = max(
                 self._last_end + each * (counts["running"] + counts["waiting"]) - time.time(), 0
@@ -110,12 +113,12 @@ class Progress:
         return state
 
 
-def _line(job: Path) -> dict[str, Any]:
+def _line(job: Path, record: Record) -> dict[str, Any]:
     from canet.report.sweep_data import ece_by_epoch
 
-    record = Record.read(job)
     scored = record.status == "done" and (job / "metrics.json").is_file()
     figures: dict[str, Any] = read_json(job / "metrics.json") if scored else {}
+    run = read_json(job / "run.json") if scored and (job / "run.json").is_file() else {}
     score, width, in_sd = (figures.get(name) for name in ("interval_score", "iw", "iw_std"))
     return figures | {
         "settings": record.overrides,
@@ -125,6 +128,6 @@ def _line(job: Path) -> dict[str, Any]:
         "page": (job / "report.html").is_file(),
         "level": record.provenance.get("settings", {}).get("level"),
         "ece": ece_by_epoch(job, record.overrides) if scored else [],
-        "assessor": record.task == "assess",
+        "assessor": run.get("model") == "assessor",
         "interval_score_std": score * in_sd / width if score and width and in_sd else None,
     }

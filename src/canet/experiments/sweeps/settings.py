@@ -22,7 +22,10 @@ class Settings(NamedTuple):
 def job_settings(records: dict[Path, Record], runs: dict[Path, dict[str, Any]]) -> Settings:
     """``runs`` holds each job's ``run.json``, which is empty if it has none."""
     typed = sorted({key for record in records.values() for key in record.overrides})
-    lines = {job: _configured(job, record) | record.overrides for job, record in records.items()}
+    lines = {
+        job: _configured(job, record) | _untyped_choices(job, record, typed) | record.overrides
+        for job, record in records.items()
+    }
     table = pd.DataFrame.from_dict(lines, orient="index").reindex(list(records)).fillna("")
     for key in typed:
         # 4 and 4.0 are one value, which is shown as it was first typed.
@@ -62,6 +65,20 @@ def _configured(job: Path, record: Record) -> dict[str, str]:
     return {k: _as_typed(v) for k, v in settings.items() if not k.startswith(_NOT_SETTINGS)}
 
 
+def _untyped_choices(job: Path, record: Record, typed: list[str]) -> dict[str, str]:
+    """The job's own choice in each config group that only other jobs have typed."""
+    groups = [
+        group
+        for group in ("data", "model", "assessor", "trainer")
+        if group in typed and not {group, f"{group}._target_"} & record.overrides.keys()
+    ]
+    if groups:
+        with suppress(OSError, yaml.YAMLError, KeyError, TypeError):
+            hydra = yaml.safe_load((job / ".hydra/hydra.yaml").read_bytes())["hydra"]
+            return {group: hydra["runtime"]["choices"][group] or "" for group in groups}
+    return {}
+
+
 def _as_typed(value: Any) -> str:
     if isinstance(value, list):
         return f"[{','.join(map(_as_typed, value))}]"
@@ -87,10 +104,8 @@ def _mixes_code(records: dict[Path, Record]) -> bool:
     parts = pd.DataFrame(
         record.provenance["versions"]
         | {f"code of {k}": v for k, v in record.provenance["code"].items()}
-        if record.provenance
-        else {"code of canet": ""}
         for record in records.values()
-        if record.identity
+        if record.provenance
     )
     return bool((parts.nunique() > 1).any())
 

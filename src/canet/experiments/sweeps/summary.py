@@ -8,13 +8,14 @@ from typing import Any
 import pandas as pd
 
 from canet.experiments.folder.ownership import PROGRESS, RANKINGS, Ledger
-from canet.experiments.folder.record import FIGURES, Record, job_records
+from canet.experiments.folder.record import FIGURES, Record, distinct_jobs, job_records
 from canet.experiments.folder.results import write_summary_csv
 from canet.experiments.objective import LAMBDAS_DO_LITTLE
 from canet.experiments.sweeps.choice import choose, with_misses
 from canet.experiments.sweeps.comparison import compare, deciding, readable, write_comparison
 from canet.experiments.sweeps.ensembles import VALIDATION_FIGURES, ensemble_rows
 from canet.experiments.sweeps.paper_results import paper_sections
+from canet.experiments.sweeps.plan import Plan
 from canet.experiments.sweeps.ranking import over_tasks, rankings, write_rankings
 from canet.experiments.sweeps.settings import job_settings
 from canet.metrics.conditional import CONDITIONAL_METRICS
@@ -32,7 +33,8 @@ _SIZES = ("train_rows", "test_rows", "fit_cpu_seconds")
 
 def summarise(folder: Path, figure_formats: Sequence[str] = ()) -> list[str]:
     """Write the sweep's tables and ``report.html``. Returns lines to show."""
-    records = dict(sorted(job_records(folder).items()))
+    folders, plan = job_records(folder), Plan.read(folder) or Plan()
+    records, not_started = distinct_jobs(folders), plan.not_started(folders)
     runs = {job: _run(job, record) for job, record in records.items()}
     settings, keys, implied = job_settings(records, runs)
 
@@ -73,6 +75,8 @@ def summarise(folder: Path, figure_formats: Sequence[str] = ()) -> list[str]:
             comparison=readable(comparison),
             sections=sections,
             cautions=cautions,
+            not_started=not_started,
+            stopped=plan.stopped,
         )
         advice, drawn = write_sweep_page(scratch / "report.html", sweep)
         save_figures(drawn, scratch, figure_formats)
@@ -81,6 +85,10 @@ def summarise(folder: Path, figure_formats: Sequence[str] = ()) -> list[str]:
 
     counts = ", ".join(f"{n} {status}" for status, n in jobs["status"].value_counts().items())
     lines = [section.as_text() for section in sections] or advice
+    if sweep.is_provisional:
+        lines = [sweep.extent, *lines]
+    if not_started:
+        counts += f", {not_started} not started"
     lines += [line for ranking in ranked for line in ("", ranking.as_text())]
     lines += cautions
     lacking = jobs[(jobs["reason"] != "") & jobs["status"].isin(["done", "incomplete"])]
@@ -121,7 +129,7 @@ def _run(job: Path, record: Record) -> dict[str, Any]:
 
 def _row(job: Path, record: Record, run: dict[str, Any]) -> dict[str, Any]:
     missing, status = record.missing(job), _status(job, record)
-    scored = run or (status == "done" and record.task == "update")
+    scored = run or (status == "done" and "metrics.json" in record.results)
     metrics = read_json(job / "metrics.json") if scored else {}
     figures = list(VALIDATION_FIGURES)
     if run.get("model") == "assessor":

@@ -24,6 +24,8 @@ const words = job => keys.filter(key => value(job, key) !== "").map(key => `${ke
 const summary = job => [...words(job), ...chief().filter(name => job[name] != null).map(name => `${title(name)}: ${short(job[name])}`)];
 const colourKeys = () => keys.filter(key => distinct(key).length <= COLOURS.length && !REPEATS.includes(key))
   .sort((a, b) => /^data/.test(a) - /^data/.test(b));
+// By the value's place among all jobs, so that no filter and no chart changes it.
+const colourOf = (key, each) => COLOURS[key ? distinct(key).indexOf(each) : 0];
 const mean = values => values.reduce((sum, each) => sum + each, 0) / values.length;
 const groups = (some, keyOf) => some.reduce((all, job) => (all.get(keyOf(job))?.push(job) ?? all.set(keyOf(job), [job]), all), new Map());
 const pageOf = job => `./${encodeURIComponent(job.folder)}/report.html`;

@@ -1,5 +1,5 @@
 // The charts that plotly.js draws. It is 5 MB, and is run only once the rest is on the screen.
-const MOST_PAIRS = 30, charts = [];
+const MOST_PAIRS = 30, INK = "#1c2430", charts = [];
 
 // Plotly reads tags and templates in a text, and a user's text must stay text.
 const plain = text => String(text).replace(/[&<>%]/g, sign => `&#${sign.charCodeAt(0)};`);
@@ -28,9 +28,9 @@ function linked(some, more) {
 // One trace for each value of a key, or one for all jobs if it has many.
 function byColour(some, key, trace) {
   const values = key && distinct(key).length <= COLOURS.length ? distinct(key) : [null];
-  return values.map((each, at) => ({
+  return values.map(each => ({
     name: wrapped(`${key}=${short(each)}`, 30), showlegend: each !== null,
-    ...trace(some.filter(job => each === null || value(job, key) === each), COLOURS[at]),
+    ...trace(some.filter(job => each === null || value(job, key) === each), colourOf(each === null ? null : key, each)),
   }));
 }
 
@@ -79,10 +79,10 @@ chart("curves", section => {
 
 chart("seeds", section => {
   const figure = choice(section, "Figure", figures.filter(name => data.ensembles.some(each => each[name] != null)), leading.score);
-  const some = finished().filter(job => job.ensemble_number != null), numbers = [...new Set(some.map(job => job.ensemble_number))];
+  const key = colourChoice(section), some = finished().filter(job => job.ensemble_number != null), numbers = [...new Set(some.map(job => job.ensemble_number))];
   return [[
-    linked(some, { name: "One seed", x: some.map(job => job.ensemble_number + 1), y: some.map(job => job[figure]), mode: "markers", marker: { color: COLOURS[0], opacity: 0.6 } }),
-    { name: "Ensemble", x: numbers.map(at => at + 1), y: numbers.map(at => data.ensembles[at][figure]), mode: "markers", hoverinfo: "y", marker: { color: COLOURS[1], symbol: "diamond", size: 9 } },
+    linked(some, { name: "One seed", x: some.map(job => job.ensemble_number + 1), y: some.map(job => job[figure]), mode: "markers", marker: { color: some.map(job => colourOf(key, key && value(job, key))), opacity: 0.6 } }),
+    { name: "Ensemble", x: numbers.map(at => at + 1), y: numbers.map(at => data.ensembles[at][figure]), mode: "markers", hoverinfo: "y", marker: { color: INK, symbol: "diamond", size: 9 } },
   ], { xaxis: { title: { text: "Ensemble, as numbered below" }, dtick: Math.ceil(data.ensembles.length / 10) }, yaxis: axisOf(figure) }];
 });
 
@@ -102,23 +102,26 @@ chart("paired", (section, box) => {
   const height = 90 + some.length * (10 + 15 * Math.max(1, ...ticktext.map(text => text.split("<br>").length)));
   box.style.height = `${height}px`;
   return [[{
-    x: some.map(pair => pair.difference), y: [...some.keys()], mode: "markers", hoverinfo: "x", marker: { color: COLOURS[0], size: 8 },
-    error_x: { array: some.map(pair => pair.reach || 0), color: COLOURS[0], width: 0 },
+    x: some.map(pair => pair.difference), y: [...some.keys()], mode: "markers", hoverinfo: "x", marker: { color: INK, size: 8 },
+    error_x: { array: some.map(pair => pair.reach || 0), color: INK, width: 0 },
   }], { height, xaxis: { title: { text: leading.bySkill ? "Difference in Brier skill" : "Difference, in sd" }, zeroline: true }, yaxis: { tickvals: [...some.keys()], ticktext, range: [some.length - 0.5, -0.5] } }];
 });
 
 chart("levels", section => {
   const all = finished().filter(job => job.levels), task = choice(section, "Problem", [...new Set(all.map(job => job.task))], null, String);
   const settings = groups(all.filter(job => job.task === task), job => job.setting);
-  const traces = [...settings].map(([setting, own], at) => {
+  const key = colourChoice(section), hue = job => colourOf(key, key && value(job, key));
+  const alike = groups(jobs.filter(job => job.levels && job.task === task), hue);
+  const traces = [...settings].map(([setting, own]) => {
+    const place = [...new Set(alike.get(hue(own[0])).map(job => job.setting))].indexOf(setting);
     const levels = [...groups(own.flatMap(job => job.levels.filter(row => row.cp != null)), row => row.level)].sort(([a], [b]) => a - b);
     return {
       name: wrapped(setting, 40), x: levels.map(([level]) => level), y: levels.map(([, rows]) => mean(rows.map(row => row.cp))), mode: "lines+markers",
-      line: { color: COLOURS[at % COLOURS.length] }, showlegend: settings.size <= COLOURS.length, hoverlabel: { namelength: -1 },
+      line: { color: hue(own[0]) }, marker: { symbol: place % 25 }, showlegend: settings.size <= COLOURS.length, hoverlabel: { namelength: -1 },
     };
   });
   const ends = [Math.min, Math.max].map(end => end(...traces.flatMap(trace => trace.x)));
-  const asked = { x: ends, y: ends, mode: "lines", line: { dash: "dash", width: 1, color: "#1c2430" }, showlegend: false, hoverinfo: "skip" };
+  const asked = { x: ends, y: ends, mode: "lines", line: { dash: "dash", width: 1, color: INK }, showlegend: false, hoverinfo: "skip" };
   return [[asked, ...traces], { xaxis: { title: { text: "Level asked" } }, yaxis: { title: { text: "Coverage delivered" } } }];
 });
 

@@ -3,7 +3,7 @@ const DASHES = ["none", "7 4", "2 3", "10 3 2 3", "14 5"];
 
 function curveColour(key, each) {
   const values = distinct(key), at = values.indexOf(each);
-  return values.length <= COLOURS.length ? COLOURS[at] : `hsl(${220 - 200 * at / (values.length - 1)} 70% 40%)`;
+  return values.length <= COLOURS.length ? colourOf(key, each) : `hsl(${220 - 200 * at / (values.length - 1)} 70% 40%)`;
 }
 
 // A setting's jobs, epoch by epoch.

@@ -14,10 +14,9 @@ view("explorer", section => {
   const [width, height, left] = [box.clientWidth, box.clientHeight, isNumeric(up) ? 64 : 120], bottom = height - 44;
   const x = scale(some.map(job => value(job, across)), left, width - 20, { ...kindOf(across), limits: zoom?.slice(0, 2) });
   const y = scale([...some.map(job => value(job, up)), ...levels], bottom, 10, { ...kindOf(up), limits: zoom?.slice(2) });
-  const colourOf = each => COLOURS[key ? distinct(key).indexOf(each) : 0];
   const points = some.filter(job => x.holds(value(job, across)) && y.holds(value(job, up))).sort((a, b) => !!a.best - !!b.best).map(job => {
     const point = shape("path", {
-      class: `point${job.best ? " best" : ""}`, fill: colourOf(key && value(job, key)), opacity: 0.8,
+      class: `point${job.best ? " best" : ""}`, fill: colourOf(key, key && value(job, key)), opacity: 0.8,
       d: job.best ? "M0-9 2.4-3.2 8.6-2.8 3.8 1.2 5.3 7.3 0 4-5.3 7.3-3.8 1.2-8.6-2.8-2.4-3.2Z" : "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
       transform: `translate(${x.place(value(job, across))} ${y.place(value(job, up))})`,
     }, shape("title", {}, summary(job).join("\n")));
@@ -47,5 +46,5 @@ view("explorer", section => {
   svg.ondblclick = () => zoomTo(null);
   box.replaceChildren(svg);
   note.replaceChildren(element("span", { className: "legend" }, ...(key ? distinct(key) : []).flatMap(each =>
-    [element("span", { style: `color:${colourOf(each)}` }, `●\u00a0${key}=${short(each)}`), " "])));
+    [element("span", { style: `color:${colourOf(key, each)}` }, `●\u00a0${key}=${short(each)}`), " "])));
 });

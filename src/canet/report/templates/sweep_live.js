@@ -1,6 +1,8 @@
 // A page on file:// may not fetch, but it may load a script. The sweep rewrites that one, and removes it at its end.
 const PAUSE = 2000, SILENCE = 60000;
 let latest = data.progress, heardAt = Math.min(1000 * latest.written, Date.now()), wasThere = false;
+// Back may bring this page from the browser's cache, after the finished one has replaced it.
+const isFromHistory = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
 
 function duration(seconds) {
   const minutes = Math.round(seconds / 60);
@@ -38,7 +40,7 @@ function poll() {
   const script = element("script", { src: `./progress.js?${Date.now()}` });
   script.onload = script.onerror = ({ type }) => {
     script.remove();
-    if (type === "error" && wasThere) return reloadInPlace();
+    if (type === "error" && (wasThere || isFromHistory)) return reloadInPlace();
     showProgress();
     setTimeout(poll, PAUSE);
   };
