@@ -45,3 +45,9 @@ def test_either_key_settles_it(tmp_path):
 )
 def test_a_feature_that_sets_the_target_by_a_law_passes(y):
     assert refuse_numbering(pd.DataFrame({"size": GAPPY}), y, ColumnRules()) is None
+
+
+def test_a_sensors_reading_from_which_the_target_was_worked_out_passes():
+    reading = RNG.integers(400, 1400, 3000)
+    y = (reading**2 / 1e5).round(1)
+    assert refuse_numbering(pd.DataFrame({"sensor": reading}), y, ColumnRules()) is None

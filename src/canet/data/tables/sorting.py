@@ -26,7 +26,8 @@ def refuse_numbering(table: pd.DataFrame, y: np.ndarray, rules: ColumnRules) -> 
         if name in settled or not _are_whole(table[name].iloc[few]):
             continue
         values = reader.numbers(table[name])
-        if Number.is_identifier(values, place == 0):  # It is left out anyway.
+        # A measurement repeats, and an identifier is left out anyway.
+        if values.nunique() < 0.8 * values.count() or Number.is_identifier(values, place == 0):
             continue
         timely = tells_time(name, Number.kind, values.min(), values.max())
         if not timely and _only_ranks(values.to_numpy(), y):
@@ -38,12 +39,9 @@ def refuse_numbering(table: pd.DataFrame, y: np.ndarray, rules: ColumnRules) -> 
 
 
 def _are_whole(cells: pd.Series) -> bool:
-    """And mostly distinct."""
     numbers = cells.dropna() if Number.has_type(cells) else pd.Series()
-    if len(numbers) < _FEWEST_ROWS or numbers.nunique() < 0.5 * len(numbers):
-        return False
     values = numbers.to_numpy(float)
-    return bool((values == values.round()).all())
+    return len(values) >= _FEWEST_ROWS and bool((values == values.round()).all())
 
 
 def _only_ranks(x: np.ndarray, y: np.ndarray) -> bool:
