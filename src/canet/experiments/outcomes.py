@@ -15,7 +15,7 @@ from canet.data.tables.markers import refuse_markers
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import checked_weights
 from canet.data.tables.rules import find_column, match_column
-from canet.errors import CaNetError, CaNetWarning
+from canet.errors import CaNetError, CaNetWarning, setting
 from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
 from canet.experiments.scoring.tolerances import tolerance_column
@@ -112,12 +112,16 @@ def with_outcomes(
             features = features.assign(**{column: table[given]})
         elif schema.named:
             features = features.drop(columns=column)
+    for role in ("group", "weight"):
+        if (column := getattr(rules, role)) and not match_column(column, table):
+            raise CaNetError(
+                f"the rows have no column {column!r}, by which the model counts them "
+                f"({setting(f'data.{role}')}); add that column"
+            )
     clusters, messages = cluster_column(schema, features)
     if rules.weight and (given := match_column(rules.weight, table)):
         weight = checked_weights(reader.numbers(table[given]))
         features = features.assign(**{find_column(rules.weight, features): weight})
-    elif rules.weight:
-        messages.append(f"there is no column {rules.weight!r}, so all rows count alike")
     rows = np.arange(len(y))
     roles = {"group": clusters.get("unit"), "time": clusters.get("moment"), "weight": weight}
     data = Dataset(name, features, y, rows[:0], rows, columns={"group": rules.group})

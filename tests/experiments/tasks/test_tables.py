@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from markupsafe import escape
-from samples import houses, noisy_line
+from samples import configured, houses, noisy_line
 
 import canet
 from canet.data.tables import reading
@@ -78,7 +78,7 @@ def test_unfamiliar_rows_are_counted(predict):
     err = predict("input=new.csv", "output=out.csv").err
     assert "2 of 6 rows have categories not seen" in err
     assert "1 of 6 rows has values far outside" in err
-    assert pd.read_csv("out.csv")[ADDED].notna().all(axis=None)
+    assert pd.read_csv("out.csv").eval("lower < upper").sum() == 30
 
 
 @pytest.mark.parametrize(
@@ -186,3 +186,26 @@ def test_only_a_text_file_can_pass_a_formula_on(predict, name, expected):
     write_table(Path(name), iter([houses(3).assign(note="=1+1")]), verbatim=True)
     predict(f"input={name}", "output=out.csv")
     assert as_text("out.csv")["note"].tolist() == [expected] * 3
+
+
+@pytest.mark.parametrize("role", ["group", "weight"])
+def test_rows_without_their_units_or_weights_are_predicted_but_not_scored(canet_command, role):
+    table = houses(120).assign(batch=np.arange(120) % 40 + 1)
+    model = configured("qrf", trees=5, columns={role: "batch"})
+    model.fit(table.drop(columns="price"), table["price"]).save("model")
+    houses(30, seed=1).to_csv("new.csv", index=False)
+    words = "load=model", "input=new.csv"
+    assert "no column 'batch'" in canet_command("task=test", *words, succeeds=False).err
+    said = canet_command("task=predict", *words, "output=out.csv").err
+    assert "not scored" in said and f"data.{role}" in said
+    assert pd.read_csv("out.csv").eval("lower < upper").sum() == 30
+    assert not list(Path().rglob("metrics.json"))
+
+
+def test_a_marker_among_new_outcomes_is_not_scored(predict, canet_command, house_model):
+    new = houses(40, seed=1)
+    new.assign(price=new["price"].mask(new.index < 5, -999)).to_csv("new.csv", index=False)
+    refusal = canet_command("task=update", f"load={house_model}", "input=new.csv", succeeds=False)
+    assert "data.missing=[-999]" in refusal.err
+    assert "not scored" in predict("input=new.csv", "output=a.csv").err
+    assert "on the 35 rows" in predict("input=new.csv", "output=b.csv", "data.missing=[-999]").out

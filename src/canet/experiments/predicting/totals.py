@@ -32,8 +32,11 @@ class Totals:
             name: find_column(name, chunk, self.source) for name in self.by if name not in read
         }
         # The rows of one unit err together, so a total reads the units though a row does not.
-        if encoder.rules.group and (units := match_column(encoder.rules.group, chunk)):
-            names[encoder.rules.roles(encoder.names)["group"]] = units
+        roles = encoder.rules.roles(encoder.names)
+        if group := roles.get("group"):
+            names[group] = find_column(group, chunk, self.source)
+        if "weight" in roles and (weights := match_column(roles["weight"], chunk)):
+            names[roles["weight"]] = weights
         kept = features[read] if self.model.schema_.named else features
         self.parts.append(kept.assign(**{name: chunk[given] for name, given in names.items()}))
         limits.require_table_size(sum(map(len, self.parts)), features.shape[1])
