@@ -18,7 +18,7 @@ def find_markers(values: np.ndarray, rules: ColumnRules) -> list[float]:
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     piles = (counts >= _PILE) & ~np.isin(distinct, [0, *rules.real])
     # Ratings and price lists are all piles, with gaps of any size.
-    listed = len(distinct) <= 10 or (len(distinct) <= 50 and np.mean(counts >= _PILE) > 0.5)
+    listed = len(distinct) <= 10 or (len(distinct) <= 50 and float(np.mean(counts >= _PILE)) > 0.5)
     found: set[int] = set()
     for inwards in (np.arange(len(distinct)), np.arange(len(distinct))[::-1]):
         for depth, place in enumerate(inwards[:-2][:_OUTERMOST], 1):
