@@ -69,6 +69,29 @@ def test_mlflow_has_the_tuned_settings_in_one_run_though_the_job_was_resumed(can
     assert len(client.get_metric_history(run.info.run_id, "tuning/cp")) == len(trace)
     assert run.data.metrics["test/cp"] == read_json("run/metrics.json")["cp"]
     assert (run.info.status, "trial" in run.data.tags) == ("FINISHED", True)
+    assert not client.search_logged_models([run.info.experiment_id])
+    assert not list(Path("run").rglob("MLmodel"))
+
+
+@pytest.mark.slow
+def test_mlflows_telemetry_is_off_before_mlflow_is_imported(tmp_path):
+    # The import is refused, so that a fault here could send nothing.
+    code = """
+import os, sys
+from pathlib import Path
+
+def stop(event, arguments):
+    if event == "import" and arguments[0].partition(".")[0] == "mlflow":
+        print(os.environ.get("MLFLOW_DISABLE_TELEMETRY"), flush=True)
+        os._exit(0)
+
+os.environ.pop("MLFLOW_DISABLE_TELEMETRY", None)
+sys.addaudithook(stop)
+from canet.cli.main import main
+main()
+"""
+    command = [sys.executable, "-c", code, *SHORT_PAPER, "logger=mlflow"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).split()[-1] == "true"
 
 
 class StandIn(BaseHTTPRequestHandler):

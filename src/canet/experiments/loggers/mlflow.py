@@ -22,6 +22,7 @@ class MlflowDashboard(LightningDashboard):
     tracking_uri: str | None = None
     experiment_name: str = "canet"
     tags: dict[str, Any] | list[str] | None = None
+    upload_model: bool = False
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -72,6 +73,8 @@ class MlflowDashboard(LightningDashboard):
         self._logger.experiment.log_image(self._logger.run_id, image, f"figures/{name}.png")
 
     def log_model(self, model: TableEstimator[Any], saved: Path) -> None:
+        if not self.upload_model:
+            return
         from canet.experiments.export.writing import write_export
 
         export = Path(self._scratch, "model")
