@@ -18,9 +18,9 @@ MARKUP = "<b>店铺</b><img src=x onerror=alert(1)>"
 TARGET = "销售额 </text><i>$x$"
 
 
-def shops(rows):
+def shops(rows, seed=0):
     """Intervals of one width, which fail in one shop of twenty."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     shop, x = rng.choice([f"Nr. {n} <u>北京</u>" for n in range(20)], rows), rng.random(rows)
     y = 5 * x + rng.standard_normal(rows) * np.where(shop == "Nr. 17 <u>北京</u>", 5, 1)
     return pd.DataFrame({MARKUP: shop, "a very long name " * 6: x, TARGET: y})
@@ -30,7 +30,7 @@ def shops(rows):
 def test_the_headline_names_a_failing_shop_and_its_command_mends_it(canet_command):
     shops(6000).set_axis(["shop", "x", "y"], axis=1).to_csv("shops.csv", index=False)
     words = "data.path=shops.csv", "data.target=y", "data.drop=[shop]", "level=0.9"
-    words += "model.effort=quick", "report=false"
+    words += "model.effort=quick", "report=false", "audit=[shop=Nr. 3 <u>北京</u>]"
     out = canet_command(
         *words, "model.trees=false", "trainer.max_epochs=3", "hydra.run.dir=run"
     ).out
@@ -45,10 +45,10 @@ def test_the_headline_names_a_failing_shop_and_its_command_mends_it(canet_comman
     (command,) = re.findall(r"^  canet (.*)", out, re.M)
     assert "model.by=[shop]" in command
     assert "No group of rows was found" in canet_command(*shlex.split(command)).out
+    shops(3000, seed=1).set_axis(["shop", "x", "y"], axis=1).to_csv("later.csv", index=False)
     for task in ("test", "update"):
-        out = canet_command(
-            f"task={task}", "load=run/model", "input=shops.csv", "audit=[x>0.5]", "report=false"
-        ).out
+        words = f"task={task}", "load=run/model", "input=later.csv", "report=false"
+        out = canet_command(*words, "audit=[x>0.5&shop=Nr. 3 <u>北京</u>]").out
         assert "shop is Nr. 17" in out
         assert "Audited groups: 1" in out
 

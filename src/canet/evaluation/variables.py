@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from canet.errors import CaNetError
 from canet.evaluation.failures import Condition, Variable
 
 MOST_AUDITED = 1_000
+_COMPARISON = re.compile(r"(.+?)(<=|>=|<|>|=)(.+)")
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class TableVariable(Variable):
 
 
 def table_variables(table: pd.DataFrame, encoder: Encoder) -> list[TableVariable]:
-    """The columns that the model reads, and those that it was told to drop."""
+    """The columns that the model reads, and any dropped ones that the run has not blanked."""
     reader, variables = encoder.reader(table.columns), []
     found = dict(zip(encoder.locate(table.columns).items(), encoder.parse(table), strict=True))
     for text in (c for c in encoder.columns if isinstance(c, Text) and not c.indicators):
@@ -102,16 +104,26 @@ def partition(variable: Variable, parts: int) -> list[Condition]:
     return [Condition(variable, *ends) for ends in itertools.pairwise(edges)] + blank
 
 
+def _terms(text: str, columns: Collection[str]) -> list[tuple[str, str, str]]:
+    """Each term's column, and any sign and value."""
+    terms = []
+    for term in [text] if text in columns else text.split("&"):
+        parsed = None if term in columns else _COMPARISON.fullmatch(term)
+        name, sign, value = parsed.groups() if parsed else (term, "", "")
+        terms.append((name.strip(), sign, value.strip()))
+    return terms
+
+
+def audited_columns(audit: Iterable[str], columns: Collection[str]) -> list[str]:
+    return [name for text in audit for name, _, _ in _terms(text, columns)]
+
+
 def named_groups(text: str, variables: list[TableVariable]) -> list[tuple[Condition, ...]]:
     """``region`` is each region; ``sex=F&age>65`` is one group."""
     by_name, factors = {variable.name: variable for variable in variables}, []
-    for term in [text] if text in by_name else text.split("&"):
-        parsed = None if term in by_name else re.fullmatch(r"(.+?)(<=|>=|<|>|=)(.+)", term)
-        name, sign, value = parsed.groups() if parsed else (term, "", "")
-        variable = by_name[find_column(name.strip(), by_name, "for audit, the model's table")]
-        factors.append(
-            [_compared(variable, sign, value.strip())] if sign else partition(variable, 4)
-        )
+    for name, sign, value in _terms(text, by_name):
+        variable = by_name[find_column(name, by_name, "for audit, the model's table")]
+        factors.append([_compared(variable, sign, value)] if sign else partition(variable, 4))
     if math.prod(map(len, factors)) > MOST_AUDITED:
         raise CaNetError(f"audit={text} gives over {MOST_AUDITED:,} groups; name fewer columns")
     return list(itertools.product(*factors))

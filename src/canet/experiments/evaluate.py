@@ -25,12 +25,14 @@ def evaluate(
     validation: TableEvaluation | None = None,
 ) -> Run:
     """``known`` is of the fit. Only a method that this run has fitted has a ``validation``."""
+    digest, data = data.digest(), workspace.disclosed(data, method)
     tolerance = at_tolerance(method, data, level, workspace.asked, workspace.binning)
     novelty = Novelty()
     test = workspace.evaluation(method, predicted_rows(method, data, level, novelty), data, level)
     shown, kind = (test, "test") if len(test) or validation is None else (validation, "training")
     contents = known | Contents(
         facts={
+            "data_digest": digest,
             "split": data.split,
             "constant": level,
             "test_rows": len(test),

@@ -15,6 +15,7 @@ from canet.errors import CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.evaluation.evaluation import TableEvaluation
 from canet.evaluation.findings import check_audit
+from canet.evaluation.variables import audited_columns
 from canet.experiments.deferred import keep_rows
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.folder.provenance import flat_settings
@@ -22,6 +23,7 @@ from canet.experiments.folder.record import ARTIFACTS, CHECKPOINTS
 from canet.experiments.folder.results import as_inert
 from canet.experiments.loggers.dashboard import Dashboard, Results
 from canet.experiments.objective import objective_value
+from canet.experiments.scoring.dropped import without_dropped
 from canet.experiments.scoring.rows import evaluation_of
 from canet.experiments.scoring.run import Run
 from canet.experiments.scoring.tolerances import Asked
@@ -76,6 +78,13 @@ class Workspace:
         """Refuse what cannot be scored on this data, before a fit is spent."""
         self.asked.distances(data)
         check_audit(data.features, data.columns, self.audit)
+
+    def disclosed(self, data: Dataset, model: TableEstimator[Any]) -> Dataset:
+        """With only the cells that the folder may hold."""
+        named = audited_columns(self.audit, model.schema_.encoder.names)
+        if isinstance(self.within, str):
+            named.append(self.within)
+        return without_dropped(data, model, named)
 
     def evaluation(
         self, model: TableEstimator[Any], rows: pd.DataFrame, data: Dataset, level: float
@@ -138,7 +147,6 @@ class Workspace:
             "validation": contents.validation,
             "notes": contents.notes,
             "data": data.name,
-            "data_digest": data.digest(),
             "generator": data.generator,
             "own_table": data.columns is not None,
             "model": model.kind,

@@ -11,7 +11,9 @@ from canet.data.tables.novelty import Novelty
 from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.evaluation import TableEvaluation
+from canet.evaluation.variables import audited_columns
 from canet.experiments.folder.results import PREDICTION_COLUMNS
+from canet.experiments.scoring.dropped import without_dropped
 from canet.metrics.calibration import Binning
 from canet.metrics.clusters import CLUSTER_COLUMNS, counted_rows
 
@@ -90,12 +92,13 @@ def evaluation_of(
     binning: Binning,
     audit: Sequence[str],
 ) -> TableEvaluation:
+    named = audited_columns(audit, model.schema_.encoder.names)
     return TableEvaluation(
         rows,
         level,
         model.schema_.target_sd,
         binning,
-        features=data.features,
+        features=without_dropped(data, model, named).features,
         encoder=model.schema_.encoder,
         audit=audit,
         most_miss=model.most_miss(),

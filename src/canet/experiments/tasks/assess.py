@@ -41,6 +41,7 @@ def assess_run(
         data, columns = load()
         workspace.check(data)
         contents = _fit(assessor, data, columns, level, observer)
+        contents.facts["data_digest"], data = data.digest(), workspace.disclosed(data, assessor)
 
         def evaluated(rows: pd.DataFrame) -> TableEvaluation:
             rows = with_exact_coverage(rows, data.features.iloc[rows.index], data)
