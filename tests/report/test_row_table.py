@@ -11,6 +11,7 @@ from browser import CUT_OFF, needs_browser
 from shared_runs import run_in
 
 from canet.experiments.scoring import row_details
+from canet.report.page import Section, write_page
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>店"
 SHOP = "=<u>shop</u>"
@@ -129,3 +130,51 @@ def test_rows_can_be_searched_sorted_and_chosen(run, page):
     assert page.evaluate(CUT_OFF) == []
     page.get_by_label("Search").fill("nowhere")
     assert count.inner_text() == "No row matches."
+
+
+@needs_browser
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [390], indirect=True)
+def test_the_search_reads_the_tables_own_names_and_values(page, tmp_path):
+    people = [
+        (45_000, "male", "true", "2024-01-31", 18, "salt and pepper"),
+        (30_000, "female", "false", "2024-02-01", 180, "北京店"),
+        (1_200.5, "female", "true", "2025-03-05", 1.8, None),
+    ]
+    rows = [[n, y, 0, 40_000, 9, 0.9, None, None, *own] for n, (y, *own) in enumerate(people)]
+    columns = ["Sex", "smoker", "seen", "age>x", "note"]
+    browsed = {"target": "charges", "columns": columns, "rows": rows, "unexplained": ""}
+    write_page(tmp_path / "report.html", "page.html", sections=[Section("", browsed=browsed)])
+    page.goto((tmp_path / "report.html").as_uri())
+
+    def search(query):
+        page.get_by_label("Search").fill(query)
+        found = "".join(page.locator("#rows-table td button").all_inner_texts())
+        return found, page.locator("#rows-hint").text_content()
+
+    for query, found in {
+        "smoker = yes": "02",
+        "SMOKER==No": "1",
+        "charges > 30000": "0",
+        "charges >= $30,000": "01",
+        "outcome = 1200.5": "2",
+        "male": "0",
+        "female yes": "2",
+        "sex != 'male'": "12",
+        "smoker = yes and charges < 2e3": "2",
+        "female & age>x > 2": "1",
+        "seen >= 2024-02": "12",
+        "note = salt and pepper": "0",
+        "18": "0",
+        "北京": "1",
+        "charges > 1e9": "",
+    }.items():
+        assert search(query) == (found, ""), query
+    for query, hint in {
+        "charges > lots": "cannot be read",
+        "sex = m": "male, female",
+        "bmi > 30": "Sex, smoker",
+        "fem": "whole words",
+    }.items():
+        found, shown = search(query)
+        assert not found and hint in shown, query

@@ -64,6 +64,7 @@ def row_sections(saved: SavedRun) -> list[Section]:
         text += f"To keep the run quick, reasons were worked out for {which}. "
     text += f"Rows are counted from 0, and misses are highlighted. {_NO_CAUSES}"
     browsed = {
+        "target": run["target"],
         "columns": list(table.columns[_OURS:]),
         "rows": sorted(rows, key=lambda row: (row[_OURS - 2] is None, row[0])),
         "unexplained": f"This row was not explained; {_ASK}",

@@ -16,24 +16,19 @@
   const format = new Intl.NumberFormat("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
   const figure = value => format.format(value);
   const shown = (row, at) => row.cells[at] === null ? "" : at && at < OURS.length ? figure(row.cells[at]) : String(row.cells[at]);
-  for (const row of rows) row.text = names.map((_, at) => shown(row, at)).join("\n").toLowerCase();
+  const matcher = rowSearch(rows, [
+    ...["prediction", "coverage"].map(name => ({ name, cell: row => row[name], text: () => "" })),
+    ...names.map((name, at) => ({ name, cell: row => row.cells[at], text: row => shown(row, at) })),
+    { name: data.target, cell: row => row.y, text: row => shown(row, 1) },
+  ]);
 
   const add = (parent, tag, text = "", more = {}) =>
     parent.appendChild(Object.assign(document.createElement(tag), { textContent: text }, more));
   let found = rows, first = 0, chosen = null;
 
-  function matcher(query) {
-    const [, name, sign, value] = query.match(/^(.+?)\s*(<=|>=|<|>|=)\s*(.+)$/) ?? [];
-    const at = names.findLastIndex(each => each.toLowerCase() === name);
-    if (at < 0 || (!numeric[at] && sign !== "="))
-      return row => query.split(/\s+/).every(word => row.text.includes(word));
-    if (!numeric[at]) return row => shown(row, at).toLowerCase() === value;
-    const bound = Number(value.replaceAll(",", ""));
-    return ({ cells: { [at]: cell } }) => cell !== null && sign.includes(cell < bound ? "<" : cell > bound ? ">" : cell === bound ? "=" : "?");
-  }
-
   function search() {
-    const matches = matcher(part("search").value.trim().toLowerCase());
+    const { matches, hint } = matcher(part("search").value);
+    part("hint").textContent = hint;
     found = rows.filter(row => matches(row) && (missed(row) || !part("missed").checked));
     draw(0);
   }
