@@ -3,11 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from samples import SHORT_PAPER, houses
 
+from canet import CaNetError, Dataset
+from canet.experiments.scoring.unseen import unseen_rows
 from canet.metrics.calibration import ece
 from canet.metrics.intervals import hits
 
@@ -51,7 +54,7 @@ def test_a_runs_own_split_gives_its_figures(canet_command, data, training):
     houses(300).to_csv("houses.csv", index=False)
     canet_command(*data, *training, "level=0.9", "hydra.run.dir=run")
     assert (
-        "flatter"
+        "not scored"
         not in canet_command("task=test", "load=run/model", *data, "hydra.run.dir=test").err
     )
     assert read_json("test/metrics.json") == read_json("run/metrics.json")
@@ -60,7 +63,7 @@ def test_a_runs_own_split_gives_its_figures(canet_command, data, training):
     assert Path("test/report.html").exists()
 
 
-def test_a_whole_file_is_scored_and_another_split_is_warned_of(canet_command, house_model):
+def test_a_whole_file_is_scored_and_training_rows_are_not(canet_command, house_model):
     houses(90, seed=4).to_csv("later.csv", index=False)
     canet_command(
         "task=test", f"load={house_model}", "input=later.csv", "level=0.8", "hydra.run.dir=test"
@@ -70,10 +73,26 @@ def test_a_whole_file_is_scored_and_another_split_is_warned_of(canet_command, ho
         90,
     )
     canet_command("data=diabetes", "model=nnkcde", "hydra.run.dir=run")
-    assert (
-        "flatter"
-        in canet_command("task=test", "load=run/model", "data=diabetes", "data.split=1").err
-    )
+    other = "task=test", "load=run/model", "data=diabetes", "data.split=1", "hydra.run.dir=other"
+    assert "rows trained the model, and are not scored" in canet_command(*other).err
+    first, second = (set(np.random.default_rng(split).permutation(442)[353:]) for split in (0, 1))
+    assert set(pd.read_csv("other/predictions.csv")["row"]) == first & second
+
+
+def test_training_rows_are_known_in_a_table_that_has_grown(tmp_path):
+    y = pd.Series(np.random.default_rng(0).random(30))
+    rows = y.rename("y").rename_axis("row")
+    rows[[3, 19]].to_csv(tmp_path / "predictions.csv")
+    rows[4:12].to_csv(tmp_path / "validation.csv")
+
+    def scored(y, test):
+        data = Dataset("t.csv", y.to_frame(), y, test[:0], test)
+        return unseen_rows(data, tmp_path, {"train_rows": 18})[0].test.tolist()
+
+    assert scored(y, np.arange(30)) == [3, *range(19, 30)]
+    assert scored(y + 1, np.arange(30)) == list(range(30))
+    with pytest.raises(CaNetError, match="trained on all these rows"):
+        scored(y, np.arange(3))
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from canet.estimators.base import TableEstimator
 from canet.experiments.evaluate import evaluate
 from canet.experiments.outcomes import require_intervals
 from canet.experiments.scoring.run import Contents
+from canet.experiments.scoring.unseen import unseen_rows
 from canet.experiments.workspace import Workspace
 from canet.saving.files import read_json
 
@@ -39,19 +40,15 @@ def score_saved_model(
             raise CaNetError("there are no test rows; raise data.test_share, or give input=FILE")
         source, data, skipped = model.source_.before_test(data)
         model = model.with_source(source)
-        workspace.warnings += skipped
-        same_table = trained.get("data") == data.name and not data.generator
-        split = data.split, len(data.test)
-        if same_table and split != (trained.get("split"), trained["test_rows"]):
-            workspace.warnings.append(
-                f"the model was trained on another split of {data.name}, so it has seen some of "
-                "these test rows and the figures flatter it"
-            )
+        own_table = trained.get("data_digest") == data.digest()
+        data, seen = unseen_rows(data, folder.parent, trained)
+        workspace.warnings += skipped + seen
         known = Contents(
             {"train_rows": trained.get("train_rows", 0), "tested_model": str(folder)},
             validation=trained.get("validation", {}),
             notes=[f"The model was loaded from {folder}.", *data.notes, *model.describe()],
         )
+        known.facts["tested_on_own_table"] = own_table
         if origin := trained.get("origin"):  # for advice that needs another fit
             keys = "overrides", "config_dirs"
             known.facts["trained_by"] = {key: origin.get(key, []) for key in keys}

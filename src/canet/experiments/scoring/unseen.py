@@ -1,0 +1,43 @@
+"""For task=test: a model is not scored on the rows that it was trained on."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from canet.data.sets.dataset import Dataset
+from canet.data.tables.strings import read_csv
+from canet.errors import CaNetError, setting
+
+_LEAST_COMPARED = 5
+_MOSTLY = 0.9  # A few outcomes may have been corrected since.
+
+
+def unseen_rows(data: Dataset, run: Path, trained: dict[str, Any]) -> tuple[Dataset, list[str]]:
+    """``run`` is the folder that trained the model, and ``trained`` its facts. Also any warning.
+
+    It is the same table, whatever its name, if it has the run's outcomes in the run's rows.
+    """
+    files = run / "predictions.csv", run / "validation.csv"
+    if not trained or not all(file.is_file() for file in files):
+        return data, []
+    tested, validated = (read_csv(file, usecols=["row", "y"]) for file in files)
+    known = pd.concat([tested, validated]).set_index("row")["y"].astype(float)
+    now = data.target[data.target.index.isin(known.index)]
+    before = known[~known.index.duplicated()][now.index]
+    # The commonest outcome, such as a zero, would often agree by chance.
+    same = (now == before.to_numpy())[before.to_numpy() != known.mode().max()]
+    if len(same) < _LEAST_COMPARED or same.mean() < _MOSTLY:
+        return data, []
+    numbers = data.target.index[data.test]
+    added = ~numbers.isin(known.index) & (data.test >= trained["train_rows"] + len(tested))
+    unseen = numbers.isin(tested["row"]) | added
+    if not unseen.any():
+        raise CaNetError(
+            f"the model was trained on all these rows of {data.name}; give other rows as "
+            f"input=FILE, or the {setting('data.split')} and {setting('data.test_share')} that "
+            "it was trained with"
+        )
+    skipped = f"{(~unseen).sum():,} of {len(unseen):,} rows trained the model, and are not scored"
+    return replace(data, test=data.test[unseen]), [] if unseen.all() else [skipped]
