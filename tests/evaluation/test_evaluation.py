@@ -94,7 +94,14 @@ def test_the_failing_rows_are_found_by_their_place_in_the_table():
 
 @pytest.mark.parametrize(
     ("run", "advice", "needs_a_file"),
-    [({}, "Next, look ahead:", False), ({"tolerance": {"by_row": True}}, "Next, fill in:", True)],
+    [
+        ({}, "Next, look ahead:", False),
+        (
+            {"tolerance": {"by_row": True}},
+            "Next, fill in; new.csv stands for your file of them:",
+            True,
+        ),
+    ],
 )
 def test_a_source_gives_its_own_sentences_and_advice(run, advice, needs_a_file):
     evaluation, run = Evaluation(scored(90, 10), 0.9), RUN | {"test_rows": 100} | run
@@ -102,3 +109,31 @@ def test_a_source_gives_its_own_sentences_and_advice(run, advice, needs_a_file):
     assert headline(evaluation, run, NO_FINDINGS, own.verdict)[1] == "It beats a guess."
     step = step_after(evaluation, run, NO_FINDINGS, own)
     assert step.advice == advice and ("input=" in step.command) == needs_a_file
+
+
+def test_the_share_of_the_variation_is_of_widths_and_not_of_their_ranks():
+    width = np.repeat([1.0, 2.0, 2.0, 50.0], [100, 98, 1, 1])
+    table = pd.DataFrame({"shop": ["a"] * 100 + ["b"] * 100})
+    rows = scored(200, 0, lower=0.0, upper=width)
+    evaluation = TableEvaluation(rows, 0.9, features=table, encoder=Encoder.fit(table))
+    (explained,) = evaluation.tables(table.index)["widths"]["explained"]
+    # The sums of squares within the shops and in all, each over its degrees of freedom.
+    assert explained == pytest.approx(1 - (2280.96 / 198) / (2390.48 / 199))
+
+
+@pytest.mark.parametrize(
+    ("factor", "spread", "why"),
+    [(1.12, 1, "12% above"), (0.85, 1, "15% below"), (1, 2, "no longer fits these rows")],
+)
+def test_a_change_in_all_rows_is_not_blamed_on_the_group_that_shows_it_most(factor, spread, why):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"town": rng.choice(list("abcd"), 4000)})
+    noise = np.where(table["town"] == "a", 5, 6)
+    y = 100 * factor + spread * noise * rng.standard_normal(4000)
+    reach = 1.645 * noise * np.where(table["town"] == "a", 0.5, 1)
+    rows = pd.DataFrame({"y": y, "lower": 100 - reach, "upper": 100 + reach, "prediction": 100})
+    evaluation = TableEvaluation(rows, 0.9, features=table, encoder=Encoder.fit(table))
+    run = RUN | {"tested_model": "m", "settings": {"input": "may.csv"}}
+    step = step_after(evaluation, run, evaluation.findings, Findings())
+    assert why in step.advice and "refit on recent rows" in step.advice
+    assert step.command == "canet task=update load=m input=may.csv"

@@ -155,4 +155,4 @@ def test_the_next_step_addresses_the_rows_that_fail(failures, fails, run, settin
 def test_sound_intervals_are_sent_on_to_new_rows(failures):
     rows, findings = failures["nothing"]
     step = next_step(rows, {"level": 0.9, "model": "canet", "warnings": []}, findings)
-    assert step.advice == "Next, add intervals to new rows:"
+    assert step.advice == "Next, add intervals to new rows; new.csv stands for your file of them:"

@@ -63,6 +63,10 @@ def test_a_run_says_what_was_trained_and_how_it_compares(run):
     page = (run / "report.html").read_text()
     assert all(text in page for text in ("ypical", "argest", "orst", "Beside seasonal naive"))
     assert "seasonal naive" in facts(run)["verdict"][1]
+    series = pd.read_csv(run / "by_series.csv")
+    assert len(series) == 6 and series["cp"].mean() == pytest.approx(metrics["cp"])
+    assert series["naive_interval_score"].mean() == pytest.approx(found["naive"]["interval_score"])
+    assert "Each series" in page and series["series"][0] in facts(run)["verdict"][2]
     fans = pd.read_csv(run / "fans.csv").groupby("chosen_as").tail(8)
     assert fans["y"].isna().all() and fans["upper"].notna().all()
 

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,10 @@ import pandas as pd
 import pytest
 from samples import ROOT
 
+from canet.evaluation.evaluation import Evaluation
+from canet.report.forecast_figures import fan
 from canet.report.run_page import write_run_page
+from canet.report.tolerance_words import tolerance_lines
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 MARKUP = "<b>店铺</b><img src=x onerror=alert(1)>"
@@ -76,3 +80,24 @@ def test_a_page_shows_the_verdict_that_the_folder_holds(tmp_path):
     page = (folder / "report.html").read_text("utf-8")
     assert all(text in page for text in ("As it was judged.", "As advised:", "<code>go</code>"))
     assert "the intervals held" not in page
+
+
+def test_the_answer_to_a_tolerance_comes_first(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/folders3/run", tmp_path / "run")
+    rows = pd.read_csv(folder / "predictions.csv").assign(accepted=True)
+    asked = {"within": 5, "accept": 0.9, "by_row": False, "guaranteed": False}
+    asked["lines"] = tolerance_lines(Evaluation(rows, 0.9), asked, "these rows")
+    facts = json.loads((folder / "run.json").read_bytes())
+    (folder / "run.json").write_text(json.dumps(facts | {"tolerance": asked}))
+    write_run_page(folder)
+    assert '"headline">\n<p>Accepted ' in (folder / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["WAREHOUSE MUMBAI " * 9 + "7", "北京" * 70 + "7", "x" * 47 + "7"])
+def test_a_long_series_name_stays_inside_its_figure(name):
+    rows = pd.DataFrame({"y": 1.0, "lower": 0, "upper": 2, "prediction": 1, "step": [1, 2]})
+    with warnings.catch_warnings(action="ignore"):  # The font lacks some letters.
+        figure = fan(rows, pd.Series([1, 2], name="week"), f"Worst: {name}", "y").draw()
+        box = figure.texts[0].get_window_extent()
+    assert box.x0 >= 0 and box.x1 <= figure.bbox.x1
+    assert figure.get_suptitle().startswith("Worst:") and figure.get_suptitle().endswith("7")

@@ -14,6 +14,7 @@ import pandas as pd
 from canet.data.schemes import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.evaluation.findings import diagnose, worst_rows
+from canet.evaluation.variables import TableVariable, series_variable
 from canet.metrics.calibration import Binning, auroc, skill_over_constants
 from canet.metrics.clusters import Clusters
 from canet.metrics.conditional import CONDITIONAL_METRICS, MOST_GROUPED_ROWS, conditional_scores
@@ -114,6 +115,13 @@ class TableEvaluation(Evaluation):
     def findings(self) -> pd.DataFrame:
         """The groups of rows that fall short, and those that were audited."""
         return self._diagnosis["findings"]
+
+    @cached_property
+    def series(self) -> TableVariable | None:
+        """Each row's, if columns name them."""
+        if not (self.encoder.rules.series and len(self)):
+            return None
+        return series_variable(self.features.iloc[self.rows.index], self.encoder)
 
     def tables(self, numbers: pd.Index) -> dict[str, pd.DataFrame]:
         """Where the intervals hold and fail. ``numbers`` name the rows of ``features``."""

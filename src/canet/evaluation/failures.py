@@ -30,7 +30,7 @@ class Variable:
     name: str
     values: np.ndarray  # numbers, or indices into ``labels``; NaN for a blank
     labels: list[str] | None = None
-    is_output: bool = False
+    is_derived: bool = False  # no column of the table, such as the width
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class _Candidate(NamedTuple):
     planned: bool = False
 
     def rank(self) -> float:
-        outputs = sum(each.variable.is_output for each in self.conditions)
+        outputs = sum(each.variable.is_derived for each in self.conditions)
         return self.log_p + outputs * max(math.log(_OUTPUT_HANDICAP), -0.1 * self.log_p)
 
 

@@ -18,6 +18,7 @@ from canet.evaluation.variables import (
     named_groups,
     output_variables,
     partition,
+    series_variable,
     table_variables,
 )
 from canet.metrics.clusters import Clusters
@@ -42,8 +43,11 @@ def diagnose(
     some = sample_rows(len(rows), _MOST_ROWS)
     variables, rows = table_variables(features.iloc[some], encoder), rows.iloc[some]
     plan, time = _plan(rows, level, most_miss), encoder.rules.roles(encoder.names).get("time")
+    derived = output_variables(rows)
+    if len(encoder.rules.series) > 1:
+        derived.append(series_variable(features.iloc[some], encoder))
     return {
-        "findings": _findings(variables, rows, level, audit, plan, time),
+        "findings": _findings(variables, derived, rows, level, audit, plan, time),
         "widths": _widths(variables, rows),
     }
 
@@ -70,6 +74,7 @@ def _plan(rows: pd.DataFrame, level: float, most_miss: float) -> np.ndarray | No
 
 def _findings(
     variables: list[TableVariable],
+    derived: list[TableVariable],
     rows: pd.DataFrame,
     level: float,
     audit: Sequence[str],
@@ -92,7 +97,7 @@ def _findings(
         )
 
     for conditions, own, p_value, planned in find_failures(
-        [*variables, *output_variables(rows)], hit, level, clusters, plan
+        [*variables, *derived], hit, level, clusters, plan
     ):
         words = " and ".join(map(in_words, conditions))
         by, late = _category(conditions), _latest(conditions, time)
@@ -110,8 +115,8 @@ def _findings(
 
 def _category(conditions: Sequence[Condition]) -> str:
     """The column by which calibrating would reach these rows."""
-    labelled = (c.variable for c in conditions if c.variable.labels is not None)
-    return next((v.name for v in labelled if len(v.labels or ()) <= _MOST_CATEGORIES), "")
+    columns = (each.variable for each in conditions if not each.variable.is_derived)
+    return next((v.name for v in columns if v.labels and len(v.labels) <= _MOST_CATEGORIES), "")
 
 
 def _latest(conditions: Sequence[Condition], time: str | None) -> str:
@@ -147,9 +152,8 @@ def _mostly(rows: np.ndarray, variables: list[TableVariable]) -> tuple[str, str]
 
 
 def _widths(variables: list[TableVariable], rows: pd.DataFrame) -> pd.DataFrame:
-    """For each column alone, the share of the variance in the widths' ranks that it explains."""
+    """For each column alone, the share of the variance in the widths that it explains."""
     width, lines = (rows["upper"] - rows["lower"]).to_numpy(float), []
-    ranks = pd.Series(width).rank().to_numpy()  # A few huge widths would otherwise decide.
     varies = np.isfinite(width).all() and width.std() > 1e-6 * abs(width.mean())
     for variable in variables if varies else ():
         if variable.labels is not None and len(variable.labels) > min(len(rows) / 4, 200):
@@ -157,11 +161,11 @@ def _widths(variables: list[TableVariable], rows: pd.DataFrame) -> pd.DataFrame:
         groups = [(each, each.holds()) for each in partition(variable, 5)]
         named = [(width[own].mean(), in_words(each)) for each, own in groups if own.sum() >= 5]
         if len(named) > 1:
-            within = sum(ranks[own].var() * own.sum() for _, own in groups) / (
+            within = sum(width[own].var() * own.sum() for _, own in groups) / (
                 len(rows) - len(groups)
             )
             ends = *max(named)[::-1], *min(named)[::-1]
-            lines.append((variable.name, max(1 - within / ranks.var(ddof=1), 0), *ends))
+            lines.append((variable.name, max(1 - within / width.var(ddof=1), 0), *ends))
     columns = ["column", "explained", "widest", "widest_iw", "narrowest", "narrowest_iw"]
     return pd.DataFrame(lines, columns=columns).sort_values(
         "explained", ascending=False, kind="stable"

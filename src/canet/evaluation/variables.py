@@ -25,10 +25,11 @@ _COMPARISON = re.compile(r"(.+?)(<=|>=|<|>|=)(.+)")
 class TableVariable(Variable):
     kind: type[Quantity] = Number
     cells: pd.Series | None = None  # parsed, for their spelling
+    verb: str = "is"  # between the name and a label
 
 
 def table_variables(table: pd.DataFrame, encoder: Encoder) -> list[TableVariable]:
-    """The columns that the model reads, and any dropped ones that the run has not blanked."""
+    """The columns that the model reads, those that name series, and any dropped but not blanked."""
     reader, variables = encoder.reader(table.columns), []
     found = dict(zip(encoder.locate(table.columns).items(), encoder.parse(table), strict=True))
     for text in (c for c in encoder.columns if isinstance(c, Text) and not c.indicators):
@@ -38,6 +39,8 @@ def table_variables(table: pd.DataFrame, encoder: Encoder) -> list[TableVariable
             with suppress(CaNetError):  # Perhaps the very reason why it was dropped.
                 kind = reader.kind(table[name])
                 found[name, kind] = reader.parse(table, {name: kind})[name]
+    for name in series_keys(table, encoder):
+        found[name, Category.kind] = reader.parse(table, {name: Category.kind})[name]
     for (name, kind), cells in found.items():
         column = KINDS[kind]
         if column is Category:
@@ -51,21 +54,37 @@ def table_variables(table: pd.DataFrame, encoder: Encoder) -> list[TableVariable
     return variables
 
 
+def series_keys(table: pd.DataFrame, encoder: Encoder) -> list[str]:
+    return [find_column(name, table) for name in encoder.rules.series]
+
+
+def series_variable(table: pd.DataFrame, encoder: Encoder) -> TableVariable:
+    """Each row's series, by all the columns that name it."""
+    keys, parts = series_keys(table, encoder), []
+    parsed = encoder.reader(table.columns).parse(table, dict.fromkeys(keys, Category.kind))
+    for cells in parsed.values():
+        codes, labels = spelled(cells)
+        parts.append(np.where(cells.isna(), "(blank)", np.array(labels, dtype=object)[codes]))
+    numbers, names = pd.MultiIndex.from_arrays(parts).factorize(sort=True)
+    joined = [", ".join(name) for name in names]
+    return TableVariable(", ".join(keys), numbers.astype(float), joined, is_derived=True)
+
+
 def output_variables(rows: pd.DataFrame) -> list[TableVariable]:
     # Rounded, so that one width does not look like many.
     width = (rows["upper"] - rows["lower"]).to_numpy(np.float32)
     width = np.where(np.isinf(width), np.nan, width)  # of a one-sided interval
     outputs = {"the prediction": rows["prediction"].to_numpy(), "the width": width}
-    return [TableVariable(name, v.astype(float), is_output=True) for name, v in outputs.items()]
+    return [TableVariable(name, v.astype(float), is_derived=True) for name, v in outputs.items()]
 
 
 def in_words(condition: Condition) -> str:
     variable, low, high = condition.variable, condition.low, condition.high
     if math.isnan(low):
         return f"{variable.name} is blank"
-    if variable.labels is not None:
-        return f"{variable.name} is {variable.labels[int(high)]}"
     assert isinstance(variable, TableVariable)
+    if variable.labels is not None:
+        return f"{variable.name} {variable.verb} {variable.labels[int(high)]}"
     inside = variable.values[condition.holds()]
     if len(inside) and inside.min() == inside.max() and len(inside) > 1:
         return f"{variable.name} is {_spell(variable, inside[0], exact=True)}"

@@ -1,5 +1,6 @@
 """Scoring a fitted method on the test rows, for task=train and task=test alike."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,11 +8,13 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables.novelty import Novelty
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.evaluation import TableEvaluation
+from canet.evaluation.too_good import too_good
 from canet.experiments.scoring.band import along_the_feature
 from canet.experiments.scoring.levels import at_levels
 from canet.experiments.scoring.row_details import row_details
 from canet.experiments.scoring.rows import after_test, numbered, predicted_rows
 from canet.experiments.scoring.run import Contents, Run
+from canet.experiments.scoring.series import by_series
 from canet.experiments.scoring.tolerances import at_tolerance
 from canet.experiments.workspace import Workspace
 
@@ -41,7 +44,7 @@ def evaluate(
         tables={"predictions": numbered(test.rows, data)},
         metrics=test.metrics | test.conditional_metrics,
     )
-    contents |= tolerance
+    contents |= tolerance | _forecast_in_doubt(method, data)
     contents.warnings += [f"of the test rows, {message}" for message in novelty.messages()]
     contents |= at_levels(method, data, test, workspace.levels)
 
@@ -49,6 +52,9 @@ def evaluate(
     predict = partial(after.predict_interval, level=level, novelty=Novelty())
     findings = method.source_.findings(after.source_, data, test.rows, level, predict, trained)
     contents |= Contents(findings.facts, findings.tables, notes=findings.notes)
+    series, lines = by_series(test)
+    contents |= series
+    findings = replace(findings, verdict=findings.verdict + lines)
     if findings.any_row:
         contents |= along_the_feature(method, data, shown)
 
@@ -56,3 +62,11 @@ def evaluate(
     if listed.facts and findings.why_not_later:
         listed.facts["row_details"]["lost"] = findings.why_not_later
     return Run(after, data, shown, contents | listed, findings)
+
+
+def _forecast_in_doubt(method: IntervalMethod[Any], data: Dataset) -> Contents:
+    rows = data.train if len(data.train) else data.test
+    table = method.new_table(data.features.iloc[rows])
+    if not (found := too_good(method.schema_.encoder, table, data.target.to_numpy(float)[rows])):
+        return Contents()
+    return Contents({"too_good": found._asdict() | {"words": str(found)}})

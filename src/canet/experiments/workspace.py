@@ -42,6 +42,7 @@ _WITH_USERS_TEXT = (
     "widths",
     "worst_rows",
     "fans",
+    "by_series",
     "referrals",
     "referred_rows",
     "row_details",
@@ -155,6 +156,7 @@ class Workspace:
             "columns": model.schema_.encoder.describe(),
             "warnings": self.warnings + contents.warnings,
             "time": (when := time_column(model.schema_)) and {"name": when.name, "kind": when.kind},
+            "widths_measure": "width",
             "binning": self.binning._asdict(),
             "origin": {key: value for key, value in self.origin.items() if key != "settings"},
         }

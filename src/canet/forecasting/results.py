@@ -10,9 +10,9 @@ from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Date, Quantity
 from canet.data.tables.times import written_times
 from canet.forecasting.history import History
-from canet.metrics.clusters import row_weights
+from canet.metrics.clusters import Clusters, row_weights
 from canet.metrics.intervals import hits, interval_score
-from canet.metrics.verdict import format_number
+from canet.metrics.verdict import Observed, format_number
 from canet.model.source import Predict
 
 NAIVE = {"naive_lower": "lower", "naive_upper": "upper", "naive_prediction": "prediction"}
@@ -70,6 +70,43 @@ def naive_in_words(found: dict[str, Any] | None, tested: bool) -> str:
             f"{found['series']:,} series."
         )
     return line
+
+
+def series_table(test: pd.DataFrame, level: float) -> pd.DataFrame:
+    """A line for each value of the column ``series``, the least covered first."""
+    by_series, hit, clusters = test.groupby("series"), hits(test), Clusters.of(test)
+    weight = test.get("weight", pd.Series(1.0, test.index))
+
+    def means(values: pd.Series) -> pd.Series:
+        sums = pd.DataFrame({"sum": values * weight, "weight": weight.where(values.notna())})
+        sums = sums.groupby(test["series"]).sum()
+        return sums["sum"] / sums["weight"]
+
+    held = {
+        n: Observed.of(hit[own], clusters.take(own))[:3] for n, own in by_series.indices.items()
+    }
+    table = pd.DataFrame.from_dict(held, orient="index", columns=["cp", "cp_low", "cp_high"])
+    table.insert(0, "rows", by_series.size())
+    ours, naive = _row_scores(test, level), _row_scores(_as_naive(test), level)
+    table["iw"], table["interval_score"] = means(test["upper"] - test["lower"]), means(ours)
+    table["naive_interval_score"] = means(naive)
+    # On the rows that both forecast.
+    table["score_ratio"] = means(ours.where(naive.notna())) / means(naive).replace(0, np.nan)
+    return table.rename_axis("series").reset_index().sort_values("cp", kind="stable")
+
+
+def series_in_words(table: pd.DataFrame, level: float) -> str:
+    worst, short = table.iloc[0], int((table["cp_high"] < level).sum())
+    line = (
+        f"The least covered series is {worst['series']}, with {worst['cp']:.0%} of "
+        f"{worst['rows']:,} rows (95% limits {worst['cp_low']:.0%} to {worst['cp_high']:.0%})."
+    )
+    if not short:
+        return f"{line} None of the {len(table):,} series falls short by its own limits."
+    return (
+        f"{line} Of {len(table):,} series, {short:,} {'falls' if short == 1 else 'fall'} short by "
+        "such limits, which chance alone does to at most one in forty."
+    )
 
 
 def history_notes(
@@ -136,6 +173,9 @@ def _chosen(history: History, test: pd.DataFrame, level: float) -> dict[int, str
         # The floor keeps a constant series, whose naive score is 0, from always being the worst.
         ratio = (ours / (naive + 0.05 * naive.median() + 1e-12)).sort_values(kind="stable")
         picks |= {"typical": ratio.index[(len(ratio) - 1) // 2], "worst": ratio.index[-1]}
+    if len(test) and len(covered := series_table(test, level)) > 1:
+        short = covered.loc[covered["cp_high"] < level, "series"]
+        picks |= {"least covered": short.iloc[0]} if len(short) else {}
     return {
         int(series): " and ".join(why for why in picks if picks[why] == series)
         for series in picks.values()

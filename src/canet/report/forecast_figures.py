@@ -1,5 +1,7 @@
 """Pictures of a forecaster's intervals."""
 
+import textwrap
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -9,6 +11,13 @@ from canet.report.canvas import BLUE, GREY, ORANGE, axis_label, drawing
 from canet.report.interval_figures import legend_above, panel_along
 
 _INK = "#39424e"
+
+
+def _wrapped(title: str) -> str:
+    """In lines that fit even in wide letters. Names often differ at the end, so that is kept."""
+    width = 30 if title.isascii() else 24
+    lines = textwrap.wrap(title, width)
+    return "\n".join(lines if len(lines) <= 4 else [*lines[:3], f"…{title[1 - width :]}"])
 
 
 @drawing
@@ -31,7 +40,7 @@ def fan(rows: pd.DataFrame, times: pd.Series, title: str, target: str) -> Figure
     if missed.any():
         axis.plot(x[missed], rows["y"][missed], "x", ms=4, color=ORANGE, label="outside")
     axis.set(ylabel=axis_label(target))
-    figure.suptitle(title if len(title) <= 48 else f"{title[:47]}…", fontsize=10.5)
+    figure.suptitle(_wrapped(title), fontsize=10.5)
     legend_above(axis)
     return figure
 

@@ -16,6 +16,29 @@ def step_sections(saved: SavedRun) -> list[Section]:
     return [_steps(steps, saved.facts["level"]), *_comparison(steps, saved.facts)]
 
 
+def series_sections(saved: SavedRun) -> list[Section]:
+    own = read_table(saved.folder / "by_series.csv", ["series"])
+    table = pd.DataFrame(
+        {
+            "Series": own["series"],
+            "Coverage": own["cp"].map("{:.0%}".format),
+            "95% limits": own["cp_low"].combine(own["cp_high"], "{:.0%} to {:.0%}".format),
+            "Score against seasonal naive": own["score_ratio"].round(2),
+            "Interval score": own["interval_score"],
+            "Seasonal naive's": own["naive_interval_score"],
+            "Mean width": own["iw"],
+            "Rows": own["rows"],
+            "marked": own["cp_high"] < saved.facts["level"],
+        }
+    )
+    text = (
+        "The least covered come first, and those that fall short by their own limits are "
+        "highlighted. The score against seasonal naive is the ratio of the two interval scores, "
+        "so below 1 this model is better."
+    )
+    return [Section("Each series", text, table, file="by_series.csv")]
+
+
 def fan_sections(saved: SavedRun) -> list[Section]:
     folder, run = saved.folder, saved.facts
     fans, figures = read_table(folder / "fans.csv", ["series"]), {}
@@ -38,6 +61,8 @@ def fan_sections(saved: SavedRun) -> list[Section]:
             "The series are ranked by how their interval score compares with seasonal naive's in "
             "the latest tests. The typical one is in the middle, and the worst is last."
         )
+        if fans["chosen_as"].str.contains("least covered").any():
+            text.append("The least covered one is drawn too, as it falls short of the level.")
     elif fans["series"].ne("").any():
         text.append("The typical series is the middle one by size.")
     return [Section("Forecasts", " ".join(text), figures=figures)]

@@ -25,8 +25,14 @@ def leading_warnings(run: dict[str, Any]) -> list[str]:
     return [message for message in run["warnings"] if _DEPENDENCE in message]
 
 
-def _level_in_words(evaluation: Evaluation, run: dict[str, Any]) -> list[str]:
+def doubts_in_words(run: dict[str, Any]) -> list[str]:
+    """The verdict begins with these."""
     doubts = [f"Warning: {message.rstrip('.')}." for message in leading_warnings(run)]
+    return [*doubts, run["too_good"]["words"]] if "too_good" in run else doubts
+
+
+def _level_in_words(evaluation: Evaluation, run: dict[str, Any]) -> list[str]:
+    doubts = doubts_in_words(run)
     if not run["test_rows"]:
         return [
             *doubts,
@@ -35,7 +41,9 @@ def _level_in_words(evaluation: Evaluation, run: dict[str, Any]) -> list[str]:
             f"outcomes{by_weight(evaluation)}.",
         ]
     verdict = coverage_in_words(evaluation, run["scored_on"])
-    if doubts:
+    if "too_good" in run:
+        verdict = f"What follows holds only if the forecast is as good on new rows. {verdict}"
+    if leading_warnings(run):
         verdict = f"A random split says nothing of new units or later times. {verdict}"
     return [*doubts, verdict]
 
@@ -50,7 +58,7 @@ def headline(
     lines = [
         *_level_in_words(evaluation, run),
         *of_source,
-        *failures_in_words(evaluation, findings),
+        *failures_in_words(evaluation, findings, others=bool(run.get("short_series"))),
         _width_in_words(evaluation, run["target"]),
     ]
     return [*lines, _estimate_in_words(evaluation)] if run["test_rows"] else lines
@@ -66,13 +74,17 @@ def _listed(groups: pd.DataFrame) -> str:
     return "; ".join(named)
 
 
-def failures_in_words(evaluation: Evaluation, findings: pd.DataFrame) -> list[str]:
+def failures_in_words(
+    evaluation: Evaluation, findings: pd.DataFrame, others: bool = False
+) -> list[str]:
+    """With ``others``, a group that falls short has been named already."""
     level, planned = evaluation.level, findings[findings["kind"] == "planned"]
     found, audited = (findings[findings["kind"] == kind] for kind in ("found", "audited"))
     if len(found):
         lines = [f"The intervals fall clearly short in these rows: {_listed(found)}."]
     else:
-        line = "No group of rows was found in which the intervals fall clearly short"
+        group = "other group" if others else "group"
+        line = f"No {group} of rows was found in which the intervals fall clearly short"
         if len(planned):
             line += " of what was planned"
         if len(evaluation.clusters) * (1 - level) < 30:

@@ -4,12 +4,17 @@ import re
 import shlex
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from canet.evaluation.evaluation import Evaluation
+from canet.metrics.intervals import wilson_interval
+from canet.metrics.verdict import format_number
 from canet.model.findings import Findings
 from canet.report.commands import as_typed, key_of, run_command, shell, typed
 from canet.report.headline import leading_warnings
+
+_CLEAR_SHIFT = 0.25  # in half-widths
 
 
 class Step(NamedTuple):
@@ -31,17 +36,28 @@ def step_after(
     named = (findings["kind"] == "found") | audited
     failing, short = findings[named], evaluation.verdict == "short"
     asked = [as_typed(w) for w in origin.get("overrides", []) if key_of(w) in ("within", "accept")]
-    predict = shell(["task=predict", f"load={model}", "input=new.csv", *asked])
+
+    def predict(advice: str) -> Step:
+        command = shell(["task=predict", f"load={model}", "input=new.csv", *asked])
+        return Step(f"{advice}; new.csv stands for your file of them:", command)
+
+    if "too_good" in run:
+        return _without_forecast(run, settings)
     if "unsaved" in run and run["model"] == "assessor":
         return _default_assessor(origin, settings)
     if run["model"] == "assessor":
-        advice = "Next, add each row's chance of being right to new intervals from the same tool:"
-        return Step(advice, predict)
+        return predict(
+            "Next, add each row's chance of being right to new intervals from the same tool"
+        )
+    on_other_rows = "tested_model" in run and not run.get("tested_on_own_table")
+    if on_other_rows and short and (change := _general_change(evaluation, failing)):
+        return _update(settings, model, change)
     worst = failing.iloc[0] if len(failing) else None
     remedy = _remedy(run, settings, worst) if worst is not None else []
     moves = (bool(run.get("time")) or "tested_model" in run) and "unsaved" not in run
     if moves and not remedy and (short or (worst is not None and worst.get("time"))):
-        return _update(run, settings, model, worst)
+        why = "" if worst is None else f"The model no longer fits the rows where {worst['group']}. "
+        return _update(settings, model, why)
     if refit := _refit(run, settings, remedy, short):
         advice, *changes = refit
         is_table = settings.get("data._target_", "load_table").endswith("load_table")
@@ -56,25 +72,55 @@ def step_after(
         advice = "Next, see what the default model, which can be saved, makes of the same rows:"
         return Step(advice, run_command(origin, ["model=canet"], _model_keys(origin)))
     if worst is not None:
-        return Step(
+        return predict(
             f"No setting is left that aims at the rows where {worst['group']}. More such rows, or "
             "a column that tells them apart, would help. Until then, distrust those rows when you "
-            "add intervals to new ones:",
-            predict,
+            "add intervals to new ones"
         )
     # Tolerances from a column need a file that has the column.
     if of_source.use_without_a_file and not run.get("tolerance", {}).get("by_row"):
         coming = shell(["task=predict", f"load={model}", *asked])
         return Step(f"Next, {of_source.use_without_a_file}:", coming)
-    return Step(f"Next, {of_source.use}:", predict)
+    return predict(f"Next, {of_source.use}")
+
+
+def _general_change(evaluation: Evaluation, failing: pd.DataFrame) -> str:
+    """What has gone wrong, unless a few groups of rows account for the whole shortfall."""
+    rows = evaluation.rows
+    errors, reach = rows["y"] - rows["prediction"], (rows["upper"] - rows["lower"]) / 2
+    if abs(shift := errors.median()) > _CLEAR_SHIFT * reach.median():
+        size = format_number(abs(shift))
+        if (rows["prediction"] > 0).all():
+            size = f"{abs((errors / rows['prediction']).median()):.0%}"
+        side = "above" if shift > 0 else "below"
+        return f"The outcomes have moved: they are typically {size} {side} their predictions. "
+    found = failing[failing["kind"] == "found"]
+    if len(found) and (others := len(rows) - found["rows"].sum()) > len(rows) / 2:
+        held = (evaluation.hit.sum() - (found["cp"] * found["rows"]).sum()) / others
+        if wilson_interval(np.clip(held, 0, 1), np.array(others))[1] >= evaluation.level:
+            return ""
+    return "The model no longer fits these rows. "
+
+
+def _without_forecast(run: dict[str, Any], settings: dict[str, Any]) -> Step:
+    advice = "Next, unless you know that the forecast was made without these outcomes"
+    if "tested_model" in run or "data.forecast" not in settings:
+        return Step(f"{advice}, train and test again with forecasts that were.")
+    changes = [_dropping(settings, run["too_good"]["column"]), "data.forecast=null"]
+    advice += ", replace it with one that was, or train without it:"
+    return Step(advice, run_command(run.get("origin", {}), changes))
+
+
+def _dropping(settings: dict[str, Any], column: str) -> str:
+    names = map(str, [*(settings.get("data.drop") or []), column])
+    return f"data.drop=[{','.join(map(typed, names))}]"
 
 
 def _default_assessor(origin: dict[str, Any], settings: dict[str, Any]) -> Step:
     keys = [key for key in map(key_of, origin.get("overrides", [])) if key.startswith("assessor")]
     changes = []
     if column := settings.get("data.coverage"):  # It would be one of the features.
-        dropped = ",".join(map(typed, map(str, [*settings.get("data.drop", []), column])))
-        changes.append(f"data.drop=[{dropped}]")
+        changes.append(_dropping(settings, column))
     advice = "Next, see what the default assessor makes of the same intervals:"
     return Step(advice, run_command(origin, changes, ["data.coverage", *keys]))
 
@@ -84,11 +130,11 @@ def _model_keys(origin: dict[str, Any]) -> list[str]:
     return [key for key in map(key_of, origin.get("overrides", [])) if key.startswith("model.")]
 
 
-def _update(
-    run: dict[str, Any], settings: dict[str, Any], model: str, worst: "pd.Series[Any] | None"
-) -> Step:
-    why = "" if worst is None else f"The model no longer fits the rows where {worst['group']}. "
-    advice = f"{why}Next, adapt the model to recent outcomes, and again as more arrive"
+def _update(settings: dict[str, Any], model: str, why: str) -> Step:
+    advice = (
+        f"{why}Next, refit on recent rows, or else update the model with their outcomes, and "
+        "again as more arrive"
+    )
     # A whole table would not do: its training rows would make the intervals too narrow.
     if not (scored := settings.get("input")):
         advice += "; recent.csv stands for a file of them"

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from canet.report import run_sections
 from canet.report.canvas import Drawing
 from canet.report.commands import run_command
-from canet.report.forecast_sections import fan_sections, step_sections
+from canet.report.forecast_sections import fan_sections, series_sections, step_sections
+from canet.report.headline import doubts_in_words
 from canet.report.page import Section, write_page
 from canet.report.row_sections import row_sections, share_sections
 from canet.report.saved import SavedRun
@@ -17,6 +19,7 @@ _SECTIONS: list[tuple[str, Callable[[SavedRun], list[Section]]]] = [
     ("tolerance.csv", tolerance_sections),
     ("fans.csv", fan_sections),
     ("steps.csv", step_sections),
+    ("by_series.csv", series_sections),
     ("run.json", run_sections.failures),
     ("run.json", run_sections.intervals),
     ("row_details.csv", row_sections),
@@ -34,7 +37,8 @@ _SECTIONS: list[tuple[str, Callable[[SavedRun], list[Section]]]] = [
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "
     "shares.csv row_details.csv tolerance.csv referrals.csv referred_rows.csv "
-    "levels.csv steps.csv fans.csv history.csv tuning.csv run.log run.json model/model.json"
+    "levels.csv steps.csv by_series.csv fans.csv history.csv tuning.csv run.log run.json "
+    "model/model.json"
 )
 
 
@@ -50,13 +54,21 @@ def write_run_page(folder: Path, into: Path | None = None) -> dict[str, Drawing]
         about=_about(saved),
         made_by=run_command(run["origin"]),
         in_sweep=run["origin"]["in_sweep"],
-        headline=run["verdict"] + run.get("tolerance", {}).get("lines", []),
+        headline=_headline(run),
         steps=[run["next"]],
         warnings=[each for each in run["warnings"] if each not in run["leading_warnings"]],
         sections=sections,
         files=list(filter(saved.has, _FILES.split())),
     )
     return {name: figure for section in sections for name, figure in section.figures.items()}
+
+
+def _headline(run: dict[str, Any]) -> list[str]:
+    """The answer to ``within`` and ``accept`` comes first, after any doubt that it shares."""
+    doubts = doubts_in_words(run)
+    answer = run.get("tolerance", {}).get("lines", [])
+    first = [line for line in run["verdict"] if line in doubts]
+    return [*first, *answer, *(line for line in run["verdict"] if line not in doubts)]
 
 
 def _about(saved: SavedRun) -> str:

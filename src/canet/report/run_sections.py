@@ -99,17 +99,17 @@ def widths(saved: SavedRun) -> list[Section]:
     rows = saved.rows
     if not np.isfinite(rows[["y", "lower", "upper"]].to_numpy(float)).all():
         return []
-    bars = []
+    bars, measure = [], saved.facts["widths_measure"]
     if saved.has("widths.csv"):
         columns = read_table(saved.folder / "widths.csv", ["column", "widest", "narrowest"])
         for c in columns[columns["explained"] >= 0.01][:_WIDTH_COLUMNS].itertuples():
             note = f"Mean width {format_cell(c.widest_iw)} where {c.widest}; "
             note += f"{format_cell(c.narrowest_iw)} where {c.narrowest}"
-            label = f"{c.column} explains {c.explained:.0%} of the variation in width"
+            label = f"{c.column} explains {c.explained:.0%} of the variation in {measure}"
             bars.append(Bar(label, note, 0, c.explained, c.explained))
     text = (
-        "For the columns that tell most: how much of the variation in width each explains alone, "
-        "and the mean width in its widest and its narrowest group."
+        f"For the columns that tell most: how much of the variance in {measure} each explains "
+        "alone, and the mean width in its widest and its narrowest group."
     )
     figures = {"widths": interval_figures.widths(rows)}
     return [Section("Where intervals are wide", text if bars else "", figures=figures, bars=bars)]

@@ -35,7 +35,11 @@ def tolerance_sections(saved: SavedRun) -> list[Section]:
 
 def _referred(folder: Path, overall: float) -> Section:
     groups = read_table(folder / "referrals.csv", ["column", "group"])
-    groups = groups[groups["referred_low"] > overall].groupby("column").head(_BARS_A_COLUMN)
+    found = groups.get("searched", pd.Series(False, groups.index)).astype(bool)
+    # A further group of the same column would mostly be the same rows.
+    others = groups[~groups["column"].isin(groups["column"][found])]
+    others = others[others["referred_low"] > overall].groupby("column").head(_BARS_A_COLUMN)
+    groups = pd.concat([groups[found & (groups["referred"] > overall)], others])
     bars = []
     for g in groups[:_MOST_BARS].itertuples():
         note = f"{g.referred:.0%} of {g.rows:,} rows are referred"

@@ -13,13 +13,6 @@ from canet.predictions.acceptance import CONFIDENCE
 def tolerance_lines(evaluation: Evaluation, facts: Mapping[str, Any], scored_on: str) -> list[str]:
     """``facts`` are those under ``tolerance`` in ``run.json``."""
     lines, weighed = [], by_weight(evaluation)
-    if (within := facts["within"]) is not None:
-        distance = f"each row's {within!r}" if facts["by_row"] else within
-        lines.append(
-            f"On {scored_on}, {evaluation.coverage} of the outcomes{weighed} are within {distance} "
-            "of the prediction."
-        )
-        lines.append(skill_in_words(evaluation, "The coverage estimate at this tolerance"))
     if (accept := facts["accept"]) is not None:
         accepted = evaluation.rows["accepted"].to_numpy(bool)
         lines.append(
@@ -29,6 +22,13 @@ def tolerance_lines(evaluation: Evaluation, facts: Mapping[str, Any], scored_on:
         lines += right_in_words(evaluation.rows, accept)
         if facts["guaranteed"] and accepted.any():
             lines.append(guarantee_in_words(accept))
+    if (within := facts["within"]) is not None:
+        distance = f"each row's {within!r}" if facts["by_row"] else within
+        lines.append(
+            f"On {scored_on}, {evaluation.coverage} of the outcomes{weighed} are within {distance} "
+            "of the prediction."
+        )
+        lines.append(skill_in_words(evaluation, "The coverage estimate at this tolerance"))
     return lines
 
 

@@ -1,18 +1,24 @@
 """Which rows are referred, as tables for a run's folder."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from canet.data.schemes import sample_rows
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import Encoder
+from canet.evaluation.failures import Condition, find_failures, rows_of
+from canet.evaluation.phrases import telling_phrases
 from canet.evaluation.variables import in_words, output_variables, partition, table_variables
 from canet.metrics.clusters import Clusters
 from canet.metrics.verdict import Observed
 
 _MOST_ROWS, _LEAST_ROWS, _MOST_CATEGORIES = 20_000, 5, 200
 _EXAMPLES, _EXAMPLE_COLUMNS = 10, 12
-_COLUMNS = ["column", "group", "rows", "referred", "referred_low", "referred_high"]
+_COLUMNS = ["column", "group", "rows", "referred", "referred_low", "referred_high", "searched"]
+_ANY_SHARE = 0.999  # As a level, it leaves each group to be compared with the remaining rows.
 
 
 def referral_tables(encoder: Encoder, data: Dataset, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -22,19 +28,32 @@ def referral_tables(encoder: Encoder, data: Dataset, rows: pd.DataFrame) -> dict
 
 
 def _by_group(encoder: Encoder, data: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
-    """The share referred in each category, and in each fifth of a column of numbers."""
-    referred, clusters, lines = ~rows["accepted"].to_numpy(bool), Clusters.of(rows), []
-    prediction, _ = output_variables(rows)
-    for variable in (*table_variables(data.features.iloc[rows.index], encoder), prediction):
-        if len(variable.labels or ()) > _MOST_CATEGORIES:
-            continue
-        for condition in partition(variable, 5):
-            if _LEAST_ROWS <= (count := int((own := condition.holds()).sum())) < len(rows):
+    """The groups that a search finds, and then each category, phrase, and fifth of a number.
+
+    Each that is found stands without the rows of those before it, and so is no mere echo of them.
+    """
+    referred, clusters = ~rows["accepted"].to_numpy(bool), Clusters.of(rows)
+    table = data.features.iloc[rows.index]
+    columns, phrases = table_variables(table, encoder), telling_phrases(table, encoder, referred)
+
+    def lines(groups: Iterable[Sequence[Condition]], searched: bool) -> Iterator[tuple[Any, ...]]:
+        for group in groups:
+            if _LEAST_ROWS <= (count := int((own := rows_of(group)).sum())) < len(rows):
                 share = Observed.of(referred[own], clusters.take(own))[:3]
-                lines.append((variable.name, in_words(condition), count, *share))
+                words = " and ".join(map(in_words, group))
+                yield group[0].variable.name, words, count, *share, searched
+
+    # A referral follows from the row's cells, so rows of one unit are no less evidence.
+    singly = Clusters(np.arange(len(rows)), "rows", clusters.weight)
+    found = find_failures([*phrases, *columns], ~referred, _ANY_SHARE, singly)
+    prediction, _ = output_variables(rows)
+    listed = (each for each in (*columns, prediction) if len(each.labels or ()) <= _MOST_CATEGORIES)
+    plain = [[each] for variable in listed for each in partition(variable, 5)]
+    plain += [[Condition(phrase, 0, 1)] for phrase in phrases]
     # By the lower limit, or a few rows that all happen to be referred would come first.
-    table = pd.DataFrame(lines, columns=_COLUMNS)
-    return table.sort_values("referred_low", ascending=False, kind="stable")
+    others = sorted(lines(plain, False), key=lambda line: -line[_COLUMNS.index("referred_low")])
+    causes = lines((each.conditions for each in found), True)
+    return pd.DataFrame([*causes, *others], columns=_COLUMNS).drop_duplicates("group")
 
 
 def _least_sure(data: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
