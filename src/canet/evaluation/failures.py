@@ -91,6 +91,7 @@ def find_failures(
     level: float,
     clusters: Clusters,
     plan: np.ndarray | None = None,
+    pairs: bool = True,
 ) -> list[Failure]:
     """The clearest first. Each further one must stand without the rows of those before it.
 
@@ -106,7 +107,8 @@ def find_failures(
         if allowed > 0.99:
             break
         singles = _singles(variables, left, ~hit, allowed)
-        ranked = sorted([*singles, *_pairs(variables, left, ~hit, allowed)], key=_Candidate.rank)
+        paired = _pairs(variables, left, ~hit, allowed) if pairs else ()
+        ranked = sorted([*singles, *paired], key=_Candidate.rank)
         tested = (
             _confirm(each, left, hit, allowed, clusters, plan) for each in ranked[:_CONFIRMED]
         )

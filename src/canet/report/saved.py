@@ -7,13 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from canet.data.tables.formulas import unescaped
 from canet.data.tables.strings import read_csv
 from canet.evaluation.evaluation import Evaluation
 from canet.report.headline import headline, leading_warnings
 from canet.report.next_step import next_step
 from canet.saving.files import read_json
-
-_GUARD = r"^'(?=\s*[=+\-@])"  # put before text that a spreadsheet would run
 
 
 def read_table(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
@@ -21,8 +20,10 @@ def read_table(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
     table = read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
     table = table.fillna(dict.fromkeys(text_columns, ""))
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].replace(_GUARD, "", regex=True)
-    return table.set_axis(table.columns.str.replace(_GUARD, "", regex=True), axis=1)
+        table[name] = table[name].map(
+            lambda cell: unescaped(cell) if isinstance(cell, str) else cell
+        )
+    return table.rename(columns=unescaped)
 
 
 def read_examples(path: Path) -> pd.DataFrame:

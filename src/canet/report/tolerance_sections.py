@@ -38,7 +38,9 @@ def _referred(folder: Path, overall: float) -> Section:
     found = groups.get("searched", pd.Series(False, groups.index)).astype(bool)
     # A further group of the same column would mostly be the same rows.
     others = groups[~groups["column"].isin(groups["column"][found])]
-    others = others[others["referred_low"] > overall].groupby("column").head(_BARS_A_COLUMN)
+    # Beside the causes, one that is referred only a little more is likely to be their echo.
+    least = (1 + 2 * overall) / 3 if found.any() else overall
+    others = others[others["referred_low"] > least].groupby("column").head(_BARS_A_COLUMN)
     groups = pd.concat([groups[found & (groups["referred"] > overall)], others])
     bars = []
     for g in groups[:_MOST_BARS].itertuples():

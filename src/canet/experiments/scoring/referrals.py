@@ -1,6 +1,6 @@
 """Which rows are referred, as tables for a run's folder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from canet.data.schemes import sample_rows
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import Encoder
-from canet.evaluation.failures import Condition, find_failures, rows_of
+from canet.evaluation.failures import Condition, find_failures
 from canet.evaluation.phrases import telling_phrases
 from canet.evaluation.variables import in_words, output_variables, partition, table_variables
 from canet.metrics.clusters import Clusters
@@ -36,23 +36,22 @@ def _by_group(encoder: Encoder, data: Dataset, rows: pd.DataFrame) -> pd.DataFra
     table = data.features.iloc[rows.index]
     columns, phrases = table_variables(table, encoder), telling_phrases(table, encoder, referred)
 
-    def lines(groups: Iterable[Sequence[Condition]], searched: bool) -> Iterator[tuple[Any, ...]]:
+    def lines(groups: Iterable[Condition], searched: bool) -> Iterator[tuple[Any, ...]]:
         for group in groups:
-            if _LEAST_ROWS <= (count := int((own := rows_of(group)).sum())) < len(rows):
+            if _LEAST_ROWS <= (count := int((own := group.holds()).sum())) < len(rows):
                 share = Observed.of(referred[own], clusters.take(own))[:3]
-                words = " and ".join(map(in_words, group))
-                yield group[0].variable.name, words, count, *share, searched
+                yield group.variable.name, in_words(group), count, *share, searched
 
     # A referral follows from the row's cells, so rows of one unit are no less evidence.
     singly = Clusters(np.arange(len(rows)), "rows", clusters.weight)
-    found = find_failures([*phrases, *columns], ~referred, _ANY_SHARE, singly)
+    found = find_failures([*phrases, *columns], ~referred, _ANY_SHARE, singly, pairs=False)
     prediction, _ = output_variables(rows)
     listed = (each for each in (*columns, prediction) if len(each.labels or ()) <= _MOST_CATEGORIES)
-    plain = [[each] for variable in listed for each in partition(variable, 5)]
-    plain += [[Condition(phrase, 0, 1)] for phrase in phrases]
+    plain = [each for variable in listed for each in partition(variable, 5)]
+    plain += [Condition(phrase, 0, 1) for phrase in phrases]
     # By the lower limit, or a few rows that all happen to be referred would come first.
     others = sorted(lines(plain, False), key=lambda line: -line[_COLUMNS.index("referred_low")])
-    causes = lines((each.conditions for each in found), True)
+    causes = lines((each.conditions[0] for each in found), True)
     return pd.DataFrame([*causes, *others], columns=_COLUMNS).drop_duplicates("group")
 
 
