@@ -135,6 +135,7 @@ TESTED = {"tested_model": "run/model", "trained_by": {"overrides": ["data.path=o
         ("shop", {"model": "qrf"}, {}, "model=canet model.by=[shop]"),
         ("shop", TESTED, {}, "data.path=old.csv model.by=[shop]"),
         ("shop", {}, {"data.group": "shop"}, "model.shape=even"),
+        ("shop", IN_TIME | {"test_rows": 9}, {"data.series": ["shop"]}, "data.test_share=0"),
         ("km", {}, {"model.shape": "balanced"}, "model.shape=even"),
         ("km", {}, {"model.shape": "even", "model.calibration": "split"}, "input=new.csv"),
         ("day", {}, {}, "data.time=day"),

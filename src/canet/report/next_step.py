@@ -159,6 +159,13 @@ def _remedy(run: dict[str, Any], settings: dict[str, Any], worst: "pd.Series[Any
         if not run.get("time") and not settings.get("data.group"):
             advice = f"As {rows} are the latest, the data may drift. Next, test on later rows"
             return [f"{advice} than the model learns from", f"data.time={typed(time)}"]
+    # A series that has changed course was sound in the backtests, by which model.by calibrates.
+    if worst["by"] in (settings.get("data.series") or []) and run.get("test_rows"):
+        advice = (
+            f"Distrust {rows}. Next, learn from the test rows too, and then check that series "
+            "with task=update as more outcomes arrive"
+        )
+        return [advice, "data.test_share=0", *(["data.split=0"] if run.get("split") else [])]
     switch, using = ([], "") if ours else (["model=canet"], "use the default model, and ")
     by = (ours and settings.get("model.by")) or []
     by = [by] if isinstance(by, str) else by
