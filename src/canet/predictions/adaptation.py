@@ -120,10 +120,9 @@ class Adaptation:
                 own, anchors.centre + np.array([[least], [most]]), [lower, upper]
             )
             kept = np.where(own, anchors.centre + self.opened.quantile(0.5), kept)
-            centre = np.where(own, self.mean(fitted.prediction, anchors), centre)
             coverage = np.where(own & ~np.isnan(coverage), held, coverage)
         lower, upper = self.support.cut(lower, upper, kept)
-        return Intervals(lower, upper, centre.clip(lower, upper), coverage)
+        return Intervals(lower, upper, self.mean(fitted.prediction, anchors), coverage)
 
     def _kept(self, prediction: np.ndarray, anchors: Anchors) -> np.ndarray:
         """The value that every interval holds. It is the same at all levels, so that they nest."""
