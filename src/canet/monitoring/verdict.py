@@ -1,5 +1,6 @@
 """The verdict on new rows with outcomes: coverage, drift, and whether to refit."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from canet.data.tables.encoding import Schema
 from canet.data.tables.kinds import Date, Quantity
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.rules import match_column
+from canet.errors import CaNetError, setting
 from canet.evaluation.evaluation import Evaluation
 from canet.evaluation.words import coverage_in_words, skill_in_words
 from canet.monitoring.drift import DriftTest
@@ -42,15 +44,25 @@ def spelt_moment(time: Quantity, moment: float) -> str:
     return f"{time.name} {moment:.12g}"
 
 
+def role_column(schema: Schema, role: str, table: pd.DataFrame) -> str | None:
+    """The table's name for the model's column of ``group`` or of ``weight``, if it has one."""
+    if not (name := getattr(schema.encoder.rules, role)):
+        return None
+    if (found := match_column(name, table.columns)) is None:
+        raise CaNetError(
+            f"the rows have no column {name!r}, by which the model counts them "
+            f"({setting(f'data.{role}')}); add that column"
+        )
+    return found
+
+
 def cluster_column(schema: Schema, table: pd.DataFrame) -> tuple[dict[str, np.ndarray], list[str]]:
     """Each row's ``moment`` or ``unit``, if the model has either, and any warning."""
     encoder = schema.encoder
     if time := time_column(schema):
         return {"moment": time.numbers(encoder.values(table, time.name))[0]}, []
-    if not (group := encoder.rules.group):
+    if not (found := role_column(schema, "group", table)):
         return {}, []
-    if (found := match_column(group, table.columns)) is None:
-        return {}, [f"there is no column {group!r}, so the verdict counts rows and not units"]
     return {"unit": unit_labels(schema, table[found])}, []
 
 
@@ -79,7 +91,8 @@ def judge_drift(
             return f"row {rows.index[first] + 1:,} of {source}"
         return spelt_moment(time, rows["moment"].iloc[first])
 
-    test = test.after(clusters.means(missed), tracked, clusters.in_time, name)
+    sizes = np.bincount(clusters.index)
+    test = test.after(clusters.means(missed), sizes, tracked, clusters.in_time, name)
     if test.alarm:
         drift = f"Drift: the model as fitted has missed too often since about {test.onset}. "
         nearly_held = evaluation.coverage.share >= level - (1 - level) / 2
@@ -89,10 +102,17 @@ def judge_drift(
             if made_up and level == tracked
             else "Refit on recent rows; until then, updates adapt the intervals."
         )
-    elif evaluation.verdict == "short":
+    elif evaluation.verdict == "short" or _many(missed, tracked) or _many(~evaluation.hit, level):
         drift = "No drift is established yet. Keep updating, and refit if the shortfall lasts."
+    elif test.ever_alarmed:
+        drift = "These rows no longer show the earlier drift. Keep updating; refit if it returns."
     elif test.steps < 10:
         drift = f"No drift is established, but there are too few {clusters.counted} so far to tell."
     else:
         drift = "No drift was found, so there is no need to refit."
     return Verdict(evaluation, drift, test)
+
+
+def _many(missed: np.ndarray, level: float) -> bool:
+    """Whether the misses would be too many, were the rows independent."""
+    return bool(missed.mean() > 1 - level + 2 * math.sqrt(level * (1 - level) / len(missed)))
