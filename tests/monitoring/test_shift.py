@@ -162,6 +162,20 @@ def test_a_later_week_is_no_alarm():
     assert find(broken) == {"till": "stuck value", "price": "other units", "heat": "more blanks"}
 
 
+@pytest.mark.parametrize(("cycle", "days"), [(58, 1), (58, 11), (400, 11)])
+def test_a_temperature_in_fahrenheit_is_a_shift_in_time(cycle, days):
+    """With the long cycle, it has risen all through the training rows."""
+    rng, day = np.random.default_rng(0), np.repeat(np.arange(420), 14)
+    heat = 10 * np.sin(day / cycle) + rng.normal(12, 0.5, 420)[day]
+    table = pd.DataFrame({"day": day, "heat": heat, "x": rng.random(len(day))})
+    find, rows = finder(table[day < 400], time="day"), table[(day >= 400) & (day < 400 + days)]
+    assert find(rows) == {}
+    assert find(rows.assign(heat=32 + 1.8 * rows["heat"]))["heat"] in (
+        "other units",
+        "out of range",
+    )
+
+
 def notes(rows, seed, words="the roof door wall is new old very broken fine small large", most=12):
     rng = np.random.default_rng(seed)
     texts = [" ".join(rng.choice(words.split(), rng.integers(5, most))) for _ in range(rows)]

@@ -4,7 +4,7 @@ Every test compares two shares of rows, each counted as the independent rows tha
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from scipy.special import rel_entr
 
 from canet.data.schemes import Scheme
 from canet.data.tables.encoding import Encoder
-from canet.data.tables.kinds import Boolean, Category, Column, Date, Text, Time
+from canet.data.tables.kinds import Boolean, Category, Column, Date, Quantity, Text, Time
+from canet.data.tables.rules import match_column
 from canet.evaluation.explanations import written
 from canet.monitoring.profile import (
     LENGTHS,
@@ -36,6 +37,7 @@ _TESTS = 20  # for each column: it has more, but they overlap
 _LEAST_SIZE = 0.1  # the share of rows that must have moved
 _LEAST_VARIETY = 0.03  # the share of other values, without which a column was as good as stuck
 _WHOLLY = 0.95
+_MOSTLY = 0.5
 _FACTOR, _SURE_FACTOR = math.log(1.4), math.log(7)
 
 
@@ -58,8 +60,11 @@ def find_shifts(
     bar = math.log(_TESTS * len(profile.columns) / FALSE_ALARMS)
     parsed = {column.name: (column, values) for column, values in parsed_columns(encoder, table)}
     found: dict[str, Shift] = {}
+    elapsed = _elapsed(encoder, scheme)
     for own in profile.columns:
         column, values = parsed[own.name]
+        if own.advances and elapsed is not None:
+            own = _advanced(own, column, elapsed)
         numbers = as_numbers(own, column, values)
         present = ~np.isnan(numbers)
         rows = np.array([[len(table)], [profile.rows]])
@@ -72,6 +77,25 @@ def find_shifts(
         if own.name not in found and (shift := compared.shift(1 - float(present.mean()))):
             found[own.name] = shift
     return list(found.values())
+
+
+def _elapsed(encoder: Encoder, scheme: Scheme) -> float | None:
+    """How far the rows reach beyond the training rows' times, in lengths of those."""
+    columns, name = {column.name: column for column in encoder.columns}, encoder.rules.time
+    time = columns.get(match_column(name, columns) or "") if name else None
+    times = scheme.key[np.isfinite(scheme.key)]
+    if not (isinstance(time, Quantity) and (span := time.scales[0]) and len(times)):
+        return None
+    return float(max(times.max() - span.high, span.low - times.min(), 0) / (span.high - span.low))
+
+
+def _advanced(profile: ColumnProfile, column: Column, elapsed: float) -> ColumnProfile:
+    """With fences where the column could be by now, at twice its pace in training."""
+    if isinstance(column, Date) or len(profile.edges) < 2 or not profile.fences:
+        return profile
+    low, high = profile.edges[[0, -1]]
+    reach = (0.5 + 2 * elapsed) * (high - low) + np.diff(profile.edges).min()
+    return replace(profile, fences=[low - reach, high + reach])
 
 
 class _Test(NamedTuple):
@@ -156,7 +180,9 @@ class _Comparison:
     def _strange(self) -> Shift | None:
         own, strange = self.profile, self.profile.is_strange(self.numbers)
         share, test = float(strange.mean()), self.of_unseen if own.fences else self.of_values
-        if isinstance(self.column, Text) or not test.exceeds(share, own.strange):
+        # Rows of a few days or units are too few for the test, but this needs none.
+        plain = bool(own.fences) and share - own.strange >= _MOSTLY
+        if isinstance(self.column, Text) or not (plain or test.exceeds(share, own.strange)):
             return None
         example = _quoted(self.column, self.values[strange].mode().iloc[0])
         if own.fences:
