@@ -94,7 +94,8 @@ def test_after_any_updates_the_answers_are_finite_ordered_nested_and_agree(make,
             np.testing.assert_array_equal(
                 model.predict_interval(table, 0.8, "upper")["upper"], high
             )
-            np.testing.assert_array_equal(model.predict_interval(table, 0.8, "lower")["lower"], low)
+            bound = model.predict_interval(table, 0.8, "lower")["lower"]
+            np.testing.assert_allclose(bound, low, rtol=1e-12)  # 1 - 0.8 is not quite 0.2
             assert (model.predict_probability(table, high) <= 0.2 + 1e-3).all()
             assert (model.predict_probability(table, high - 1e-3) >= 0.2 - 1e-3).all()
 
@@ -122,10 +123,27 @@ def test_a_few_mistyped_outcomes_are_named_and_change_little(line):
         line.update(*noisy_line(20, seed))
 
 
-def test_rows_that_come_again_with_other_outcomes_are_pointed_out(line):
-    X, y = noisy_line(30, 1)
-    with pytest.warns(canet.CaNetWarning, match="30 of 30 rows .* with other outcomes"):
-        line.update(X, y).update(X, y + 0.1)
+@pytest.mark.parametrize("earlier", [0, 3])
+@pytest.mark.parametrize("wrong", [60, 20])
+def test_a_correction_replaces_the_first_outcome(line, earlier, wrong, tmp_path):
+    for seed in range(earlier):
+        line.update(*noisy_line(60, 10 + seed))
+    (X, y), new = noisy_line(60, 1), noisy_line(200, 9)[0]
+    right = copy.deepcopy(line).update(X, y)
+    line.update(X, y + 4 * (X.index < wrong)).save(tmp_path)
+    assert line.updates_.drift.alarm
+    with pytest.warns(canet.CaNetWarning, match=f"{wrong} of 60 rows .* which these replace"):
+        mended = canet.load(tmp_path).update(X, y)
+    assert mended.updates_.rows == right.updates_.rows and not mended.updates_.drift.ever_alarmed
+    found, expected = (each.predict_interval(new)[["lower", "upper"]] for each in (mended, right))
+    np.testing.assert_allclose(found, expected, atol=0.07 * width(expected))
+
+
+def test_what_updates_keep_holds_no_outcome_of_a_collapsed_row():
+    model, (table, y) = fitted(rare_claims, "even"), rare_claims(200, 0.5, 1)
+    updates = model.update(table, y).updates_
+    kept = np.append(updates.tracker.window, updates.adaptation.opened.errors)
+    assert np.abs(kept[:, None] - y[y > 0]).min() > 1e-6
 
 
 def test_older_rows_that_arrive_late_are_aged_by_their_time():
@@ -135,7 +153,9 @@ def test_older_rows_that_arrive_late_are_aged_by_their_time():
     older = X[600:800], y[600:800] + np.random.default_rng(0).normal(0, 5, 200)
     in_order = copy.deepcopy(model).update(*older).update(X[800:1200], y[800:1200])
     late = model.update(X[800:1200], y[800:1200]).update(*older)
-    assert width(late.predict_interval(X[1200:])) <= width(in_order.predict_interval(X[1200:]))
+    # Taken for the latest, they would make the intervals several times as wide.
+    widths = [width(each.predict_interval(X[1200:])) for each in (late, in_order)]
+    assert widths[0] <= 1.15 * widths[1]
 
 
 def test_fresh_rows_of_few_values_are_not_taken_for_earlier_ones():

@@ -1,3 +1,4 @@
+import copy
 import warnings
 
 import numpy as np
@@ -86,6 +87,37 @@ def test_rows_given_twice_are_skipped_or_refused(model):
     with pytest.warns(CaNetWarning, match="20 of 50 rows were given"):
         model.update(X[40:], y[40:])
     assert (model.updates_.count, model.updates_.rows) == (2, 90)
+
+
+def test_training_rows_are_skipped_or_refused(model):
+    (X, y), (new, outcomes) = noisy_line(400), noisy_line(50, seed=1)
+    with pytest.raises(CaNetError, match="all 30 rows are training rows"):
+        model.update(X[::-1][:30], y[::-1][:30])
+    alone = copy.deepcopy(model).update(new, outcomes)
+    with pytest.warns(CaNetWarning, match="400 of 450 rows are training rows"):
+        model.update(pd.concat([X, new]), pd.concat([y, outcomes]))
+    assert model.predict_interval(new).equals(alone.predict_interval(new))
+
+
+def test_the_default_model_knows_training_rows_with_text_and_categories():
+    table = houses(150).assign(note=[f"a {'new' if n % 3 else 'old'} roof {n}" for n in range(150)])
+    X, y = table.drop(columns="price"), table["price"]
+    model = quick_regressor(effort="quick", by="town", columns={"texts": ["note"]}).fit(X, y)
+    with pytest.raises(CaNetError, match="all 150 rows are training rows"):
+        model.update(X, y)
+
+
+@pytest.mark.parametrize(("role", "name"), [("group", "shop"), ("weight", "w")])
+def test_rows_without_their_units_or_weights_are_refused(role, name):
+    (X, y), (new, outcomes) = noisy_line(200), noisy_line(30, seed=1)
+    model = configured("qrf", trees=5, columns={role: name}).fit(
+        X.assign(**{name: 1 + X.index // 5}), y
+    )
+    for ask in (lambda: model.update(new, outcomes), lambda: model.monitor(new)):
+        with pytest.raises(CaNetError, match=f"no column '{name}'"):
+            ask()
+    given = {"groups" if role == "group" else "sample_weight": 1 + new.index // 5}
+    assert quietly(lambda: model.update(new, outcomes, **given)).updates_.rows == 30
 
 
 def test_the_state_stops_growing(model, tmp_path, monkeypatch):

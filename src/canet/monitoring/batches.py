@@ -24,6 +24,7 @@ class Batch:
     until: str = ""  # the rows' last time
     source: str = ""  # the name of their file
     number: int = 1
+    adapted: list[float] = field(default_factory=list)  # the factor and the shift after an update
 
 
 def with_batch(earlier: list[Batch], batch: Batch) -> list[Batch]:

@@ -17,6 +17,7 @@ from canet.data.tables.kinds import Category, Column, Date, Quantity, Text
 from canet.data.tables.timelike import time_range
 from canet.errors import CaNetWarning
 from canet.metrics.intervals import hits
+from canet.monitoring.seen import TrainingDigests
 from canet.monitoring.verdict import time_column
 from canet.saving.format import record
 
@@ -84,6 +85,7 @@ class Profile:
     # The coverage of held-out rows, and how many independent rows they are worth.
     coverage: float = 0.0
     evidence: float = 0.0
+    digests: TrainingDigests | None = None  # by which an update knows the training rows
 
     @classmethod
     def fit(cls, schema: Schema, table: pd.DataFrame, position: np.ndarray, rows: Rows) -> Self:
@@ -106,7 +108,11 @@ class Profile:
                 begun = replace(start, advances=advances, longest_run=run)
                 columns.append(_filled(begun, column, numbers, own, near))
         sizes = (typical_size(each) for each in (own.clusters, own.blocks, scheme.clusters))
-        return cls(columns, len(own), *sizes)
+        # A forecaster's history tells which periods it has seen.
+        digests = (
+            None if schema.encoder.rules.horizon else TrainingDigests.of(rows.features, rows.y)
+        )
+        return replace(cls(columns, len(own), *sizes), digests=digests)
 
     def with_held_out(self, rows: pd.DataFrame, evidence: float) -> Self:
         return (

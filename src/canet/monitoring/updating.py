@@ -15,9 +15,11 @@ from canet.data.tables.roles import group_cells, weights
 from canet.data.tables.rules import ColumnRules, match_column
 from canet.errors import CaNetError
 from canet.evaluation.evaluation import Evaluation
+from canet.metrics.clusters import Clusters
 from canet.model.fitted import FittedModel
 from canet.model.source import Source
 from canet.monitoring.drift import DriftTest
+from canet.monitoring.profile import Profile
 from canet.monitoring.seen import (
     REMEMBERED_ROWS,
     chance_equal,
@@ -25,8 +27,15 @@ from canet.monitoring.seen import (
     often_equal,
     row_digests,
 )
-from canet.monitoring.tracking import LEAST_SPREAD, Arrivals, Tracker
-from canet.monitoring.verdict import Verdict, cluster_column, judge_drift, time_column, unit_labels
+from canet.monitoring.tracking import LEAST_SPREAD, Arrivals, Lesson, Tracker
+from canet.monitoring.verdict import (
+    Verdict,
+    cluster_column,
+    judge_drift,
+    role_column,
+    time_column,
+    unit_labels,
+)
 from canet.predictions.adaptation import Adaptation
 from canet.predictions.intervals import Intervals
 from canet.predictions.predictions import Predictions
@@ -49,10 +58,18 @@ class Updates:
     count: int = 0
     rows: int = 0
     seen_inputs: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # without y
+    # For the latest rows, so that a correction can take them back: their two effects on the
+    # tracker, whether the model as fitted missed them, and their step of the drift test.
+    effects: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.float32))
+    missed: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+    steps: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    numbers: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    numbered: int = 0  # rows, those that were taken back included
 
 
 class Updatable(FittedModel, Protocol):
     updates_: Updates | None
+    profile_: Profile
 
 
 @dataclass(frozen=True)
@@ -82,15 +99,16 @@ def learn_outcomes(
     groups: Any = None,
     sample_weight: Any = None,
     positions: np.ndarray | None = None,
+    scored: bool = False,
 ) -> Update:
-    """``positions`` are the rows' places in a file."""
+    """``positions`` are the rows' places in a file. ``scored`` adds ``crps``, and any ``step``."""
     schema, level = model.source_.schema, tracked_level(model, level)
     if y is None or not len(table):
         raise CaNetError("an update needs at least one row and its outcome y")
     outcomes = as_numbers(y, "y", len(table), schema.encoder.rules)
-    clusters, messages = _clusters(schema, table, groups)
+    clusters, messages = _clusters(schema, table, groups), list[str]()
     rows = pd.DataFrame({"y": outcomes} | clusters, index=positions)
-    weight = new_weights(schema, table, sample_weight, messages)
+    weight = new_weights(schema, table, sample_weight)
     if weight is not None:
         table, rows = table[weight > 0], rows.assign(weight=weight)[weight > 0]
 
@@ -100,8 +118,9 @@ def learn_outcomes(
     for at in source.windows(table):
         own, then = table.iloc[at], model.with_source(source)
         fitted = then.predictions_of(then.read(own, novelty)).updated(None)
+        new = ~_trained_on(model, own, fitted, rows.iloc[at], messages)
         updates, predicted = _learn_window(
-            source, updates, fitted, own, rows.iloc[at], level, messages
+            source, updates, fitted[new], own[new], rows.iloc[at][new], level, scored, messages
         )
         windows.append(predicted)
         source = source.after(own, rows["y"].to_numpy()[at])
@@ -109,7 +128,7 @@ def learn_outcomes(
     rows, count = pd.concat(windows).sort_index(), updates.count + 1
     evaluation, tracked = Evaluation(rows, level, schema.target_sd), updates.adaptation.level
     verdict = judge_drift(evaluation, schema, updates.drift, tracked, f"update {count:,}")
-    messages += _too_early(schema, rows) + novelty.messages()
+    messages += novelty.messages()
     updates = replace(updates, drift=verdict.test, count=count)
     return Update(rows, level, verdict, messages, source, updates)
 
@@ -140,6 +159,7 @@ def _learn_window(
     table: pd.DataFrame,
     rows: pd.DataFrame,
     level: float,
+    scored: bool,
     messages: list[str],
 ) -> tuple[Updates, pd.DataFrame]:
     """``predictions`` are as fitted. Also returns the rows that are new, as they were predicted."""
@@ -151,7 +171,9 @@ def _learn_window(
         _digests(matrix, unweighted),
         row_digests(matrix, unweighted.drop(columns="y")),
     )
-    new = ~_repeated(source.schema, before, table, rows, digests, inputs, messages)
+    new, corrected = _new_rows(source.schema, before, table, rows, digests, inputs, messages)
+    if before and corrected.any():
+        before = _taken_back(source, before, inputs[corrected], "moment" in rows)
     rows, predictions = rows[new], predictions[new]
 
     tracked = before.adaptation.level if before else level
@@ -161,11 +183,14 @@ def _learn_window(
     given = at_tracked if level == tracked else adapted.intervals(level)
     before = before or _no_updates(source.schema, predictions.support, tracked, fitted, y)
     anchors = Adaptation.anchors(before.adaptation, fitted, predictions.median())
-    moments = rows["moment"].to_numpy() if "moment" in rows else before.rows + np.arange(len(y))
+    numbers = max(before.numbered, before.rows) + np.arange(len(y))
+    moments = rows["moment"].to_numpy() if "moment" in rows else numbers
     weight = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(y))
-    arrivals = Arrivals(y, fitted, at_tracked, anchors, weight, moments)
-    tracker, adaptation = _learn(before, arrivals, rows.index, messages)
+    arrivals = Arrivals(y, fitted, at_tracked, anchors, weight, moments, numbers)
+    tracker, adaptation, _, effects = _learn(before, arrivals, rows.index, messages)
 
+    hit = (fitted.lower <= y) & (y <= fitted.upper)
+    steps = before.steps.max(initial=-1) + 1 + Clusters.of(rows).index
     kept = max(REMEMBERED_ROWS, len(digests))
     updates = replace(
         before,
@@ -174,14 +199,55 @@ def _learn_window(
         seen=np.append(before.seen, digests[new])[-kept:],
         seen_inputs=np.append(before.seen_inputs, inputs[new])[-kept:],
         rows=before.rows + len(rows),
+        effects=np.vstack([before.effects, effects], dtype=np.float32)[-kept:],
+        missed=np.append(before.missed, ~hit)[-kept:],
+        steps=np.append(before.steps, steps)[-kept:],
+        numbers=np.append(before.numbers, numbers)[-kept:],
+        numbered=int(numbers[-1]) + 1,
     )
-    hit = (fitted.lower <= y) & (y <= fitted.upper)
-    return updates, rows.assign(**given._asdict(), fitted_hit=hit)
+    rows = rows.assign(**given._asdict(), fitted_hit=hit)
+    if scored:
+        rows["crps"] = adapted.crps(y)
+        if (step := source.scored_columns(table[new], level).get("step")) is not None:
+            rows["step"] = step
+    return updates, rows
 
 
-def _learn(
-    before: Updates, new: Arrivals, numbers: pd.Index, messages: list[str]
-) -> tuple[Tracker, Adaptation]:
+def _taken_back(source: Source, updates: Updates, inputs: np.ndarray, in_time: bool) -> Updates:
+    """As if the rows with these digests had not been given."""
+    gone = np.isin(updates.seen_inputs, inputs)
+    unrecorded, own = np.split(gone, [len(gone) - len(updates.numbers)])
+    if unrecorded.any():
+        raise CaNetError(
+            f"{unrecorded.sum():,} rows correct outcomes that an earlier release of CaNet was "
+            "given; leave them out, or update the model that was saved before them"
+        )
+    tracker, adaptation = updates.tracker.without(
+        updates.adaptation, updates.numbers[own], updates.effects[own]
+    )
+    missed, steps, drift = updates.missed[~own], updates.steps[~own], DriftTest()
+    if len(steps):
+        _, index, sizes = np.unique(steps, return_inverse=True, return_counts=True)
+        misses, onset = np.bincount(index, missed) / sizes, updates.drift.onset
+        drift = drift.after(misses, sizes, adaptation.level, in_time, lambda _: onset)
+        # A drift that came and went has been reported already.
+        drift = replace(drift, alarm=drift.alarm and updates.drift.alarm)
+    return replace(
+        updates,
+        adaptation=source.left_to_updates(adaptation, tracker.excess),
+        tracker=tracker,
+        drift=drift,
+        seen=np.delete(updates.seen, len(updates.seen) - len(gone) + np.flatnonzero(gone)),
+        seen_inputs=updates.seen_inputs[~gone],
+        rows=updates.rows - int(own.sum()),
+        effects=updates.effects[~own],
+        missed=missed,
+        steps=steps,
+        numbers=updates.numbers[~own],
+    )
+
+
+def _learn(before: Updates, new: Arrivals, numbers: pd.Index, messages: list[str]) -> Lesson:
     # No interval can hold an outcome beyond a limit, and widening for it would never stop.
     support = before.adaptation.support
     possible = (support.low <= new.y) & (new.y <= support.high)
@@ -190,10 +256,11 @@ def _learn(
             f"{(~possible).sum():,} outcomes lie outside the model's bounds, which are "
             f"{support.describe()}; correct them, or refit"
         )
+    effects = np.zeros((len(possible), 2))
     if not possible.any():
-        return before.tracker, before.adaptation
+        return Lesson(before.tracker, before.adaptation, possible, effects)
     new = new.take(possible)
-    tracker, adaptation, wild = before.tracker.after(before.adaptation, new)
+    tracker, adaptation, wild, effects[possible] = before.tracker.after(before.adaptation, new)
     if wild.any():
         named = zip(numbers[possible][wild][:5], new.y[wild], strict=False)
         listed = ", ".join(f"{y:g} in row {number + 1:,}" for number, y in named)
@@ -202,33 +269,28 @@ def _learn(
             f"{wild.sum():,} outcomes lie far further out than the others ({listed}), and have "
             "little effect on the update; check them"
         )
-    return tracker, adaptation
+    return Lesson(tracker, adaptation, wild, effects)
 
 
-def new_weights(
-    schema: Schema, table: pd.DataFrame, given: Any, messages: list[str]
-) -> np.ndarray | None:
+def new_weights(schema: Schema, table: pd.DataFrame, given: Any = None) -> np.ndarray | None:
     name = schema.encoder.rules.weight
-    found = match_column(name, table) if name else None
-    if name and not found and given is None:
-        messages.append(f"there is no column {name!r}, so all rows count alike")
-    return weights(table, ColumnRules(weight=found), given)
+    if given is not None and not (name and match_column(name, table)):
+        return weights(table, ColumnRules(), given)
+    return weights(table, ColumnRules(weight=role_column(schema, "weight", table)), given)
 
 
-def _clusters(
-    schema: Schema, table: pd.DataFrame, groups: Any
-) -> tuple[dict[str, np.ndarray], list[str]]:
+def _clusters(schema: Schema, table: pd.DataFrame, groups: Any) -> dict[str, np.ndarray]:
     time = time_column(schema)
     if groups is not None:
         if time:
             raise CaNetError("a model with a time column counts by time; leave out groups")
-        return {"unit": unit_labels(schema, group_cells(groups, len(table)))}, []
-    clusters, messages = cluster_column(schema, table)
+        return {"unit": unit_labels(schema, group_cells(groups, len(table)))}
+    clusters = cluster_column(schema, table)[0]
     if time and (blanks := int(np.isnan(clusters["moment"]).sum())):
         raise CaNetError(
             f"{time.name!r} is blank in {blanks:,} rows; fill them in or remove those rows"
         )
-    return clusters, messages
+    return clusters
 
 
 def _digests(features: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
@@ -236,7 +298,33 @@ def _digests(features: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
     return row_digests(features, rows.assign(y=rows["y"].astype(np.float32)))
 
 
-def _repeated(
+def _trained_on(
+    model: Updatable,
+    table: pd.DataFrame,
+    predictions: Predictions,
+    rows: pd.DataFrame,
+    messages: list[str],
+) -> np.ndarray:
+    """A mask of the training rows."""
+    schema, digests, y = model.source_.schema, model.profile_.digests, rows["y"].to_numpy()
+    if digests:
+        chance = _chance_of_inputs(schema, table) * chance_equal(y, schema.target_sd)
+        few_values = len(digests.singles) * chance > _CHANCE
+        trained = digests.among(predictions.inputs.features, y, few_values)
+        what = "are training rows"
+    elif (time := time_column(schema)) and time.scales[0] and not schema.encoder.rules.horizon:
+        trained = rows["moment"].to_numpy() <= time.scales[0].high
+        what = "are dated within the training rows"
+    else:
+        return np.zeros(len(y), dtype=bool)
+    if trained.all():
+        raise CaNetError(f"all {len(y):,} rows {what}; give rows that are new")
+    if trained.any():
+        messages.append(f"{trained.sum():,} of {len(y):,} rows {what}, and are skipped")
+    return trained
+
+
+def _new_rows(
     schema: Schema,
     updates: Updates | None,
     table: pd.DataFrame,
@@ -244,10 +332,10 @@ def _repeated(
     digests: np.ndarray,
     inputs: np.ndarray,
     messages: list[str],
-) -> np.ndarray:
-    """A mask of the rows that an earlier update was given."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the rows that no earlier update was given, and of those of them that correct one."""
     if not updates:
-        return np.zeros(len(rows), dtype=bool)
+        return np.ones(len(rows), dtype=bool), np.zeros(len(rows), dtype=bool)
     by_chance = 0 if "moment" in rows else len(updates.seen) * _chance_of_inputs(schema, table)
     with_outcome = by_chance * chance_equal(rows["y"].to_numpy(), schema.target_sd)
     few_values = with_outcome > _CHANCE or (
@@ -262,14 +350,22 @@ def _repeated(
             f"{repeated.sum():,} of {len(rows):,} rows were given in an earlier update and are "
             "skipped"
         )
-    corrected = np.isin(inputs, updates.seen_inputs) & ~repeated
-    if corrected.any() and by_chance <= _CHANCE and not often_equal(updates.seen_inputs[-5000:]):
+    corrected = _corrections(updates.seen_inputs, inputs, by_chance > _CHANCE) & ~repeated
+    if corrected.any():
         messages.append(
             f"{corrected.sum():,} of {len(rows):,} rows were given in an earlier update with other "
-            "outcomes, and both now count; to correct outcomes, update the model that was saved "
-            "before them"
+            "outcomes, which these replace"
         )
-    return repeated
+    return ~repeated, corrected
+
+
+def _corrections(seen: np.ndarray, inputs: np.ndarray, few_values: bool) -> np.ndarray:
+    """A mask of the rows whose inputs are those of just one earlier row, and not by chance."""
+    few_values = few_values or often_equal(seen[-5000:]) or often_equal(inputs)
+    single = np.isin(inputs, pd.Series(seen).drop_duplicates(keep=False))
+    # Among few values, it takes a run of rows in the same order, as when a file comes again.
+    found: np.ndarray = single & given_before(inputs, seen, few_values)
+    return found
 
 
 def _chance_of_inputs(schema: Schema, table: pd.DataFrame) -> float:
@@ -293,13 +389,3 @@ def _no_updates(
         whole = Support.infer(np.concatenate([fitted.lower, fitted.upper, y])).whole
         support = Support(0.0 if schema.scale.low >= 0 else None, None, whole)
     return Updates(Adaptation(level, support, LEAST_SPREAD * schema.target_sd))
-
-
-def _too_early(schema: Schema, rows: pd.DataFrame) -> list[str]:
-    time = time_column(schema)
-    if time and (scale := time.scales[0]) and (early := int((rows["moment"] < scale.high).sum())):
-        return [
-            f"{early:,} rows are dated before the last training row; if the model was trained on "
-            "them, they make the intervals too narrow"
-        ]
-    return []

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,11 +22,11 @@ from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits, wilson_interval
 from canet.metrics.verdict import Observed
 from canet.monitoring.batches import Batch
-from canet.monitoring.profile import SEED, Profile
+from canet.monitoring.profile import SEED
 from canet.monitoring.reliance import reliances
 from canet.monitoring.shift import ABSENT, LEAST_ROWS, MOVED, Shift, find_shifts
 from canet.monitoring.updating import Updatable, Update, new_weights, tracked_level
-from canet.monitoring.verdict import spelt_moment, time_column, unit_labels
+from canet.monitoring.verdict import role_column, spelt_moment, time_column, unit_labels
 from canet.predictions.intervals import Intervals
 
 _MOST_ROWS = 5_000  # that are compared: more would show only shifts that are too small to matter
@@ -34,10 +34,6 @@ _RELIED = 0.03  # of a width, about a tenth of the errors' standard deviation
 _LEAST_IGNORED_SIZE = 0.5
 _SHIFTED_EVIDENCE = 500  # rows: estimates are calibrated as a whole, and less well in each part
 _NAMED = 3  # columns in a sentence
-
-
-class Watched(Updatable, Protocol):
-    profile_: Profile
 
 
 class Finding(NamedTuple):
@@ -56,7 +52,7 @@ def absent_columns(encoder: Encoder, names: Iterable[str]) -> list[str]:
     return [] if absent == read else [name for name in absent if name != time]
 
 
-def monitored_level(model: Watched, level: float | None) -> float:
+def monitored_level(model: Updatable, level: float | None) -> float:
     """Refuses what cannot be monitored, before any row is read."""
     if not model.profile_.rows:
         raise CaNetError(
@@ -69,7 +65,7 @@ def monitored_level(model: Watched, level: float | None) -> float:
 class Watch:
     """It keeps a random sample of the rows, and sums over all. Add all rows before asking."""
 
-    def __init__(self, model: Watched) -> None:
+    def __init__(self, model: Updatable) -> None:
         self.model, self.schema, self.profile = model, model.source_.schema, model.profile_
         self.rows = 0
         self.absent: list[str] = []
@@ -213,6 +209,8 @@ class Watch:
             update.verdict.test,
         )
         batch = self.batch(update.level, source)
+        moved = update.updates.adaptation
+        batch = replace(batch, adapted=[moved.factor, moved.shift])
         return replace(batch, coverage=list(observed[:3]), drift=test.alarm, onset=test.onset)
 
     def result(self, level: float) -> dict[str, Any]:
@@ -280,10 +278,10 @@ class Watch:
         return f"{said} The model hardly uses the shifted columns." if self.findings else said
 
 
-def monitor_rows(model: Watched, X: Any, level: float | None, groups: Any) -> dict[str, Any]:
+def monitor_rows(model: Updatable, X: Any, level: float | None, groups: Any) -> dict[str, Any]:
     schema = model.source_.schema
     level, watch, novelty = monitored_level(model, level), Watch(model), Novelty()
-    table, rules, messages = as_table(X), schema.encoder.rules, list[str]()
+    table = as_table(X)
     if schema.named and has_names(X):
         watch.absent = absent_columns(schema.encoder, table.columns)
         X = table.assign(**dict.fromkeys(watch.absent))
@@ -291,8 +289,8 @@ def monitor_rows(model: Watched, X: Any, level: float | None, groups: Any) -> di
         raise CaNetError("X has no rows to monitor")
     if groups is not None:
         groups = group_cells(groups, len(table))
-    elif rules.group and (name := match_column(rules.group, table)):
+    elif name := role_column(schema, "group", table):
         groups = table[name]
-    weight = new_weights(schema, table, None, messages)
+    weight = new_weights(schema, table)
     watch.predict_and_add(table, level, groups, weight, novelty)
-    return watch.result(level) | {"warnings": messages + novelty.messages()}
+    return watch.result(level) | {"warnings": novelty.messages()}

@@ -7,13 +7,13 @@ from typing import Any
 from canet.data.sets.table import open_table
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import checked_weights
-from canet.data.tables.rules import match_column
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.experiments.batches import write_batches
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.outcomes import read_features, require_intervals
 from canet.monitoring.batches import with_batch
+from canet.monitoring.verdict import role_column
 from canet.monitoring.watch import Watch, absent_columns, monitored_level
 from canet.observer import Observer
 from canet.saving.files import write_json
@@ -44,10 +44,7 @@ def monitor_run(
                 chunk = chunk.assign(**dict.fromkeys(watch.absent, ""))
             reader = reader or encoder.reader(chunk.columns, rules, file.separator == ";")
             features = read_features(model, chunk, file, reader)
-            group, weight = (
-                match_column(name, chunk) if name else None
-                for name in (encoder.rules.group, encoder.rules.weight)
-            )
+            group, weight = (role_column(model.schema_, r, chunk) for r in ("group", "weight"))
             with file.named_in_errors():
                 weights = checked_weights(reader.numbers(chunk[weight])) if weight else None
                 groups = chunk[group] if group else None

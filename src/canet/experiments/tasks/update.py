@@ -1,23 +1,18 @@
 """task=update: a verdict on new rows with outcomes, and a model that has learnt from them."""
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from canet.data.sets.dataset import Dataset
-from canet.data.tables.novelty import Novelty
 from canet.errors import CaNetWarning
 from canet.estimators.base import TableEstimator
-from canet.estimators.interface import IntervalMethod
 from canet.experiments.batches import write_batches
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_csv
 from canet.experiments.outcomes import read_outcomes, require_intervals
-from canet.experiments.scoring.rows import evaluation_of, predicted_rows
+from canet.experiments.scoring.rows import evaluation_of
 from canet.metrics.calibration import Binning
 from canet.monitoring.updating import learn_outcomes, tracked_level
 from canet.report.headline import failures_in_words
@@ -40,17 +35,16 @@ def update_run(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CaNetWarning)
         data = read_outcomes(model, source, settings)
-        further = _further_columns(model, data, level)
         positions = data.target.index.to_numpy()
         table = model.new_table(data.features)
-        update = learn_outcomes(model, table, data.target, level, positions=positions)
+        update = learn_outcomes(model, table, data.target, level, positions=positions, scored=True)
         new = np.searchsorted(positions, update.rows.index)
         model, watch = model.with_update(update, table.iloc[new], data.name)
     read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
     messages = list(dict.fromkeys(update.warnings + read))
 
     adaptation, test = update.updates.adaptation, update.verdict.test
-    rows = update.rows.set_axis(new).join(further)  # the very rows that the verdict is on
+    rows = update.rows.set_axis(new)  # the very rows that the verdict is on
     evaluation = evaluation_of(model, rows, data, level, binning, audit)
     watched = watch.result(update.level)
     facts = {
@@ -75,12 +69,3 @@ def update_run(
         write_json(scratch / "update.json", facts)
         write_json(scratch / "metrics.json", evaluation.metrics)
         write_batches(model, origin, scratch)
-
-
-def _further_columns(model: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame:
-    """What is scored beside the intervals, by position in ``data``."""
-    y = data.target.to_numpy()
-    if (reached := model.source_.reached(data.features, y)[0]).any():  # As the update itself does.
-        model = model.with_source(model.source_.after(data.features[reached], y[reached]))
-    rows = predicted_rows(model, replace(data, test=data.test[~reached]), level, Novelty())
-    return rows.filter(["crps", "step"])
