@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from canet.report import batch_figures
-from canet.report.batch_advice import Batches, batch_step, history_lines
+from canet.report.batch_advice import Batches, batch_steps, drift_began, fell_short, history_lines
 from canet.report.canvas import Drawing
 from canet.report.commands import run_command
 from canet.report.names import format_cell
@@ -41,7 +41,7 @@ def write_batch_page(folder: Path, into: Path | None = None) -> dict[str, Drawin
         made_by=run_command(origin),
         in_sweep=origin["in_sweep"],
         headline=headline + history_lines(batches),
-        steps=[batch_step(batches, result["columns"], origin["folder"])],
+        steps=batch_steps(batches, result["columns"], origin["folder"], saved.get("fit", [])),
         warnings=result["warnings"],
         sections=sections,
         files=[name for name in _FILES.split() if (folder / name).exists()],
@@ -76,9 +76,18 @@ def _table(batches: Batches) -> Section:
     def share(figure: list[float]) -> str:
         return "{:.1%} ({:.1%} to {:.1%})".format(*figure) if figure else ""
 
-    def alarms(batch: dict[str, Any]) -> str:
-        shifts = [f"{name}: {how}" for name, how in batch["shifted"]]
-        return "; ".join(["drift", *shifts] if batch["drift"] else shifts)
+    began = drift_began(batches)
+
+    def alarms(batch: dict[str, Any]) -> list[str]:
+        found = ["drift began"] if batch is began else []
+        if fell_short(batch):
+            found.append("fell short")
+        return found + [f"{name}: {how}" for name, how in batch["shifted"]]
+
+    def update(batch: dict[str, Any]) -> str:
+        if not batch.get("adapted"):
+            return ""
+        return "width \N{MULTIPLICATION SIGN}{:,.2f}, shift {:+,.2f}".format(*batch["adapted"])
 
     table = pd.DataFrame(
         {
@@ -86,13 +95,17 @@ def _table(batches: Batches) -> Section:
             "Delivered coverage": share(batch["coverage"]),
             "Expected coverage": share(batch["expected"]) + ("" if batch["safe"] else ", unsafe"),
             "Mean width": format_cell(batch["width"][0]) if batch["width"] else "",
-            "Alarm": alarms(batch),
+            "Alarm": "; ".join(alarms(batch)),
+            "After the update": update(batch),
             "Rows": f"{batch['rows']:,}",
             "Until": batch["until"],
             "File": batch["source"],
-            "marked": bool(batch["drift"] or batch["shifted"]),
+            "marked": bool(alarms(batch)),
         }
         for batch in reversed(batches)
     )
-    text = "The latest comes first. Those with an alarm are highlighted."
+    text = (
+        "The latest comes first. Those with an alarm are highlighted. An update's width and shift "
+        "are multiples of the fitted width and half-width."
+    )
     return Section("Batches", text, table.loc[:, table.ne("").any()], file=BATCHES)

@@ -135,9 +135,13 @@ def test_the_page_of_a_stream_that_drifts(stream, page):
         page.goto((stream / folder / "report.html").as_uri())
         headline = page.locator(".headline").inner_text()
         assert "Drift began in batch 5" in headline and advice in headline
-        assert f"load={folder}/model" in page.locator(".command code").inner_text()
+        assert "times as wide as fitted" in headline
+        commands = page.locator(".command code").all_inner_texts()
+        assert f"load={folder}/model" in commands[-1]
+        assert ("data.target=y model=split_conformal level=0.9" in commands[0]) == (batches == 7)
         assert page.locator("tbody tr").count() == batches
-        assert page.locator("tbody tr.marked").count() == batches - 4
+        marked = page.locator("tbody tr.marked td:first-child").all_inner_texts()
+        assert marked == (["5"] if batches == 7 else ["8", "5"])
         drawn = page.locator("figure[aria-label='coverage by batch']").text_content()
         assert all(word in drawn for word in ("delivered", "expected", "drift began"))
         assert page.locator("figure[aria-label='width by batch'] svg").count() == 1
