@@ -100,10 +100,11 @@ def test_training_rows_are_skipped_or_refused(model):
 
 
 def test_the_default_model_knows_training_rows_with_text_and_categories():
-    table = houses(150).assign(note=[f"a {'new' if n % 3 else 'old'} roof {n}" for n in range(150)])
-    X, y = table.drop(columns="price"), table["price"]
+    table = houses(300).assign(note=[f"a {'new' if n % 3 else 'old'} roof {n}" for n in range(300)])
+    X, y = table.drop(columns="price"), table["price"] + 500 * (table.index % 3 == 0)
     model = quick_regressor(effort="quick", by="town", columns={"texts": ["note"]}).fit(X, y)
-    with pytest.raises(CaNetError, match="all 150 rows are training rows"):
+    assert model.state_.steps
+    with pytest.raises(CaNetError, match="all 300 rows are training rows"):
         model.update(X, y)
 
 

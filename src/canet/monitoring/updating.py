@@ -310,7 +310,8 @@ def _trained_on(
     if digests:
         chance = _chance_of_inputs(schema, table) * chance_equal(y, schema.target_sd)
         few_values = len(digests.singles) * chance > _CHANCE
-        trained = digests.among(predictions.inputs.features, y, few_values)
+        encoded = predictions.inputs.features[:, : schema.encoder.n_inputs]  # without learnt ones
+        trained = digests.among(encoded, y, few_values)
         what = "are training rows"
     elif (time := time_column(schema)) and time.scales[0] and not schema.encoder.rules.horizon:
         trained = rows["moment"].to_numpy() <= time.scales[0].high

@@ -79,15 +79,15 @@ def _table(batches: Batches) -> Section:
     began = drift_began(batches)
 
     def alarms(batch: dict[str, Any]) -> list[str]:
-        found = ["drift began"] if batch is began else []
-        if fell_short(batch):
-            found.append("fell short")
+        found = ["fell short"] if fell_short(batch) else []
+        if batch is began:
+            found = ["drift began"]
         return found + [f"{name}: {how}" for name, how in batch["shifted"]]
 
     def update(batch: dict[str, Any]) -> str:
         if not batch.get("adapted"):
             return ""
-        return "width \N{MULTIPLICATION SIGN}{:,.2f}, shift {:+,.2f}".format(*batch["adapted"])
+        return "\N{MULTIPLICATION SIGN}{:,.2f}, {:+,.2f}".format(*batch["adapted"])
 
     table = pd.DataFrame(
         {
@@ -96,7 +96,7 @@ def _table(batches: Batches) -> Section:
             "Expected coverage": share(batch["expected"]) + ("" if batch["safe"] else ", unsafe"),
             "Mean width": format_cell(batch["width"][0]) if batch["width"] else "",
             "Alarm": "; ".join(alarms(batch)),
-            "After the update": update(batch),
+            "Update": update(batch),
             "Rows": f"{batch['rows']:,}",
             "Until": batch["until"],
             "File": batch["source"],
@@ -105,7 +105,7 @@ def _table(batches: Batches) -> Section:
         for batch in reversed(batches)
     )
     text = (
-        "The latest comes first. Those with an alarm are highlighted. An update's width and shift "
-        "are multiples of the fitted width and half-width."
+        "The latest comes first. Those with an alarm are highlighted. An update shows the factor "
+        "on the fitted width, and then the move in fitted half-widths."
     )
     return Section("Batches", text, table.loc[:, table.ne("").any()], file=BATCHES)
