@@ -25,12 +25,12 @@ def fell_short(batch: dict[str, Any]) -> bool:
     return bool(high < level or (batch["drift"] and 1 - share > 1.5 * (1 - level)))
 
 
-def _adaptation_in_words(factor: float, shift: float) -> str:
-    words = f"intervals are {factor:,.2f} times as wide as fitted"
+def _effect(factor: float, shift: float) -> str:
+    words = f"made intervals {factor:,.2f} times as wide as fitted"
     if abs(shift) < 0.005:
         return words
-    way = "higher" if shift > 0 else "lower"
-    return f"{words}, and lie {way} by {abs(shift):,.2f} of their fitted half-width"
+    way = "up" if shift > 0 else "down"
+    return f"{words}, and moved them {way} by {abs(shift):,.2f} of their fitted half-width"
 
 
 def is_drifting(batches: Batches) -> bool:
@@ -46,9 +46,10 @@ def history_lines(batches: Batches) -> list[str]:
             f"Drift began in batch {began['number']:,}, at about {began['onset']}. The intervals "
             f"held {began['coverage'][0]:.1%} of that batch's outcomes.{over}"
         )
-    if latest := next((each for each in reversed(batches) if each.get("adapted")), None):
-        adapted = _adaptation_in_words(*latest["adapted"])
-        lines.append(f"Since the update with batch {latest['number']:,}, {adapted}.")
+    updates = [batch for batch in batches if batch.get("adapted")]
+    for batch in updates:
+        if batch is began or batch is updates[-1]:
+            lines.append(f"The update with batch {batch['number']:,} {_effect(*batch['adapted'])}.")
     while shifted and batches[shifted - 1]["shifted"]:
         shifted -= 1
     if shifted < len(batches) - 1:

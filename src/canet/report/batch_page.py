@@ -84,11 +84,6 @@ def _table(batches: Batches) -> Section:
             found = ["drift began"]
         return found + [f"{name}: {how}" for name, how in batch["shifted"]]
 
-    def update(batch: dict[str, Any]) -> str:
-        if not batch.get("adapted"):
-            return ""
-        return "\N{MULTIPLICATION SIGN}{:,.2f}, {:+,.2f}".format(*batch["adapted"])
-
     table = pd.DataFrame(
         {
             "Batch": batch["number"],
@@ -96,7 +91,6 @@ def _table(batches: Batches) -> Section:
             "Expected coverage": share(batch["expected"]) + ("" if batch["safe"] else ", unsafe"),
             "Mean width": format_cell(batch["width"][0]) if batch["width"] else "",
             "Alarm": "; ".join(alarms(batch)),
-            "Update": update(batch),
             "Rows": f"{batch['rows']:,}",
             "Until": batch["until"],
             "File": batch["source"],
@@ -104,8 +98,5 @@ def _table(batches: Batches) -> Section:
         }
         for batch in reversed(batches)
     )
-    text = (
-        "The latest comes first. Those with an alarm are highlighted. An update shows the factor "
-        "on the fitted width, and then the move in fitted half-widths."
-    )
+    text = "The latest comes first. Those with an alarm are highlighted."
     return Section("Batches", text, table.loc[:, table.ne("").any()], file=BATCHES)
