@@ -47,7 +47,8 @@ class IntervalHead(nn.Module):
         Returns:
             ``lower`` and ``upper``, each of shape ``(batch,)``.
         """
-        return ordered_bounds(*in_full_precision(self.linear, hidden).unbind(-1))
+        first, second = in_full_precision(self.linear, hidden).unbind(-1)
+        return ordered_bounds(first, second)
 
 
 class CoverageHead(nn.Module):
