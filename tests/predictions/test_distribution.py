@@ -52,6 +52,11 @@ def test_balanced_abandons_no_row():
     assert np.mean(exact_coverage(on_shops().predict_interval(NEW)) >= 0.75) >= 0.99
 
 
+def test_the_median_of_each_row_is_near_the_true_one():
+    median = on_shops().predict_quantiles(NEW, 0.5)["q0.5"]
+    assert np.abs(TRUTH.cdf(median) - 0.5).mean() < 0.04
+
+
 def test_even_gives_each_row_the_level_with_equal_tails():
     intervals = on_shops("even").predict_interval(NEW)
     assert np.abs(exact_coverage(intervals) - 0.9).mean() <= 0.025

@@ -104,7 +104,7 @@ def _weights(errors: np.ndarray, cases: Rows, evidence: np.ndarray, odds: np.nda
     known = np.flatnonzero(evidence)
     errors, evidence, scheme = errors[known], evidence[known], cases.scheme.take(known)
     # Errors from few units or few stretches of time can favour a learner by luck.
-    pull = float(np.clip(5 / math.sqrt(scheme.separate + 1), 0.25, 0.7 + 4 / (scheme.separate + 1)))
+    pull = float(np.clip(5 / math.sqrt(scheme.separate + 1), 0.18, 0.7 + 4 / (scheme.separate + 1)))
     blocks = len(np.unique(cases.scheme.blocks[known]))
     prior = pull, 4 * blocks / (blocks + 25)
     weights = _convex_weights(errors, evidence, *prior, odds)
