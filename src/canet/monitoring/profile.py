@@ -107,12 +107,12 @@ class Profile:
                 run = _longest_run(numbers, own) * len(scheme) / len(own)
                 begun = replace(start, advances=advances, longest_run=run)
                 columns.append(_filled(begun, column, numbers, own, near))
-        sizes = (typical_size(each) for each in (own.clusters, own.blocks, scheme.clusters))
+        cluster, block, unit = map(typical_size, (own.clusters, own.blocks, scheme.clusters))
         # A forecaster's history tells which periods it has seen.
         digests = (
             None if schema.encoder.rules.horizon else TrainingDigests.of(rows.features, rows.y)
         )
-        return replace(cls(columns, len(own), *sizes), digests=digests)
+        return cls(columns, len(own), cluster, block, unit, digests=digests)
 
     def with_held_out(self, rows: pd.DataFrame, evidence: float) -> Self:
         return (

@@ -141,7 +141,8 @@ def test_the_page_of_a_stream_that_drifts(stream, page):
         assert ("data.target=y model=split_conformal level=0.9" in commands[0]) == (batches == 7)
         assert page.locator("tbody tr").count() == batches
         marked = page.locator("tbody tr.marked td:first-child").all_inner_texts()
-        assert marked == (["5"] if batches == 7 else ["8", "5"])
+        # The fourth fell short by chance. Updates made up for the drift in the sixth and seventh.
+        assert marked == (["5", "4"] if batches == 7 else ["8", "5", "4"])
         drawn = page.locator("figure[aria-label='coverage by batch']").text_content()
         assert all(word in drawn for word in ("delivered", "expected", "drift began"))
         assert page.locator("figure[aria-label='width by batch'] svg").count() == 1
