@@ -77,3 +77,10 @@ class Training:
     trainer: dict[str, Any] | None
     observer: Observer
     target_unit: float = 1.0  # one unit of the standardised outcomes
+
+    def aside(self) -> "Training":
+        """For a fit that shows its progress, but whose epochs nobody follows or resumes."""
+        trainer = {
+            k: v for k, v in (self.trainer or {}).items() if k not in ("callbacks", "profiler")
+        }
+        return Training(self.seed, trainer, Observer(self.observer.progress), self.target_unit)

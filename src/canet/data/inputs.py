@@ -1,7 +1,7 @@
 """New rows as a model reads them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from canet.saving.format import record
 
 _CHUNK = 16_384  # rows predicted at a time, which bounds the memory that prediction needs
+
+# A row's kind is a sum of these. With neither, it is of a known unit and of the training times.
+KNOWN, NEW, LATER = 0, 1, 2
 
 
 @record("frame")
@@ -40,13 +43,14 @@ class Inputs:
     features: np.ndarray  # the encoder's, then the source's, then the feature steps'
     stratum: np.ndarray | None = None  # each row's group of ``model.by``, from 1; 0 for a new one
     frame: Frame | None = None
+    kind: np.ndarray | None = None  # for a model that tells kinds of rows apart
 
     def __len__(self) -> int:
         return len(self.features)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        stratum = None if self.stratum is None else self.stratum[rows]
-        return type(self)(self.features[rows], stratum, self.frame and self.frame[rows])
+        stratum, kind = (None if each is None else each[rows] for each in (self.stratum, self.kind))
+        return type(self)(self.features[rows], stratum, self.frame and self.frame[rows], kind)
 
     def as_matrix(self) -> np.ndarray:
         """All values side by side, for what mixes the columns of different rows."""
@@ -57,16 +61,19 @@ class Inputs:
             parts.append(
                 np.column_stack([self.frame.offset, self.frame.scale, self.frame.untested])
             )
+        if self.kind is not None:
+            parts.append((self.kind[:, None] & [NEW, LATER]).astype(self.features.dtype))
         return np.hstack(parts)
 
     def from_matrix(self, matrix: np.ndarray) -> Self:
         """Other rows of the same form, from what ``as_matrix`` gives."""
         features, rest = np.hsplit(matrix, [self.features.shape[1]])
-        return replace(
-            self,
-            features=features.astype(self.features.dtype, copy=False),
-            stratum=None if self.stratum is None else rest[:, 0].astype(int),
-            frame=self.frame and Frame(*rest[:, -3:].T),
+        columns = iter(rest.T)
+        return type(self)(
+            features.astype(self.features.dtype, copy=False),
+            None if self.stratum is None else next(columns).astype(int),
+            self.frame and Frame(next(columns), next(columns), next(columns)),
+            None if self.kind is None else (next(columns) + next(columns)).astype(int),
         )
 
 

@@ -17,6 +17,7 @@ from canet.errors import CaNetError, setting
 FOLDS = 5
 # Held-out rows from fewer units than this say too little about the next unit.
 _ENOUGH_UNITS = 300
+_LEAST_KNOWN = 30
 _MOST_RELATIVE = 40
 _LARGE_UNIT = 3  # times the median unit's rows
 
@@ -215,6 +216,10 @@ class Scheme:
         """A mask of the errors whose sign a fit sees reversed: half, where errors lean."""
         return (np.random.default_rng(0).random(len(self)) < 0.5) & self.errors_lean
 
+    def calibrating(self, folds: Folds) -> np.ndarray:
+        """A mask of the cases whose errors are like those of new rows."""
+        return folds.numbers >= folds.warm_up
+
     def stands_for_new(self) -> np.ndarray:
         """A mask of the rows whose inputs are like those that new rows will have."""
         return np.ones(len(self), dtype=bool)
@@ -227,6 +232,22 @@ class Scheme:
     def relevance(self, folds: Folds) -> np.ndarray:
         """How much each case says of which learner will be best on new rows."""
         return np.ones(len(folds.cases))
+
+
+@dataclass(frozen=True)
+class OfKnownUnits(Scheme):
+    """New rows come from the training rows' units, so rows are held out at random."""
+
+    unit: np.ndarray
+
+    def calibrating(self, folds: Folds) -> np.ndarray:
+        """Those whose unit had a row to train on. The others were new to their fold."""
+        own = [np.isin(self.unit[held_out], self.unit[train]) for train, held_out in folds.pairs]
+        known: np.ndarray = folds.pool(own).all(0)
+        return known if known.sum() >= _LEAST_KNOWN else super().calibrating(folds)
+
+    def relevance(self, folds: Folds) -> np.ndarray:
+        return self.calibrating(folds).astype(float)
 
 
 class ByUnit(Scheme):

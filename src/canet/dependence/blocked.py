@@ -1,6 +1,6 @@
 """Whether rows depend on each other, as small boosters' errors show under blocked folds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,8 +28,9 @@ class Candidate:
 
     name: str
     values: np.ndarray  # each row's unit, counted from 0, or its moment; NaN for no moment
-    inputs: range  # its place among the features; empty if it is left out
+    inputs: Sequence[int]  # its place among the features; empty if it is left out
     labels: bool = False  # whether its inputs say nothing of a value that was not seen
+    traits: tuple[str, ...] = ()  # the columns, if it takes several to tell units apart
 
 
 class Finding(NamedTuple):
@@ -63,19 +64,61 @@ def is_smooth(values: np.ndarray, y: np.ndarray) -> bool:
     return bool(np.mean(np.diff(means) ** 2) < 0.5 * means.var())  # 2 for a random order
 
 
-def check_units(
-    features: np.ndarray, y: np.ndarray, candidates: Sequence[Candidate], level: float
-) -> Finding | None:
-    """The first of the shortlisted candidates within whose values errors cluster."""
+class _Trial(NamedTuple):
+    """Of a small booster on whole units that it has not seen."""
+
+    candidate: Candidate
+    inputs: np.ndarray
+    y: np.ndarray
+    units: np.ndarray
+    errors: np.ndarray
+    correlation: float
+
+
+def _clustered(
+    features: np.ndarray, y: np.ndarray, candidates: Sequence[Candidate]
+) -> Iterator[_Trial]:
+    """Those of the shortlisted candidates within whose values errors cluster."""
     for candidate in _shortlist(features, y, candidates):
         rows = _whole_units(candidate.values)
         units = np.unique(candidate.values[rows], return_inverse=True)[1]
-        hidden = candidate.inputs if candidate.labels else ()
-        inputs = _narrowed(features[rows], y[rows], hidden)
-        blocked = _errors(inputs, y[rows], _folds(units))
-        if (correlation := clustering(blocked, units)) < _CORRELATION:
-            continue
-        known = _errors(inputs, y[rows], _folds(np.arange(len(rows))))
+        inputs = _narrowed(features[rows], y[rows], candidate.inputs if candidate.labels else ())
+        errors = _errors(inputs, y[rows], _folds(units))
+        if (correlation := clustering(errors, units)) >= _CORRELATION:
+            yield _Trial(candidate, inputs, y[rows], units, errors, correlation)
+
+
+def find_units(
+    features: np.ndarray, y: np.ndarray, candidates: Sequence[Candidate]
+) -> Candidate | None:
+    return next((trial.candidate for trial in _clustered(features, y, candidates)), None)
+
+
+def find_time(
+    features: np.ndarray, y: np.ndarray, candidates: Sequence[Candidate]
+) -> Candidate | None:
+    """The first in which the outcome moves. A false find costs only time, so this is generous."""
+    rows, candidates = sample_rows(len(y), _MOST_ROWS), candidates[:_SHORTLIST]
+    if not candidates:
+        return None
+    inputs = _narrowed(features[rows], y[rows], [at for each in candidates for at in each.inputs])
+    errors = _errors(inputs, y[rows], _folds(np.arange(len(rows))))
+    for candidate in candidates:
+        dated = ~np.isnan(moments := candidate.values[rows])
+        scheme, own = InTime(moments[dated]), errors[dated]
+        groups = scheme.blocks, scheme.clusters
+        if any(clustering(each, by) for each in (own, np.abs(own)) for by in groups):
+            return candidate
+    # Another column that rises with the time can hide it from random folds.
+    found = check_time(features, y, candidates, _JUDGED_LEVEL)
+    return next((each for each in candidates if found and each.name == found.column), None)
+
+
+def check_units(
+    features: np.ndarray, y: np.ndarray, candidates: Sequence[Candidate], level: float
+) -> Finding | None:
+    for candidate, inputs, own, units, blocked, correlation in _clustered(features, y, candidates):
+        known = _errors(inputs, own, _folds(np.arange(len(own))))
         if candidate.inputs:
             # A full model that reads the column learns each unit's offset better than a small one.
             offset = _without_offsets(blocked, units, correlation)

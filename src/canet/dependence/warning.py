@@ -1,54 +1,35 @@
-"""Warnings for a user whose rows are not independent, and who did not say so."""
+"""Warnings for a user whose rows are not independent, of a method that cannot allow for that."""
 
 import logging
-import re
 import warnings
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import Rows, sample_rows
+from canet.data.schemes import Rows
 from canet.data.tables.encoding import Encoder
-from canet.data.tables.kinds import KINDS, Category, Date, Number
-from canet.data.tables.kinds.category import factorize
-from canet.data.tables.kinds.text import Text
-from canet.data.tables.timelike import in_days, is_origin, tells_time, time_range
 from canet.dependence import blocked
-from canet.dependence.blocked import Candidate, Finding
-from canet.errors import CaNetError, DependenceWarning, setting_in_both_forms
+from canet.dependence.blocked import Finding
+from canet.dependence.candidates import candidates_of
+from canet.errors import DependenceWarning, setting_in_both_forms
 
-# Enough rows that a sample of millions still holds pairs from one unit, if the table is narrow.
-_MOST_ROWS = 50_000
-_MOST_CELLS = 1_000_000
-_FEWEST_SAMPLED = 2_500
-_MOST_COLUMNS = 100
-# Fewer values are an ordinary category, which new rows will share, unless more speaks for units.
-_FEWEST_UNITS = 20
-_FEWEST_EVIDENT_UNITS = 10
-_UNIT_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|uuid|key|patient|participant|user|customer|store|shop|device|machine)"
-    r"([\W_]?(no|number|code|name))?$|^id[\W_])|[a-z](Id|ID)$"
-)
 _WORDING = {"group": ("cluster by", "new units"), "time": ("run on in", "later rows")}
 
 
 def warn_of_dependence(
     table: pd.DataFrame,
     rows: Rows,
-    position: np.ndarray,
     encoder: Encoder,
     level: float,
     also: str = "",
 ) -> bool:
-    """``position`` is the place in ``table`` of each of ``rows``, whose y is standardised.
+    """``rows`` are those of ``table``, with y standardised.
 
     Returns whether it warned. ``also`` is then said in the same warning.
     """
     try:
         with np.errstate(all="ignore"):
-            findings = find_dependence(table, rows, position, encoder, level)
+            findings = find_dependence(table, rows, encoder, level)
     except Exception:  # Advice is never worth a finished fit.
         logging.getLogger(__name__).debug("the check for dependent rows failed", exc_info=True)
         return False
@@ -59,109 +40,16 @@ def warn_of_dependence(
 
 
 def find_dependence(
-    table: pd.DataFrame, rows: Rows, position: np.ndarray, encoder: Encoder, level: float
+    table: pd.DataFrame, rows: Rows, encoder: Encoder, level: float
 ) -> dict[str, Finding]:
     """What was found for the keys ``group`` and ``time``."""
-    # Copies of a row stay together already, and would look like a unit.
-    distinct = np.sort(np.unique(rows.scheme.units, return_index=True)[1])
-    most = np.clip(_MOST_CELLS // table.shape[1], _FEWEST_SAMPLED, _MOST_ROWS)
-    sample = distinct[sample_rows(len(distinct), most)]
-    if len(sample) < blocked.MIN_ROWS:
+    if not (some := candidates_of(table, rows, encoder)):
         return {}
-    features, y = rows.features[sample], rows.y[sample]
-    units, moments = _candidates(table.iloc[position[sample]], y, encoder)
     found = {
-        "group": blocked.check_units(features, y, units, level),
-        "time": blocked.check_time(features, y, moments, level),
+        "group": blocked.check_units(some.features, some.y, some.units, level),
+        "time": blocked.check_time(some.features, some.y, some.moments, level),
     }
     return {key: finding for key, finding in found.items() if finding}
-
-
-def _candidates(
-    table: pd.DataFrame, y: np.ndarray, encoder: Encoder
-) -> tuple[list[Candidate], list[Candidate]]:
-    """The columns that may name units, and those that may tell the time; the likeliest first."""
-    read = {column.name: column for column in encoder.columns}
-    units: list[tuple[Any, Candidate]] = []
-    moments: list[tuple[Any, Candidate]] = []
-    parsed, days = list(_parsed(table, encoder)), {}
-    measures = {
-        name: values.to_numpy(float) for name, kind, values in parsed if kind == Number.kind
-    }
-    for name, kind, values in parsed:
-        inputs = encoder.inputs_of(name) if name in read else range(0)
-        named = bool(_UNIT_NAME.search(name))
-        if isinstance(read.get(name), Text) and Text.is_prose(values):
-            continue  # Errors cluster by it only since the check's small booster reads no words.
-        if kind == Category.kind:
-            codes = _number_units(np.where(values.isna(), np.nan, factorize(values)[0]))
-        else:
-            numbers = (Date if kind == Date.kind else Number).numbers(values)[0]
-            if tells_time(name, kind, np.nanmin(numbers), np.nanmax(numbers)):
-                rank: tuple[int, ...] = kind != Date.kind, -values.nunique()
-                moments.append((rank, Candidate(name, numbers, inputs)))
-                days[name] = in_days(numbers, kind)
-                continue
-            if kind == Date.kind or (numbers % 1 > 0).any():
-                continue
-            codes = _number_units(numbers)
-        if not _may_be_units(codes, _FEWEST_EVIDENT_UNITS):
-            continue
-        # Thirty makes of forty cars each will recur. Patients are many, or have their own traits.
-        many = _may_be_units(codes, max(_FEWEST_UNITS, int(len(codes) ** 0.5)))
-        traits = (_is_trait(own, codes) for other, own in measures.items() if other != name)
-        if not (named or many or any(traits)):
-            continue
-        labelled = named or kind == Category.kind
-        if labelled or not blocked.is_smooth(numbers, y):
-            rank = not named, kind != Category.kind, -int(codes.max())
-            units.append((rank, Candidate(name, codes, inputs, labelled)))
-    origins = {name for name in days if any(is_origin(days[name], own) for own in days.values())}
-    return _ranked(units), [each for each in _ranked(moments) if each.name not in origins]
-
-
-def _is_trait(values: np.ndarray, units: np.ndarray) -> bool:
-    """Whether each unit has one value, and most have their own."""
-    n_units, own = units.max() + 1, np.empty(units.max() + 1)
-    own[units] = values
-    return np.array_equal(own[units], values, equal_nan=True) and len(np.unique(own)) > n_units / 2
-
-
-def _ranked(pairs: list[tuple[Any, Candidate]]) -> list[Candidate]:
-    return [candidate for _, candidate in sorted(pairs, key=lambda pair: pair[0])]
-
-
-def _parsed(table: pd.DataFrame, encoder: Encoder) -> Iterator[tuple[str, str, pd.Series]]:
-    """The name, kind and values of the columns worth a look, whether the model reads them."""
-    reader, read = encoder.reader(table.columns), {c.name: c for c in encoder.columns}
-
-    def unlikely(name: str) -> tuple[bool, bool]:
-        column = read.get(name)
-        telling = column is None or time_range(column) or _UNIT_NAME.search(name)
-        return not telling, isinstance(column, Number)
-
-    names = table.columns.difference(list(encoder.rules.roles(table).values()), sort=False)
-    for name in sorted(names, key=unlikely)[:_MOST_COLUMNS]:
-        try:
-            kind = read[name].kind if name in read else reader.kind(table[name])
-            values = reader.parse(table, {name: kind})[name]
-        except CaNetError:  # Perhaps the very reason why it was dropped.
-            continue
-        if KINDS[kind] in (Category, Date, Number) and values.count() > len(values) / 2:
-            yield name, kind, values
-
-
-def _number_units(values: np.ndarray) -> np.ndarray:
-    """A row with a blank is a unit of its own."""
-    return np.unique(values, return_inverse=True, equal_nan=False)[1]
-
-
-def _may_be_units(units: np.ndarray, fewest: int) -> bool:
-    sizes = np.bincount(units)
-    # Common makes or countries hold most rows, however many rare ones there are.
-    effective = sizes.sum() ** 2 / (sizes**2).sum()
-    shared = sizes[sizes > 1].sum()
-    return bool(effective >= 0.95 * fewest and shared >= min(len(units) / 2, 1_000))
 
 
 def _message(findings: dict[str, Finding], level: float) -> str:

@@ -177,14 +177,19 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         profile = Profile.fit(self.schema_, rows.table, rows.position, rows)
         return profile.with_held_out(self.validation_, tested * float(rows.evidence.mean()))
 
+    def _tells_kinds(self, rows: Rows) -> bool:
+        """Whether new units and later rows get intervals of their own, unasked."""
+        return False
+
     def _advise(self, rows: TrainingRows, numbered: list[str], checks: bool) -> None:
         """Series, dependent rows and numbered series are mostly one finding, and so one warning."""
         encoder, declared, advice = self.schema_.encoder, rows.scheme.declared, ""
         # A user who names units asks about new ones, and not about later periods.
         if checks and (encoder.rules.time or not declared):
             advice = series_advice(rows.cells, rows.y, encoder, self.reads_series)
-        told = (checks and not declared) and warn_of_dependence(
-            rows.table, rows.standardised, rows.position, encoder, self.level, advice
+        blind = checks and not declared and not self._tells_kinds(rows)
+        told = blind and warn_of_dependence(
+            rows.cells, rows.standardised, encoder, self.level, advice
         )
         if not told and (message := ". Otherwise, ".join(filter(None, [advice, *numbered]))):
             warnings.warn(message, CaNetWarning, stacklevel=3)

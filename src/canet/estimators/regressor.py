@@ -13,9 +13,10 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from canet import limits
-from canet.data.inputs import Inputs
+from canet.data.inputs import KNOWN, Inputs
 from canet.data.schemes import FOLDS, Rows
 from canet.data.tables.novelty import Novelty
+from canet.dependence.kinds import with_kinds
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import Fit, IntervalMethod
@@ -29,6 +30,7 @@ from canet.model.features.category_means import CategoryMeans
 from canet.model.features.step import FeatureStep, choose_steps
 from canet.model.features.text import TextReading
 from canet.model.fitting import Plan, fit_default
+from canet.model.kinds.fitting import held_out_figures, joined_models, lessons
 from canet.model.learners.given import given_learners
 from canet.model.learners.learner import Learner
 from canet.model.learners.process import ProcessLearner
@@ -155,32 +157,58 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         if self.support:
             support = Support.infer(rows.y[seen], self.minimum, self.maximum)
         source = source_of(self.schema_, table, rows.y, self.pretrained)
-        steps, step_values = choose_steps(self.feature_steps, table, source.encoder, rows, seen)
+        if source.has_kinds and self._tells_kinds(rows):
+            source, features = with_kinds(source, rows, table)
+            rows = replace(rows, features=features)
+        steps, values = choose_steps(self.feature_steps, table, source.encoder, rows, seen)
         read = [step.column for step in steps if isinstance(step, TextReading)]
         encoder = source.encoder.reading_texts(read, "that did not help on held-out rows")
         strata = Strata.learn(table, self._by(), encoder) if self._by() else None
         source = replace(source, schema=replace(source.schema, encoder=encoder), strata=strata)
-        stratum = strata.numbers(table, encoder) if strata else None
-        rows = replace(rows, stratum=stratum, step_values=step_values)
+        rows = replace(rows, stratum=strata.numbers(table, encoder) if strata else None)
 
-        recipe = Recipe(len(seen), self.members, self.effort == "quick")
-        examples = source.examples(rows.take(seen), table, recipe)
-        learners = source.learners(
-            examples, self.trees, given_learners(encoder, self.learners or [])
-        )
-        plan = Plan(self.level, self.shape, self._lambdas(), support, learners, steps)
-        model = fit_default(source, examples, plan, training)
-        model = model.calibrated_on(rows.take(aside)) if len(aside) else model
+        taught, models = lessons(source, rows, table, steps, values), dict[int, DefaultModel]()
+        for kind, lesson in taught.items():
+            recipe = Recipe(len(seen), self.members, self.effort == "quick", aside=bool(models))
+            examples = lesson.source.examples(lesson.rows.take(seen), table, recipe)
+            given = given_learners(encoder, self.learners or [])
+            learners = lesson.source.learners(examples, self.trees, given)
+            any_level = bool(models) or (not lesson.rows.scheme.declared and len(taught) > 1)
+            plan = Plan(
+                self.level, self.shape, self._lambdas(), support, learners, lesson.steps, any_level
+            )
+            model = fit_default(
+                lesson.source, examples, plan, training.aside() if models else training
+            )
+            if not models:
+                model = model.calibrated_on(lesson.rows.take(aside)) if len(aside) else model
+                first = examples
+            models[kind] = model
+        model = joined_models(models, taught)
         if strata and (message := strata.too_small(model.calibration)):
             warnings.warn(message, CaNetWarning, stacklevel=3)
-        own = examples.rows
-        drawn = own.take(draw(own.weights * own.scheme.stands_for_new()))
+        if kinds := source.kinds:
+            figures = {kinds.name(kind): held_out_figures(each) for kind, each in models.items()}
+            source = replace(source, kinds=replace(kinds, held_out=figures))
+
+        assert model.rows is not None
         self.exact_state_ = replace(model, rows=rows.position[seen[model.rows]])
-        return Fit(source.trimmed(), model.without_rows(), model.inputs_of(drawn))
+        at = draw(first.rows.weights * first.rows.scheme.stands_for_new())
+        own, kind = first.rows.take(at), np.full(len(at), KNOWN) if source.kinds else None
+        drawn = model.inputs(
+            Inputs(own.features, own.stratum, own.frame, kind),
+            {key: each[seen[first.of_row[at]]] for key, each in values.items()},
+        )
+        return Fit(source.trimmed(), model.without_rows(), drawn)
+
+    def _tells_kinds(self, rows: Rows) -> bool:
+        """Split calibration is exact only if the rows that it was made for all get one model."""
+        return self.calibration == "cross" or rows.scheme.declared
 
     def read(self, table: pd.DataFrame, novelty: Novelty | None = None) -> Inputs:
-        inputs, encoder = super().read(table, novelty), self.schema_.encoder
-        return self.state_.inputs(inputs, [step.read(table, encoder) for step in self.state_.steps])
+        inputs, steps = super().read(table, novelty), {s.key: s for s in self.state_.all_steps}
+        values = {key: step.read(table, self.schema_.encoder) for key, step in steps.items()}
+        return self.state_.inputs(inputs, values)
 
     def predictions_of(self, inputs: Inputs) -> DistributionPredictions:
         return DistributionPredictions(inputs, self.state_, adaptation=self._adaptation)
@@ -214,7 +242,9 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
     def ownership(self, table: pd.DataFrame, like: Inputs) -> Ownership:
         stepped, encoder = [], self.schema_.encoder
         with warnings.catch_warnings(action="ignore", category=CaNetWarning):  # given already
-            for step in self.state_.steps:  # Only a step's answer shows how many inputs it adds.
+            for (
+                step
+            ) in self.state_.all_steps:  # Only a step's answer shows how many inputs it adds.
                 stepped += [step.column] * step.transform(step.read(table[:1], encoder)).shape[1]
         return Ownership.of(self.source_, stepped, like)
 
@@ -298,6 +328,8 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             f"lambda1 is {lambda1:.3g}; the intervals are then calibrated on "
             f"{len(model.calibration.pools[0].scores):,} {rows} rows.",
         ]
+        if kinds := self.source_.kinds:
+            notes += kinds.describe()
         if strata := self.source_.strata:
             count, names = len(strata.combinations), " and ".join(strata.names)
             notes.append(f"The level is calibrated in each of the {count:,} groups by {names}.")

@@ -41,6 +41,8 @@ from canet.saving.format import record
 class SeriesSource(Source):
     history: History
 
+    has_kinds = False
+
     def examples(self, rows: Rows, table: pd.DataFrame, recipe: Recipe) -> Examples:
         own = SeriesRecipe(**vars(recipe))
         forecasts, of_row = as_forecasts(rows, table, self.history, self.encoder, own)

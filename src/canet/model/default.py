@@ -1,12 +1,12 @@
 """The default model, which gives each new row its distribution."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
-from canet.data.inputs import Frame, Inputs
+from canet.data.inputs import LATER, NEW, Frame, Inputs
 from canet.data.schemes import Rows
 from canet.data.tables.scaling import Scale
 from canet.model.blend import Blend
@@ -17,7 +17,7 @@ from canet.model.errors.horizon import Horizon
 from canet.model.errors.mean import MeanRule
 from canet.model.errors.refiner import Refinement, predict_corrections
 from canet.model.errors.unfamiliarity import Unfamiliarity
-from canet.model.features.step import FeatureStep, joined
+from canet.model.features.step import FeatureStep, StepValues, joined
 from canet.model.recipe import Recipe
 from canet.predictions.acceptance import TrialRows, independent_draws
 from canet.predictions.calibration import Calibration
@@ -28,6 +28,16 @@ from canet.predictions.stand_ins import with_rounded_errors, with_stand_ins
 from canet.predictions.totals import Copula
 from canet.saving.format import record
 from canet.training.network import Network
+
+
+@record("route")
+@dataclass(frozen=True)
+class Route:
+    """The model of some kinds of rows, beside that of the kind which the user asked about."""
+
+    kinds: list[int]
+    model: "DefaultModel"
+    places: np.ndarray  # of its features among all; -1 for one that it is shown as zero
 
 
 @record("default model")
@@ -49,19 +59,43 @@ class DefaultModel:
     rows: np.ndarray | None
     copula: Copula | None = None  # None in a model that was saved before there were totals
     trial: TrialRows | None = None  # under split calibration, for the guarantee of ``accept``
+    routes: list[Route] = field(default_factory=list)
+    n_features: int | None = None  # its own, where those of routes' steps follow them
+    later_spread: float = 0.0  # what a later time adds to a new unit's error
 
     @property
     def calibration(self) -> Calibration:
         return self.coverage.held_out.calibration
 
-    def inputs(self, given: Inputs, step_values: Sequence[Any]) -> Inputs:
-        """With those of the feature steps, from what each has read."""
-        steps = zip(self.steps, step_values, strict=True)
-        more = [step.transform(values) for step, values in steps]
+    @property
+    def all_steps(self) -> list[FeatureStep]:
+        return self.steps + [step for route in self.routes for step in route.model.steps]
+
+    def inputs(self, given: Inputs, values: StepValues) -> Inputs:
+        """With those of the feature steps."""
+        more = [step.transform(values[step.key]) for step in self.all_steps]
         return replace(given, features=joined(given.features, more))
 
-    def inputs_of(self, rows: Rows) -> Inputs:
-        return self.inputs(Inputs(rows.features, rows.stratum, rows.frame), rows.step_values)
+    def by_kind(self, rows: Inputs) -> Iterator[tuple[np.ndarray, "DefaultModel", Inputs]]:
+        """Some rows' places, the model that serves them, and the rows as that model reads them."""
+        left = np.ones(len(rows), dtype=bool)
+        if rows.kind is None:
+            yield np.flatnonzero(left), self, rows
+            return
+        untested = self.later_spread * (rows.kind == NEW + LATER)
+        rows = replace(rows, frame=replace(Frame.plain(len(rows)), untested=untested))
+        for route in self.routes:
+            if len(at := np.flatnonzero(np.isin(rows.kind, route.kinds))):
+                features = np.where(route.places < 0, 0, rows.features[at][:, route.places])
+                left[at] = False
+                yield at, route.model, replace(rows[at], features=features)
+        if left.any() or not len(rows):
+            own = rows[left]
+            yield (
+                np.flatnonzero(left),
+                self,
+                replace(own, features=own.features[:, : self.n_features]),
+            )
 
     def distribution(self, rows: Inputs, levels: Sequence[float] = ()) -> Distribution:
         """Able to give two-sided intervals at ``levels``."""
@@ -108,13 +142,16 @@ class DefaultModel:
     def without_rows(self) -> Self:
         """With no training row's outcome or position."""
         trial = with_rounded_errors(self.trial) if self.trial else None
-        return replace(self, coverage=with_stand_ins(self.coverage), rows=None, trial=trial)
+        routes = [replace(each, model=each.model.without_rows()) for each in self.routes]
+        coverage = with_stand_ins(self.coverage)
+        return replace(self, coverage=coverage, rows=None, trial=trial, routes=routes)
 
     def calibrated_on(self, rows: Rows) -> Self:
         """With the pools of rows that nothing was fitted on."""
         rows = rows.take(rows.scheme.thinned(Recipe.most_calibration_rows))
         calibration = self.calibration
-        inputs = self.inputs_of(rows)
+        values = {step.key: own for step, own in zip(self.steps, rows.step_values, strict=True)}
+        inputs = self.inputs(Inputs(rows.features, rows.stratum), values)
         found = self._distribution(inputs, range(len(self.ladder.lambda1)))
         assert found.intervals
         n_strata = len(calibration.pools) - 1

@@ -47,6 +47,7 @@ class Plan:
     support: Support
     learners: Sequence[Learner]
     steps: Sequence[FeatureStep]  # unfitted
+    any_level: bool = False  # whether a level that its units are too few for is still answered
 
 
 class _Widening(NamedTuple):
@@ -77,7 +78,7 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
         widening = _fit_widening(source, fitting, blend, centres)
 
         # All later stages learn from these cases: the blend's out-of-fold errors.
-        kept = np.flatnonzero(folds.numbers >= folds.warm_up)
+        kept = np.flatnonzero(rows.scheme.calibrating(folds))
         kept = kept[fitting.cases.scheme.take(kept).thinned(recipe.most_calibration_rows)]
         calibrating = replace(fitting.cases, y=rows.y[folds.cases]).take(kept)
         cases, context = calibrating.for_learning(), Context(*(v[kept] for v in widening.context))
@@ -93,6 +94,7 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
     mean = fit_mean(cases, context.centre, mixture, plan.support)
     n_strata = len(widening.by_stratum) - 1
     pools = make_pools(calibrating, mixture, heads.intervals, plan.support, n_strata, exact=False)
+    pools = [replace(pool, any_level=plan.any_level) for pool in pools]
     calibration = Calibration(plan.support, plan.shape, plan.level, pools)
     means = mean.of(context.centre, mixture, plan.support)
     held_out = Distribution(calibration, means, mixture, _strata(cases), heads.intervals)

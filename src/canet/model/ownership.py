@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from canet.data.inputs import Inputs
+from canet.data.inputs import LATER, NEW, Inputs
 from canet.model.calibration.strata import Strata
 from canet.model.source import Source
 
@@ -33,7 +33,12 @@ class Ownership:
         own = [unused_name(source.own_inputs, names)] if source.own_inputs else []
         owners += own * (like.features.shape[1] - len(owners) - len(stepped)) + stepped
         frame = own * len(fields(like.frame)) if like.frame else []
-        return cls(names + own, owners + frame, source.strata, len(owners))
+        kinds = (
+            [unused_name(source.kinds.name(k), names) for k in (NEW, LATER)] if source.kinds else []
+        )
+        told = source.kinds and [source.kinds.units, source.kinds.time]
+        own += [name for name, found in zip(kinds, told or (), strict=True) if found]
+        return cls(names + own, owners + frame + kinds, source.strata, len(owners))
 
     @property
     def columns(self) -> list[str]:

@@ -14,6 +14,7 @@ class Recipe:
     n_rows: int
     members: int | None = None  # for each fold, if the user chose
     quick: bool = False
+    aside: bool = False  # whether it is for another kind of row than the asked one
     evidence: float = 1.0  # what a row counts for, where an independent one counts 1
 
     # Past these, more rows no longer sharpen a calibration, the search for lambda1, or a ridge.
@@ -36,7 +37,9 @@ class Recipe:
     @property
     def repeats(self) -> int:
         """A second draw of the folds steadies a small table's out-of-fold predictions."""
-        return self.members or (2 if self.n_rows <= 20_000 and not self.quick else 1)
+        return self.members or (
+            2 if self.n_rows <= 20_000 and not (self.quick or self.aside) else 1
+        )
 
     def kernel_rows(self, serves: bool) -> int:
         """Those that choose a Gaussian process's kernel, which costs their cube."""
@@ -56,7 +59,7 @@ class Recipe:
         judged each row. That fold's like then serves alone, and the calibration stays true.
         """
         if self.n_rows <= 20_000 or (self.repeats > 1 and self.n_rows <= 100_000):
-            return FoldBudget(self.repeats, all_serve=self.repeats > 1 or self.quick)
+            return FoldBudget(self.repeats, all_serve=self.repeats > 1 or self.quick or self.aside)
         return FoldBudget(
             1, *((4_000, 10_000) if self.quick else (14_000, 50_000)), all_serve=False
         )

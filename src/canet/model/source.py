@@ -6,7 +6,7 @@ differs. Nothing after a source asks which kind it is.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,8 @@ from canet.model.calibration.strata import Strata
 from canet.model.errors.copula import fit_copula
 from canet.model.errors.horizon import Horizon, distances_in_time, fit_horizon
 from canet.model.findings import Findings
+from canet.model.kinds.kinds import RowKinds
+from canet.model.kinds.units import numbered_units
 from canet.model.learners.learner import Learner
 from canet.model.recipe import Recipe
 from canet.predictions.adaptation import Adaptation
@@ -49,6 +51,9 @@ class Examples(NamedTuple):
 class Source:
     schema: Schema
     strata: Strata | None = field(default=None, kw_only=True)
+    kinds: RowKinds | None = field(default=None, kw_only=True)
+
+    has_kinds: ClassVar[bool] = True  # whether its rows may be of units, or in time, unannounced
 
     @property
     def encoder(self) -> Encoder:
@@ -100,12 +105,16 @@ class Source:
     def read(self, table: pd.DataFrame, novelty: Novelty) -> Inputs:
         """Rows that are unlike the training rows are counted in ``novelty``."""
         features, found = self.encoder.transform(table)
+        stratum = kind = None
+        if self.strata:
+            stratum = self.strata.numbers(table, self.encoder)
+            found.add(Novelty.count(0, {"stratum": dict.fromkeys(self.strata.names, stratum == 0)}))
+        if self.kinds:
+            kind = self.kinds.of(table, features, self.encoder)
+            if self.kinds.time:  # Later rows have intervals of their own.
+                found.counts.pop("later", None)
         novelty.add(found)
-        if not self.strata:
-            return Inputs(features)
-        stratum = self.strata.numbers(table, self.encoder)
-        novelty.add(Novelty.count(0, {"stratum": dict.fromkeys(self.strata.names, stratum == 0)}))
-        return Inputs(features, stratum)
+        return Inputs(features, stratum, kind=kind)
 
     @property
     def own_inputs(self) -> str | None:
@@ -115,7 +124,20 @@ class Source:
     @property
     def key_columns(self) -> list[Column]:
         """Those that are read as labels, whether or not they are features too."""
-        return list(self.strata.columns) if self.strata else []
+        columns: list[Column] = list(self.strata.columns) if self.strata else []
+        if self._label_of_units and not self.encoder.rules.group:
+            columns.insert(0, Category(name=self._label_of_units, categories=["new"], indicators=0))
+        return columns
+
+    @property
+    def optional_columns(self) -> list[str]:
+        """Those that are read if new rows have them. A row with no unit is of a new one."""
+        return [self._label_of_units] if self._label_of_units and self.encoder.rules.group else []
+
+    @property
+    def _label_of_units(self) -> str | None:
+        units = self.kinds and self.kinds.units
+        return units.columns[0] if units and not units.inputs else None
 
     @property
     def unencoded_columns(self) -> list[str]:
@@ -124,6 +146,16 @@ class Source:
         return [name for name in names if name in self.encoder.left_out]
 
     def ties(self, table: pd.DataFrame, inputs: Inputs, groups: Any = None) -> Ties:
+        """What the rows of a total have in common."""
+        ties, kinds = self._named_ties(table, inputs, groups)._replace(kind=inputs.kind), self.kinds
+        if kinds and kinds.units and ties.unit is None and not self.encoder.rules.group:
+            hashes = kinds.units.hashes_of(table, inputs.features, self.encoder)
+            ties = ties._replace(unit=numbered_units(hashes))
+        if kinds and kinds.time and not self.encoder.rules.time:
+            ties = ties._replace(time=kinds.times(inputs.features, self.encoder))
+        return ties
+
+    def _named_ties(self, table: pd.DataFrame, inputs: Inputs, groups: Any) -> Ties:
         rules = self.encoder.rules
         if groups is not None:
             return Ties(inputs.features, units(group_cells(groups, len(table)), rules))

@@ -24,9 +24,12 @@ class Pool:
     weight: np.ndarray | None
     units: int  # how many independent rows they are worth
     exact: bool  # whether nothing was fitted on them, so that quantiles round outwards
+    # A level that the units are too few for then gets the largest score, and is not refused.
+    any_level: bool = field(default=False, kw_only=True)
 
     def scale(self, level: float) -> float:
-        return conformal_quantile(self.scores, level, self.units, self.weight)
+        units = max(self.units, rows_needed(level)) if self.any_level else self.units
+        return conformal_quantile(self.scores, level, units, self.weight)
 
     @cached_property
     def _curve(self) -> tuple[np.ndarray, np.ndarray]:

@@ -41,7 +41,7 @@ class Choice:
         """Those at which a distribution must have two-sided intervals."""
         return [self.level] if self.side == "both" and not self.tolerance else []
 
-    def of_rows(self, rows: slice) -> Self:
+    def of_rows(self, rows: np.ndarray) -> Self:
         if self.tolerance and self.tolerance.by_row:
             return replace(self, tolerance=self.tolerance.take(rows))
         return self

@@ -115,9 +115,9 @@ class Distribution:
             assert self.intervals
             return self.intervals.bounds(self.calibration.scales(level)[self.strata], self.support)
         pool = self.calibration.pools[0]
-        require_calibration_rows(
-            pool.units, (1 + level) / 2 if pool.exact and side == "both" else level
-        )
+        if not pool.any_level:
+            both_tails = pool.exact and side == "both"
+            require_calibration_rows(pool.units, (1 + level) / 2 if both_tails else level)
         return self.as_fitted()._tail_bounds(level, side)
 
     def adapted(self, fitted: Intervals, level: float, side: str) -> Intervals:

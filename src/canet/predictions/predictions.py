@@ -3,9 +3,9 @@
 Each answer is computed when it is asked for, a chunk of rows at a time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -42,12 +42,6 @@ class Predictions:
         return replace(self, adaptation=adaptation)
 
     def intervals(self, level: float, side: str = "both") -> Intervals:
-        result = np.empty((len(Intervals._fields), len(self)))
-        for rows in chunks(len(self)) if len(self) else ():
-            result[:, rows] = self._intervals(self.inputs[rows], level, side)
-        return Intervals(*result)
-
-    def _intervals(self, inputs: Inputs, level: float, side: str) -> Intervals:
         raise NotImplementedError
 
     def mean(self) -> np.ndarray:
@@ -74,7 +68,13 @@ class IntervalPredictions(Predictions):
     predict: Callable[[np.ndarray, float], Intervals]  # from features and a level
     level: float  # the fitted one
 
-    def _intervals(self, inputs: Inputs, level: float, side: str) -> Intervals:
+    def intervals(self, level: float, side: str = "both") -> Intervals:
+        result = np.empty((len(Intervals._fields), len(self)))
+        for rows in chunks(len(self)) if len(self) else ():
+            result[:, rows] = self._intervals(self.inputs[rows], level)
+        return Intervals(*result)
+
+    def _intervals(self, inputs: Inputs, level: float) -> Intervals:
         intervals, adaptation = self.predict(inputs.features, level), self.adaptation
         if not adaptation:
             return intervals
@@ -96,46 +96,66 @@ class DistributionModel(Protocol):
     @property
     def copula(self) -> Copula | None: ...
 
+    def by_kind(self, rows: Inputs) -> Iterator[tuple[np.ndarray, "DistributionModel", Inputs]]:
+        """Some rows' places, the model that serves them, and the rows as that model reads them."""
+
     def distribution(self, rows: Inputs, levels: Sequence[float] = ()) -> Distribution:
         """Able to give two-sided intervals at ``levels``."""
+
+
+class _Part(NamedTuple):
+    """Some rows that one model serves."""
+
+    at: np.ndarray
+    model: DistributionModel
+    rows: Distribution
 
 
 @dataclass(frozen=True)
 class DistributionPredictions(Predictions):
     model: DistributionModel
 
-    def _distribution(self, inputs: Inputs, levels: Sequence[float] = ()) -> Distribution:
-        tracked = [self.adaptation.level] if self.adaptation else []
-        fitted = self.model.distribution(inputs, [*tracked, *levels])
-        return self.model.coverage.adapted(fitted, self.adaptation)
+    def _parts(self, levels: Sequence[float] = ()) -> Iterator[_Part]:
+        levels = [self.adaptation.level, *levels] if self.adaptation else levels
+        for chunk in chunks(len(self)):
+            for at, model, inputs in self.model.by_kind(self.inputs[chunk]):
+                rows = model.coverage.adapted(model.distribution(inputs, levels), self.adaptation)
+                yield _Part(chunk.start + at, model, rows)
 
-    def _ask(self, question: Callable[[Distribution, slice], np.ndarray]) -> np.ndarray:
+    def _ask(self, question: Callable[[_Part], Any], levels: Sequence[float] = ()) -> np.ndarray:
         """The answers' last axis is the rows."""
-        answers = [question(self._distribution(self.inputs[at]), at) for at in chunks(len(self))]
-        return np.concatenate(answers, -1)
+        answers = None
+        for part in self._parts(levels):
+            found = np.asarray(question(part))
+            answers = np.empty((*found.shape[:-1], len(self))) if answers is None else answers
+            answers[..., part.at] = found
+        assert answers is not None
+        return answers
 
-    def _intervals(self, inputs: Inputs, level: float, side: str) -> Intervals:
-        rows = self._distribution(inputs, [level] if side == "both" else [])
-        return self.model.coverage.intervals(rows, level, side)
+    def intervals(self, level: float, side: str = "both") -> Intervals:
+        levels = [level] if side == "both" else []
+        return Intervals(
+            *self._ask(lambda part: part.model.coverage.intervals(part.rows, level, side), levels)
+        )
 
     def mean(self) -> np.ndarray:
-        return self._ask(lambda rows, _: rows.expectation())
+        return self._ask(lambda part: part.rows.expectation())
 
     def median(self) -> np.ndarray:
-        return self._ask(lambda rows, _: rows.quantile(0.5))
+        return self._ask(lambda part: part.rows.quantile(0.5))
 
     def quantiles(self, shares: np.ndarray) -> np.ndarray:
         """``(shares, rows)``."""
-        return self._ask(lambda rows, _: rows.quantiles(shares))
+        return self._ask(lambda part: part.rows.quantiles(shares))
 
     def above(self, thresholds: np.ndarray) -> np.ndarray:
-        return self._ask(lambda rows, at: rows.exceedance(thresholds[at]))
+        return self._ask(lambda part: part.rows.exceedance(thresholds[part.at]))
 
     def between(self, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-        return self._ask(lambda rows, at: rows.between(lower[at], upper[at]))
+        return self._ask(lambda part: part.rows.between(lower[part.at], upper[part.at]))
 
     def crps(self, y: np.ndarray) -> np.ndarray:
-        return self._ask(lambda rows, at: crps(rows.quantiles, y[at]))
+        return self._ask(lambda part: crps(part.rows.quantiles, y[part.at]))
 
     @property
     def support(self) -> Support:
@@ -149,15 +169,19 @@ class DistributionPredictions(Predictions):
 
     def chosen(self, choice: Choice) -> pd.DataFrame:
         """The intervals of that choice, and which of them are accepted."""
-        parts = [
-            choice.of_rows(at).columns(self._distribution(self.inputs[at], choice.levels))
-            for at in chunks(len(self))
-        ]
-        return pd.concat(map(pd.DataFrame, parts))
+        # Each kind of row is accepted by what its own held-out rows bear out.
+        choices, tables = {id(self.model): choice}, []
+        for at, model, rows in self._parts(choice.levels):
+            own = replace(choice, estimate=model.coverage, trial=model.trial)
+            tables.append(
+                pd.DataFrame(choices.setdefault(id(model), own).of_rows(at).columns(rows), at)
+            )
+        return pd.concat(tables).sort_index()
 
     def none_accepted(self, choice: Choice) -> str:
         """A message with a tolerance that would accept some of these rows."""
-        return choice.none_accepted(self._distribution(self.inputs[sample_rows(len(self), 2_000)]))
+        _, model, rows = max(self[sample_rows(len(self), 2_000)]._parts(), key=lambda p: len(p.at))
+        return replace(choice, estimate=model.coverage, trial=model.trial).none_accepted(rows)
 
     @property
     def tied_by_unit(self) -> bool:
@@ -168,7 +192,10 @@ class DistributionPredictions(Predictions):
         """``totals`` is the number of each row's total, from 0."""
         assert self.model.copula
         found = self.model.copula.totals(
-            lambda rows: self._distribution(self.inputs[rows]), ties, totals, level
+            lambda rows: ((rows[part.at], part.rows) for part in self[rows]._parts()),
+            ties,
+            totals,
+            level,
         )
         if self.model.coverage.held_out.calibration.shape == "even":
             alone = np.flatnonzero(np.bincount(totals)[totals] == 1)  # Each is its row's interval.

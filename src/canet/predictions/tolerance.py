@@ -55,7 +55,7 @@ class Tolerance:
     def by_row(self) -> bool:
         return isinstance(self.size, np.ndarray)
 
-    def take(self, rows: slice) -> Self:
+    def take(self, rows: np.ndarray) -> Self:
         return replace(self, size=self.size[rows]) if isinstance(self.size, np.ndarray) else self
 
     def bounds(self, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

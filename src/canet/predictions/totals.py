@@ -1,10 +1,11 @@
 """Intervals for sums of rows: each row's own distribution, joined by a Gaussian copula."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from canet.predictions.distribution import Distribution
@@ -25,6 +26,7 @@ class Ties(NamedTuple):
     unit: np.ndarray | None = None  # or the series
     time: np.ndarray | None = None  # or the steps from the origin, from 0
     labels: np.ndarray | None = None  # of a series, with one number for equal cells
+    kind: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)._make(None if each is None else each[rows] for each in self)
@@ -40,6 +42,12 @@ class SharedError:
     root: np.ndarray = field(default_factory=lambda: np.zeros((1, 1)))
     length: float = 0.0  # of a stretch of time
     columns: list[int] = field(default_factory=list)  # a category's inputs, or a label's place
+    kinds: list[int] | None = None  # of the rows that share it, if not all do
+
+    def applies(self, ties: Ties) -> np.ndarray:
+        if self.kinds is None or ties.kind is None:
+            return np.ones(len(ties.inputs), dtype=bool)
+        return np.isin(ties.kind, self.kinds)
 
     def groups(self, ties: Ties) -> np.ndarray:
         """Each row's, as a number from 0."""
@@ -77,6 +85,8 @@ class Copula:
         loadings *= np.sqrt((_MOST_MODEL_ERROR / unsure).clip(max=1))[:, None]
         unsure, shared, places = unsure.clip(max=_MOST_MODEL_ERROR), np.zeros(n_rows), []
         for part in self.parts:
+            if not (applies := part.applies(ties)).any():
+                continue
             groups, steps = part.groups(ties), np.zeros(n_rows, int)
             if len(part.root) > 1 and ties.time is not None:
                 steps = ties.time.clip(0, len(part.root) - 1)
@@ -84,6 +94,8 @@ class Copula:
             root = matrix_root(
                 part.root[used] @ part.root[used].T
             )  # Fewer steps need fewer factors.
+            if not applies.all():  # The other rows get a step of their own, with no part in it.
+                root, steps = np.pad(root, ((0, 1), (0, 0))), np.where(applies, steps, len(root))
             shared += (root**2).sum(1)[steps]
             places.append((root.astype(np.float32), groups, steps))
         own = np.sqrt((1 - shared).clip(0), dtype=np.float32)[:, None]
@@ -106,21 +118,24 @@ class Copula:
 
     def totals(
         self,
-        distribution: Callable[[np.ndarray], Distribution],
+        distributions: Callable[[np.ndarray], Iterable[tuple[np.ndarray, Distribution]]],
         ties: Ties,
         totals: np.ndarray,
         level: float,
     ) -> Intervals:
-        """``totals`` numbers each row's total from 0, and ``distribution`` takes row numbers."""
+        """``totals`` numbers each row's total from 0.
+
+        ``distributions`` takes row numbers, and gives those rows in parts, each with its numbers.
+        """
         order, sizes = np.argsort(totals, kind="stable"), np.bincount(totals)
         starts = np.cumsum(sizes) - sizes
         blocks, result = starts // _ROWS_AT_ONCE, np.empty((len(Intervals._fields), len(sizes)))
         for block in np.unique(blocks):
             own = np.flatnonzero(blocks == block)
             rows = order[starts[own[0]] : starts[own[-1]] + sizes[own[-1]]]
-            pieces = np.array_split(rows, 1 + len(rows) // (4 * _ROWS_AT_ONCE))
-            found = [distribution(piece) for piece in pieces]
-            marginals = _Marginals.read(found, level)
+            numbers, found = zip(*distributions(rows), strict=True)
+            places = pd.Index(np.concatenate(numbers)).get_indexer(rows)
+            marginals = _Marginals.read(found, level).take(places)
             result[:, own] = self._sums(marginals, ties.take(rows), sizes[own], level)
         return Intervals(*result)
 
@@ -178,6 +193,12 @@ class _Marginals(NamedTuple):
         doubt = np.hstack([np.ones(len(p.mean)) if p.doubt is None else p.doubt for p in pieces])
         alone = Intervals(*np.hstack([_equal_tailed(each, level) for each in pieces]))
         return cls(pieces[0].support, median, table, doubt, alone)
+
+    def take(self, rows: np.ndarray) -> Self:
+        alone = Intervals(*(values[rows] for values in self.alone))
+        return type(self)(
+            self.support, self.median[rows], self.table[rows], self.doubt[rows], alone
+        )
 
     @property
     def spread(self) -> np.ndarray:

@@ -111,6 +111,15 @@ class Encoder:
 
         return replace(self, columns=sorted(self.columns, key=key))
 
+    def without(self, name: str, why: str) -> Self:
+        columns = [column for column in self.columns if column.name != name]
+        return replace(self, columns=columns, left_out=self.left_out | {name: why})
+
+    def with_unbounded(self, name: str) -> Self:
+        """The training rows' inputs stay as they are."""
+        columns = [_unbounded(each) if each.name == name else each for each in self.columns]
+        return replace(self, columns=columns)
+
     def reading_texts(self, names: Collection[str], why_not: str) -> Self:
         """With the words of all other texts unread. The inputs stay as they are."""
         unread = [c.name for c in self.columns if isinstance(c, Text) and c.name not in names]

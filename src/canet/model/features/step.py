@@ -9,6 +9,8 @@ import pandas as pd
 from canet.data.schemes import Rows
 from canet.data.tables.encoding import Encoder
 
+StepValues = dict[tuple[str, str], Any]  # what each step has read, by its key
+
 
 class FeatureStep:
     """Inputs that are learnt from outcomes. A subclass is a record with a ``column``.
@@ -18,6 +20,11 @@ class FeatureStep:
     """
 
     column: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Steps with one key read the same values."""
+        return type(self).__name__, self.column
 
     @classmethod
     def for_table(cls, encoder: Encoder) -> list[Self]:
@@ -56,15 +63,15 @@ def choose_steps(
     encoder: Encoder,
     rows: Rows,
     seen: np.ndarray,
-) -> tuple[list[FeatureStep], tuple[Any, ...]]:
+) -> tuple[list[FeatureStep], StepValues]:
     """The steps that help on the rows ``seen``, and what each has read from the whole table."""
-    steps, kept = [], []
+    steps, kept = [], {}
     for step in (each for kind in kinds for each in kind.for_table(encoder)):
         values = step.read(table, encoder)
         if chosen := step.chosen(values[seen], rows.take(seen).for_learning()):
             steps.append(chosen)
-            kept.append(values)
-    return steps, tuple(kept)
+            kept[chosen.key] = values
+    return steps, kept
 
 
 def joined(features: np.ndarray, more: Sequence[np.ndarray]) -> np.ndarray:

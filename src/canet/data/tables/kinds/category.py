@@ -51,7 +51,7 @@ class Category(Column):
         codes, distinct = text.astype(TEXT, copy=False).factorize()
         spellings, markers = [each.strip() for each in distinct.tolist()], conventions.markers
         labels = sorted(
-            {s for s in spellings if s.lower() not in markers and _bare(s) not in markers}
+            {s for s in spellings if s.lower() not in markers and bare_code(s) not in markers}
         )
         places = {label: place for place, label in enumerate(labels)}
         codes = np.array([*(places.get(each, -1) for each in spellings), -1])[codes]
@@ -87,15 +87,17 @@ class Category(Column):
     def _indices(self) -> tuple[dict[str, int], dict[str, int]]:
         """By label, and by its bare form where no other label has the same."""
         exact = {label: index for index, label in enumerate(self.categories)}
-        forms = Counter(map(_bare, exact))
-        return exact, {_bare(label): i for label, i in exact.items() if forms[_bare(label)] == 1}
+        forms = Counter(map(bare_code, exact))
+        return exact, {
+            bare_code(label): i for label, i in exact.items() if forms[bare_code(label)] == 1
+        }
 
     def indices(self, values: pd.Series) -> np.ndarray:
         """Each value's index in ``categories``, or -1."""
         exact, by_form = self._indices
 
         def index(label: str) -> int:
-            bare = _bare(label)
+            bare = bare_code(label)
             # A spreadsheet turns 020 into 20 and 1.10 into 1.1, but never 1.1 into 1.10.
             new_code = self.verbatim and "." in bare and label.endswith("0")
             return exact.get(label, -1 if new_code else by_form.get(bare, -1))
@@ -151,7 +153,7 @@ def _as_code(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def _bare(label: str) -> str:
+def bare_code(label: str) -> str:
     """A numeric code without the zeros that a spreadsheet drops or adds."""
     code = re.fullmatch(r"0*(\d+)(?:\.(\d*?)0*)?", label)
     return label if code is None else ".".join(filter(None, code.groups()))

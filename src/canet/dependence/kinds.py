@@ -1,0 +1,75 @@
+"""The units and the time of a table: those that the user named, and those that its values show."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from canet.data.schemes import InTime, Rows
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.kinds import Category
+from canet.dependence import blocked
+from canet.dependence.blocked import Candidate
+from canet.dependence.candidates import Candidates, candidates_of
+from canet.dependence.traits import trait_candidates
+from canet.model.kinds.kinds import RowKinds
+from canet.model.kinds.units import Units
+from canet.model.source import Source
+
+
+def with_kinds(source: Source, rows: Rows, table: pd.DataFrame) -> tuple[Source, np.ndarray]:
+    """The source that tells kinds of rows apart, if there are any; and the rows' features then."""
+    encoder, features = source.encoder, rows.features
+    roles = encoder.rules.roles(encoder.names)
+    unit, time = None, roles.get("time")
+    standardised = replace(rows, y=source.schema.scale.standardize(rows.y))
+    if some := candidates_of(table, standardised, encoder, generous=True):
+        with np.errstate(all="ignore"):
+            if time is None:
+                time = _time(some)
+            if "group" not in roles and rows.scheme.counted != "units":
+                unit = _unit(
+                    some, encoder, [*filter(None, [time]), *(m.name for m in some.moments)]
+                )
+        # With too few rows, a known unit's model would be no better than a new one's.
+        unit = Candidate(roles["group"], np.empty(0), ()) if "group" in roles else unit
+    if not unit and (not time or "time" in roles):
+        return source, features
+
+    kinds = RowKinds(time=time)
+    if unit and not unit.traits:
+        kinds = replace(kinds, id=unit.name)
+        if unit.inputs and isinstance(encoder.column(unit.name), Category):
+            features = np.delete(features, list(unit.inputs), 1)
+            encoder, unit = encoder.without(unit.name, "names the units"), replace(unit, inputs=())
+        elif unit.inputs:
+            encoder = encoder.with_unbounded(unit.name)
+    if unit:
+        units = Units(list(unit.traits or [unit.name]), list(unit.inputs))
+        kinds = replace(kinds, units=units.learnt(table, replace(rows, features=features), encoder))
+    if time:
+        encoder = encoder.with_unbounded(time)
+        kinds = replace(kinds, last=float(kinds.times(features, encoder).max()))
+    return replace(source, schema=replace(source.schema, encoder=encoder), kinds=kinds), features
+
+
+def _time(some: Candidates) -> str | None:
+    usable = [
+        each
+        for each in some.moments
+        if each.inputs and pd.Series(each.values).nunique() >= InTime.least_moments
+    ]
+    found = blocked.find_time(some.features, some.y, usable)
+    return found.name if found else None
+
+
+def _unit(some: Candidates, encoder: Encoder, times: list[str]) -> Candidate | None:
+    """An id comes before traits. One that the user dropped is not read, nor the only column."""
+    ids = [
+        each
+        for each in some.units
+        if encoder.left_out.get(each.name) != "dropped as asked"
+        and len(each.inputs) < encoder.n_inputs
+    ]
+    candidates = ids + trait_candidates(some.features, encoder, times)
+    return blocked.find_units(some.features, some.y, candidates)

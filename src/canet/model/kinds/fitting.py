@@ -1,0 +1,132 @@
+"""A default model for each kind of row. Each learns from rows that were held out in its own way."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from canet.data.inputs import KNOWN, LATER, NEW, Inputs
+from canet.data.schemes import ByUnit, InTime, OfKnownUnits, Rows, Scheme
+from canet.model.default import DefaultModel, Route
+from canet.model.features.step import FeatureStep, StepValues
+from canet.model.kinds.kinds import RowKinds
+from canet.model.kinds.units import UnitEffects, numbered_units
+from canet.model.source import Source
+from canet.predictions.totals import SharedError
+
+
+class Lesson(NamedTuple):
+    """The table as the model of one kind learns it."""
+
+    source: Source
+    rows: Rows
+    steps: list[FeatureStep]
+    hidden: list[int]  # the inputs that are shown as zero
+
+
+def asked_kind(scheme: Scheme) -> int:
+    """The kind that the user's keys say the test rows and the guarantee are for."""
+    return NEW if isinstance(scheme, ByUnit) else LATER if isinstance(scheme, InTime) else KNOWN
+
+
+def lessons(
+    source: Source, rows: Rows, table: pd.DataFrame, steps: list[FeatureStep], values: StepValues
+) -> dict[int, Lesson]:
+    """The asked kind's first. ``values`` gains what the units' own step reads."""
+    kinds, encoder, asked = source.kinds or RowKinds(), source.encoder, asked_kind(rows.scheme)
+    schemes: dict[int, Scheme] = {asked: rows.scheme}
+    of_units: list[FeatureStep] = []
+    if units := kinds.units:
+        hashes = units.hashes_of(table, rows.features, encoder)
+        unit = numbered_units(hashes)
+        if asked != LATER:
+            copies = rows.scheme.key if asked == KNOWN else np.arange(len(rows))
+            schemes[KNOWN] = OfKnownUnits(copies, unit)
+        schemes.setdefault(NEW, ByUnit(unit))
+        if not units.inputs:
+            of_units = [UnitEffects.of(units)]
+            values[of_units[0].key] = units.numbers(hashes)
+    if kinds.time:
+        schemes.setdefault(LATER, InTime(kinds.times(rows.features, encoder)))
+
+    def lesson(kind: int, scheme: Scheme) -> Lesson:
+        own, features, hidden = steps if kind == NEW else steps + of_units, rows.features, []
+        if kind == NEW and units and kinds.id and units.inputs:
+            features, hidden = features.copy(), units.inputs  # An id says nothing of a new unit.
+            features[:, hidden] = 0
+        step_values = tuple(values[step.key] for step in own)
+        taught = replace(rows, features=features, scheme=scheme, step_values=step_values)
+        if kind == asked:
+            return Lesson(source, taught, own, hidden)
+        rules = replace(encoder.rules, group=None, time=kinds.time if kind == LATER else None)
+        schema = replace(source.schema, encoder=replace(encoder, rules=rules))
+        return Lesson(replace(source, schema=schema), taught, own, hidden)
+
+    return {kind: lesson(kind, scheme) for kind, scheme in schemes.items()}
+
+
+def joined_models(models: dict[int, DefaultModel], taught: dict[int, Lesson]) -> DefaultModel:
+    """The first, with a route to each of the others."""
+    (asked, first), *others = models.items()
+    if not others:
+        return first
+    encoded = np.arange(taught[asked].rows.features.shape[1])
+    routes, end = [], _n_features(first, taught[asked])
+    for kind, model in others:
+        start, end = end, end + _n_features(model, taught[kind]) - len(encoded)
+        shown = np.where(np.isin(encoded, taught[kind].hidden), -1, encoded)
+        routes.append(Route(_served(kind), model, np.append(shown, np.arange(start, end))))
+    assert first.copula
+    parts = [part for kind, model in models.items() for part in _shared(kind, model, taught[kind])]
+    return replace(
+        first,
+        routes=routes,
+        n_features=_n_features(first, taught[asked]),
+        later_spread=_later_spread(models),
+        copula=replace(first.copula, parts=parts),
+    )
+
+
+def _served(kind: int) -> list[int]:
+    """A new unit at a later time is first of all a new unit."""
+    return [NEW, NEW + LATER] if kind == NEW else [kind]
+
+
+def _n_features(model: DefaultModel, lesson: Lesson) -> int:
+    one = lesson.rows.take(np.arange(1))
+    values = {step.key: own for step, own in zip(model.steps, one.step_values, strict=True)}
+    return int(model.inputs(Inputs(one.features), values).features.shape[1])
+
+
+def _later_spread(models: dict[int, DefaultModel]) -> float:
+    """By how much later rows of known units err more than their other rows."""
+    known, later = (
+        float(np.median(models[kind].coverage.held_out.mixture.spread)) if kind in models else 0.0
+        for kind in (KNOWN, LATER)
+    )
+    return math.sqrt(max(later**2 - known**2, 0))
+
+
+def _shared(kind: int, model: DefaultModel, lesson: Lesson) -> list[SharedError]:
+    """The parts of the errors that rows of this kind have in common."""
+    assert model.copula
+    parts, scheme = list(model.copula.parts), lesson.rows.scheme
+    if isinstance(scheme, OfKnownUnits):  # A unit's effect is a mean of its few training rows.
+        share = 1 / (1 + np.bincount(scheme.unit)[scheme.unit].mean())
+        parts.append(SharedError("unit", np.full((1, 1), math.sqrt(share))))
+    elif kind == NEW:  # And the mean of all units is one of few.
+        share = model.copula.unit_share / scheme.n_units
+        parts.append(SharedError("all", np.full((1, 1), math.sqrt(share))))
+    served = {KNOWN: [KNOWN], NEW: [NEW, NEW + LATER], LATER: [LATER, NEW + LATER]}[kind]
+    return [replace(part, kinds=served) for part in parts]
+
+
+def held_out_figures(model: DefaultModel) -> list[float]:
+    """The number of held-out rows, the share of them inside, and their mean width."""
+    estimate = model.coverage
+    lower, upper, *_ = estimate.intervals(estimate.held_out, model.calibration.level)
+    inside = (lower <= estimate.y) & (estimate.y <= upper)
+    assert model.rows is not None
+    return [len(np.unique(model.rows)), float(inside.mean()), float(np.mean(upper - lower))]
