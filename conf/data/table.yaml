@@ -6,10 +6,10 @@ split: 0 # Seeds the choice of test rows. With `data.time`, each further split t
 test_share: 0.2 # The share of the rows that is kept for testing. 0 trains on every row.
 copies: null # A row that occurs several times stays with its copies in every split, unless this is `false`.
 
-# Which rows will be predicted.
-time: null # To predict later rows: the column that orders the rows, which holds dates, periods or numbers.
+# Which rows the test and the guarantee are for. With neither key, the default model finds units and a time by itself.
+time: null # For later rows: the column that orders the rows, which holds dates, periods or numbers.
 time_format: null # How that column is written, such as `%Y-%b`, where its cells do not show it.
-group: null # To predict rows of new units: the column that names each row's unit, such as its patient, store or firm.
+group: null # For rows of new units: the column that names each row's unit, such as its patient, store or firm.
 
 # Forecasts from each series' own history, which need `data.time`.
 horizon: null # How many periods ahead to forecast.
@@ -37,9 +37,10 @@ yearfirst: null # Whether `24-01-31` begins with the year.
 earliest_year: null # The earliest year that a year with two digits can mean, such as 1930.
 
 # What to make of the columns, where CaNet's own reading is not what you meant. Each is a list, such as `[id,notes]`.
-drop: [] # Columns to leave out of the features.
+drop: [] # Columns to leave out. Their cells are in no file of the run.
 numbers: [] # Columns to read as numbers. Stray words in them count as missing.
 categories: [] # Columns to read as categories.
 dates: [] # Columns to read as dates.
 texts: null # Columns to read as free text.
 missing: [] # Further markers of a missing value, besides the usual ones such as a blank, `NA` or `?`.
+real: [] # Values that are true ones, though they form a pile far from all others, as a marker of a missing value does.

@@ -98,7 +98,7 @@ def listed(names: Sequence[str], most: int) -> str:
 
 def in_quotes(name: str) -> str:
     """As the command line takes any name: it strips the outer quotes and reads no escapes."""
-    return f"'{name}'" if '"' in name else f'"{name}"'
+    return "'" + name.replace("'", "''") + "'" if '"' in name else f'"{name}"'
 
 
 def require_number(

@@ -30,7 +30,7 @@ _LISTS = {
     "data.dates",
     "data.missing",
 }
-_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]*?)\s*(?:,|$)""")
+_ITEM = re.compile(r"""\s*('(?:[^']|'')*'|"[^"]*"|[^,]*?)\s*(?:,|$)""")
 _DISTANCE = re.compile(r"null|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?")
 _PLACE_FLAGS = ("-cp", "--config-path", "-cd", "--config-dir")
 _NAME_FLAGS = ("-cn", "--config-name")
@@ -144,7 +144,9 @@ def _items(text: str) -> list[str]:
 
 
 def _unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+    if len(text) < 2 or text[0] != text[-1] or text[0] not in "'\"":
+        return text
+    return text[1:-1].replace("''", "'") if text[0] == "'" else text[1:-1]
 
 
 def _quoted(text: str) -> str:

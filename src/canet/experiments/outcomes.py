@@ -15,11 +15,11 @@ from canet.data.tables.markers import refuse_markers
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import checked_weights
 from canet.data.tables.rules import find_column, match_column
-from canet.errors import CaNetError, CaNetWarning, setting
+from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
 from canet.experiments.scoring.tolerances import tolerance_column
-from canet.monitoring.verdict import cluster_column
+from canet.monitoring.verdict import cluster_column, role_column
 
 
 def require_intervals(model: TableEstimator[Any]) -> IntervalMethod[Any]:
@@ -70,14 +70,14 @@ def read_outcomes(
     table = table[known].drop(columns=target)
     features = read_features(model, table, file, reader)
     y = y[known].set_axis(np.flatnonzero(known))
-    data, messages = with_outcomes(model, file.path.name, table, features, y, reader)
+    data = with_outcomes(model, file.path.name, table, features, y, reader)
     if column := tolerance_column(within, table, file.path.name):
         with file.named_in_errors():
             data = _with_tolerances(model, data, reader.numbers(table[column]))
-    if not known.all():
-        skipped = f"{(~known).sum():,} of {len(known):,} rows have no {target!r} and are skipped"
-        messages.insert(0, skipped)
-    for message in reader.messages() + messages:
+    messages = reader.messages()
+    if skipped := (~known).sum():
+        messages.append(f"{skipped:,} of {len(known):,} rows have no {target!r} and are skipped")
+    for message in messages:
         warnings.warn(message, CaNetWarning, stacklevel=2)
     return data
 
@@ -102,8 +102,8 @@ def with_outcomes(
     features: pd.DataFrame,
     y: pd.Series,
     reader: CellReader,
-) -> tuple[Dataset, list[str]]:
-    """As test rows, numbered by the index of ``y``; and any warnings."""
+) -> Dataset:
+    """As test rows, numbered by the index of ``y``."""
     schema, rules, weight = model.schema_, model.schema_.encoder.rules, None
     refuse_markers(y.to_numpy(float), reader.rules, schema.scale)
     # The model does not read its units, its weights or a dropped column, but the scores do.
@@ -112,17 +112,12 @@ def with_outcomes(
             features = features.assign(**{column: table[given]})
         elif schema.named:
             features = features.drop(columns=column)
-    for role in ("group", "weight"):
-        if (column := getattr(rules, role)) and not match_column(column, table):
-            raise CaNetError(
-                f"the rows have no column {column!r}, by which the model counts them "
-                f"({setting(f'data.{role}')}); add that column"
-            )
-    clusters, messages = cluster_column(schema, features)
-    if rules.weight and (given := match_column(rules.weight, table)):
+    role_column(schema, "group", table)
+    clusters = cluster_column(schema, features)
+    if rules.weight and (given := role_column(schema, "weight", table)):
         weight = checked_weights(reader.numbers(table[given]))
         features = features.assign(**{find_column(rules.weight, features): weight})
     rows = np.arange(len(y))
     roles = {"group": clusters.get("unit"), "time": clusters.get("moment"), "weight": weight}
     data = Dataset(name, features, y, rows[:0], rows, columns={"group": rules.group})
-    return replace(data, **roles), messages  # type: ignore[arg-type]
+    return replace(data, **roles)  # type: ignore[arg-type]

@@ -126,7 +126,7 @@ class Workspace:
                 safe = as_inert(table) if name in _WITH_USERS_TEXT else table
                 safe.to_csv(scratch / f"{name}.csv", index=False)
             if not {"tested_model", "unsaved"} & facts.keys():
-                model.save(scratch / "model")
+                model.write(scratch / "model")
             if not self.report and (details := facts.get("row_details", {})).get("has_background"):
                 details["deferred"] = "task=report has not worked them out"
                 if "lost" not in details and "unsaved" not in facts:

@@ -285,7 +285,7 @@ def _clusters(schema: Schema, table: pd.DataFrame, groups: Any) -> dict[str, np.
         if time:
             raise CaNetError("a model with a time column counts by time; leave out groups")
         return {"unit": unit_labels(schema, group_cells(groups, len(table)))}
-    clusters = cluster_column(schema, table)[0]
+    clusters = cluster_column(schema, table)
     if time and (blanks := int(np.isnan(clusters["moment"]).sum())):
         raise CaNetError(
             f"{time.name!r} is blank in {blanks:,} rows; fill them in or remove those rows"

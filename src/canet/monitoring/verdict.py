@@ -56,14 +56,14 @@ def role_column(schema: Schema, role: str, table: pd.DataFrame) -> str | None:
     return found
 
 
-def cluster_column(schema: Schema, table: pd.DataFrame) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Each row's ``moment`` or ``unit``, if the model has either, and any warning."""
+def cluster_column(schema: Schema, table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Each row's ``moment`` or ``unit``, if the model has either."""
     encoder = schema.encoder
     if time := time_column(schema):
-        return {"moment": time.numbers(encoder.values(table, time.name))[0]}, []
+        return {"moment": time.numbers(encoder.values(table, time.name))[0]}
     if not (found := role_column(schema, "group", table)):
-        return {}, []
-    return {"unit": unit_labels(schema, table[found])}, []
+        return {}
+    return {"unit": unit_labels(schema, table[found])}
 
 
 def unit_labels(schema: Schema, cells: pd.Series) -> np.ndarray:

@@ -55,8 +55,7 @@ class KnownOutcomes:
         if not len(known):
             return rows[:0].filter(Intervals._fields).reset_index(drop=True)
         cells, features, y = cells.iloc[known], features.iloc[known], y.iloc[known]
-        data, messages = with_outcomes(model, "", cells, features, y, reader)
-        self.warnings.update(messages)
+        data = with_outcomes(model, "", cells, features, y, reader)
         rows = rows.iloc[known].filter([*Intervals._fields, "accepted"]).reset_index(drop=True)
         rows = self.answers.scored(rows, data)
         return rows.set_axis(known[rows.index]).dropna(subset=rows.columns.intersection(["moment"]))

@@ -83,4 +83,4 @@ def _save_merged(members: list[Path], folder: Path) -> None:
     network = merged.state_.network.join([model.state_.network for model in models])
     merged.members += sum(model.members for model in others)
     merged.state_, merged.validation_ = replace(merged.state_, network=network), None
-    merged.save(folder)
+    merged.write(folder)

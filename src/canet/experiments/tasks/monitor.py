@@ -57,6 +57,6 @@ def monitor_run(
     result = watch.result(level) | {"warnings": list(dict.fromkeys(messages))}
     model.batches_ = with_batch(model.batches_, watch.batch(level, file.path.name))
     with Ledger(folder, "run").staged() as scratch:
-        model.save(scratch / "model")
+        model.write(scratch / "model")
         write_json(scratch / "monitor.json", result)
         write_batches(model, origin, scratch)

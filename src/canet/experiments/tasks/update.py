@@ -63,7 +63,7 @@ def update_run(
     }
     predictions = rows.filter([*PREDICTION_COLUMNS, "step"]).set_axis(update.rows.index)
     with Ledger(folder, "run").staged() as scratch:
-        model.save(scratch / "model")
+        model.write(scratch / "model")
         predictions.to_csv(scratch / "predictions.csv", index_label="row")
         write_summary_csv(evaluation.findings, scratch / "findings.csv")
         write_json(scratch / "update.json", facts)
