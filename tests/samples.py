@@ -25,7 +25,8 @@ RELEASED_METHODS = (
 )
 METHODS = (*RELEASED_METHODS, "cqr")
 WEEKS = pd.date_range("2022-01-03", periods=100, freq="7D").strftime("%Y-%m-%d")
-SHORT_PAPER = ("model=canet_paper", "trainer.max_epochs=2", "model.steps_per_epoch=10")
+SHORT_TUNE = ("model=canet_paper", "trainer.max_epochs=2", "model.steps_per_epoch=10")
+SHORT_PAPER = (*SHORT_TUNE, "model.lambda1=15")
 
 
 def noisy_line(rows, seed=0):

@@ -43,4 +43,4 @@ categories: [] # Columns to read as categories.
 dates: [] # Columns to read as dates.
 texts: null # Columns to read as free text.
 missing: [] # Further markers of a missing value, besides the usual ones such as a blank, `NA` or `?`.
-real: [] # Values that are true ones, though they form a pile far from all others, as a marker of a missing value does.
+real: null # Values that are true ones, though they form a pile far from all others, as a marker of a missing value does.

@@ -116,7 +116,7 @@ def test_units_with_more_labels_than_indicators_are_still_warned_of():
     table = pd.DataFrame({"x": x, "patient": [f"p{unit}" for unit in units]})
     y = x + 2 * rng.standard_normal(250)[units] + 0.5 * rng.standard_normal(1500)
     with pytest.warns(CaNetWarning, match="cluster by 'patient'"):
-        quick_regressor(epochs=1, effort="quick").fit(table, y)
+        quick_regressor(epochs=1, effort="quick", calibration="split").fit(table, y)
 
 
 def test_a_description_that_recurs_names_no_unit_but_a_name_in_words_may():

@@ -89,8 +89,8 @@ def test_every_verdict_counts_units(canet_command):
     for task in ("task=predict", "task=update"):
         assert "from 12 units" in canet_command(task, *NEW).out
     write("new.csv", 20, 1)
-    for task in ("task=predict", "task=update"):
-        assert "counts rows and not units" in canet_command(task, *NEW).err
+    assert "not scored: the rows have no column 'store'" in canet_command("task=predict", *NEW).err
+    assert "no column 'store'" in canet_command("task=update", *NEW, succeeds=False).err
 
 
 def test_a_warning_of_dependence_leads_the_verdict(canet_command, monkeypatch):

@@ -11,7 +11,7 @@ from unittest import mock
 import pandas as pd
 import pytest
 from processes import finish, start
-from samples import SHORT_PAPER
+from samples import SHORT_PAPER, SHORT_TUNE
 
 RUN = "hydra.run.dir=run"
 
@@ -172,7 +172,7 @@ def test_wandb_shows_the_tuned_lambdas(canet_command):
     with mock.patch.object(
         wandb.Run, "finish", autospec=True, side_effect=wandb.Run.finish
     ) as ended:
-        canet_command("task=tune", *SHORT_PAPER, "model.members=1", "logger=wandb", RUN)
+        canet_command("task=tune", *SHORT_TUNE, "model.members=1", "logger=wandb", RUN)
     run = read_json("run/run.json")
     assert (
         f"model.lambda1={ended.call_args[0][0].config['model']['lambda1']:g}"

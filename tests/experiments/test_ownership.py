@@ -6,7 +6,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
-from samples import SHORT_PAPER, noisy_line
+from samples import SHORT_PAPER, SHORT_TUNE, noisy_line
 
 from canet.baselines.nnkcde import NNKCDE
 from canet.cli.tasks.registry import TASKS
@@ -20,8 +20,8 @@ TRAIN = "model=nnkcde", "data.path=line.csv", "data.target=y"
 PREDICT = "task=predict", "load=trained/model", "input=line.csv"
 UPDATE = "task=update", *PREDICT[1:]
 ASSESS = "task=assess", "input=bounds.csv", "data.target=y", "trainer.max_epochs=1"
-TUNE = "task=tune", *SHORT_PAPER, *TRAIN[1:], "model.members=1"
-EXPERIMENT = "-m", "experiment=figure2", *SHORT_PAPER, "data=synthetic1", "data.split=0", "seed=0,1"
+TUNE = "task=tune", *SHORT_TUNE, *TRAIN[1:], "model.members=1"
+EXPERIMENT = "-m", "experiment=figure2", *SHORT_TUNE, "data=synthetic1", "data.split=0", "seed=0,1"
 MINE = b"the user's own\n"
 
 

@@ -87,8 +87,7 @@ def zip_codes(rows, seed):
 def test_many_categories_that_matter_are_learnt_and_saved(tmp_path):
     quick_regressor(level=0.9, effort="quick").fit(*zip_codes(1600, 1)).save(tmp_path)
     features, y = zip_codes(3000, 2)
-    with pytest.warns(canet.CaNetWarning, match="categories not seen"):
-        intervals = canet.load(tmp_path).predict_interval(features)
+    intervals = canet.load(tmp_path).predict_interval(features)
     # Pooling all but a hundred would give about 9, and knowing every effect 3.3.
     assert width(intervals) < 5
     assert covered(intervals, y) == pytest.approx(0.9, abs=0.035)

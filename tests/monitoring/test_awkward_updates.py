@@ -35,7 +35,7 @@ def poisson(rows, rate, seed):
 @functools.cache
 def _fitted(make, shape):
     model = quick_regressor(8, level=0.9, shape=shape, effort="quick")
-    return model.fit(*make(800, 0.03, 0))
+    return model.fit(*make(800, 0.015 if make is rare_claims else 0.03, 0))
 
 
 def fitted(make, shape="balanced"):
@@ -50,7 +50,7 @@ def line():
 def test_a_collapsed_interval_opens_and_its_misses_leave_the_sound_rows_alone():
     model, (table, y) = fitted(rare_claims, "even"), rare_claims(2000, 0.3, 9)
     before, steady = model.predict_interval(table), table["steady"]
-    assert covered(before[~steady], y[~steady]) < 0.75
+    assert width(before[~steady]) == 0 and covered(before[~steady], y[~steady]) < 0.75
     after = (
         model.update(*rare_claims(100, 0.3, 1))
         .update(*rare_claims(100, 0.3, 2))
@@ -115,8 +115,11 @@ def test_rows_of_no_weight_are_skipped_and_heavy_rows_lead():
 
 def test_a_few_mistyped_outcomes_are_named_and_change_little(line):
     (X, y), before = noisy_line(20, 1), width(line.predict_interval(noisy_line(200, 9)[0]))
-    y[[3, 9, 15]] = 2000
-    with pytest.warns(canet.CaNetWarning, match="3 outcomes .*2000 in row 4, 2000 in row 10"):
+    y[[3, 9, 15]] = 2000  # Equal ones are more likely a marker.
+    with pytest.raises(canet.CaNetError, match="the target is 2000 in 3 rows"):
+        line.update(X, y)
+    y[[3, 9, 15]] = 2000, 2100, 1900
+    with pytest.warns(canet.CaNetWarning, match="3 outcomes .*2000 in row 4, 2100 in row 10"):
         line.update(X, y)
     for seed in range(2, 6):
         assert width(line.predict_interval(noisy_line(200, 9)[0])) < 1.6 * before

@@ -15,7 +15,7 @@ from canet.errors import CaNetError
 from canet.evaluation.evaluation import Evaluation
 from canet.monitoring import tracking
 from canet.monitoring.drift import DriftTest
-from canet.monitoring.seen import TrainingDigests, given_before
+from canet.monitoring.seen import TrainingDigests, coarse, given_before
 from canet.monitoring.verdict import judge_drift
 from canet.predictions.adaptation import Adaptation
 from canet.predictions.intervals import Intervals
@@ -217,3 +217,11 @@ def test_rows_that_are_equal_by_chance_are_told_from_an_overlap():
     assert not given_before(digests[200:], digests[:200], few_values=True).any()
     overlap = given_before(digests[150:], digests[:200], few_values=True)
     assert overlap.tolist() == [True] * 50 + [False] * 200
+
+
+def test_the_digests_of_training_rows_tell_only_the_band_of_an_outcome():
+    scale, features = Scale.fit(np.array([0.0, 200.0])), np.arange(6.0).reshape(3, 2)
+    digests = TrainingDigests.of(features, coarse(np.array([100.0, 5.0, 190.0]), scale))
+    guesses = np.arange(-100.0, 300.0)
+    found = digests.among(features[[0] * len(guesses)], coarse(guesses, scale), few_values=False)
+    assert found[guesses == 100].all() and found.sum() >= scale.sd - 1

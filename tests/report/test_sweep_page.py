@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from browser import CUT_OFF, needs_browser
 from processes import SCRIPTED, finish, start, wait_until
-from samples import ROOT, SHORT_PAPER
+from samples import ROOT, SHORT_TUNE
 
 from canet.report.live_page import write_live_page
 
@@ -34,7 +34,7 @@ def shops(rows):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     shops(6000).to_csv(folder / "shops.csv", index=False)
-    words = "data.path=shops.csv", f"data.target={TARGET}", "level=0.9", *SHORT_PAPER[1:]
+    words = "data.path=shops.csv", f"data.target={TARGET}", "level=0.9", *SHORT_TUNE[1:]
     grid = "model=split_conformal", "model.width=8,16,-1", "seed=0,1", "data.split=0,1"
     command = [sys.executable, ROOT / "run.py", "-m", *words, *grid, "hydra.sweep.dir=sweep"]
     assert (

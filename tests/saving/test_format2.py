@@ -19,6 +19,7 @@ RUNS = SECOND / "runs"
 EXPECTED = pd.read_csv(SECOND / "expected.csv", index_col=["model", "row"])
 SWEEP = (
     *("-m", "data=diabetes", "trainer.max_epochs=2", "model=canet_paper", "model.members=1"),
+    "model.lambda1=15",
     *("model.width=8", "seed=0,1,2", "hydra.sweep.dir=sweep"),
 )
 INTERVALS = ["lower", "upper", "prediction", "coverage"]

@@ -19,7 +19,8 @@ from canet.experiments.tasks.export import export_model
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 FIXTURES = ROOT / "tests/fixtures"
-SAVED = sorted(file.parent for file in FIXTURES.rglob("model.json") if "runs" not in file.parts)
+ELSEWHERE = {"runs", "folders3", "format3"}  # They keep no table of rows.
+SAVED = sorted(f.parent for f in FIXTURES.rglob("model.json") if not ELSEWHERE & set(f.parts))
 SMALL = FIXTURES / "format1/nnkcde"
 
 
@@ -248,7 +249,7 @@ def test_the_logger_logs_the_model_with_the_run(canet_command, blank_figures, mo
     import mlflow
 
     words = *SHORT_PAPER, "model.members=1", "data=diabetes", "hydra.run.dir=run"
-    assert "missed" not in canet_command(*words, "logger=mlflow").err
+    assert "missed" not in canet_command(*words, "logger=mlflow", "logger.upload_model=true").err
     uri = f"sqlite:///{Path('run/mlflow.db').resolve()}"
     monkeypatch.setattr("mlflow.tracking._tracking_service.utils._tracking_uri", uri)
     client = mlflow.MlflowClient(uri)

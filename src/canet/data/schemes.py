@@ -243,7 +243,7 @@ class OfKnownUnits(Scheme):
     def calibrating(self, folds: Folds) -> np.ndarray:
         """Those whose unit had a row to train on. The others were new to their fold."""
         own = [np.isin(self.unit[held_out], self.unit[train]) for train, held_out in folds.pairs]
-        known: np.ndarray = folds.pool(own).all(0)
+        known = np.asarray(folds.pool(own).all(0))
         return known if known.sum() >= _LEAST_KNOWN else super().calibrating(folds)
 
     def relevance(self, folds: Folds) -> np.ndarray:

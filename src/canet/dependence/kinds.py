@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from canet.data.schemes import InTime, Rows
-from canet.data.tables.encoding import Encoder
-from canet.data.tables.kinds import Category
+from canet.data.tables.encoding import NAMES_UNITS, Encoder
 from canet.dependence import blocked
 from canet.dependence.blocked import Candidate
 from canet.dependence.candidates import Candidates, candidates_of
@@ -21,27 +20,28 @@ def with_kinds(source: Source, rows: Rows, table: pd.DataFrame) -> tuple[Source,
     """The source that tells kinds of rows apart, if there are any; and the rows' features then."""
     encoder, features = source.encoder, rows.features
     roles = encoder.rules.roles(encoder.names)
+    if rows.scheme.counted == "units" and "group" not in roles:
+        return source, features  # No column names them, so new rows cannot be told from known ones.
     unit, time = None, roles.get("time")
     standardised = replace(rows, y=source.schema.scale.standardize(rows.y))
     if some := candidates_of(table, standardised, encoder, generous=True):
         with np.errstate(all="ignore"):
             if time is None:
                 time = _time(some)
-            if "group" not in roles and rows.scheme.counted != "units":
-                unit = _unit(
-                    some, encoder, [*filter(None, [time]), *(m.name for m in some.moments)]
-                )
-        # With too few rows, a known unit's model would be no better than a new one's.
-        unit = Candidate(roles["group"], np.empty(0), ()) if "group" in roles else unit
+            if "group" not in roles:
+                times = [*filter(None, [time]), *(each.name for each in some.moments)]
+                unit = _unit(some, encoder, times)
+        if "group" in roles:
+            unit = Candidate(roles["group"], np.empty(0), ())
     if not unit and (not time or "time" in roles):
         return source, features
 
     kinds = RowKinds(time=time)
     if unit and not unit.traits:
         kinds = replace(kinds, id=unit.name)
-        if unit.inputs and isinstance(encoder.column(unit.name), Category):
+        if unit.inputs and unit.labels:
             features = np.delete(features, list(unit.inputs), 1)
-            encoder, unit = encoder.without(unit.name, "names the units"), replace(unit, inputs=())
+            encoder, unit = encoder.without(unit.name, NAMES_UNITS), replace(unit, inputs=())
         elif unit.inputs:
             encoder = encoder.with_unbounded(unit.name)
     if unit:
@@ -71,5 +71,12 @@ def _unit(some: Candidates, encoder: Encoder, times: list[str]) -> Candidate | N
         if encoder.left_out.get(each.name) != "dropped as asked"
         and len(each.inputs) < encoder.n_inputs
     ]
-    candidates = ids + trait_candidates(some.features, encoder, times)
-    return blocked.find_units(some.features, some.y, candidates)
+    traits = trait_candidates(some.features, encoder, times)
+    # A weight in whole kilograms looks like an id, but with its fellow traits it tells more apart.
+    finer = [each for each in traits if any(_refines(each, own) for own in ids)]
+    rest = [each for each in traits if not any(each is own for own in finer)]
+    return blocked.find_units(some.features, some.y, finer + ids + rest)
+
+
+def _refines(traits: Candidate, own: Candidate) -> bool:
+    return own.name in traits.traits and traits.values.max() > 1.1 * own.values.max()

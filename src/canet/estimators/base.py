@@ -22,7 +22,7 @@ from canet.data.schemes import Fold, Rows, fold_of
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.inputs import as_numbers, as_table, has_names
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.roles import read_scheme, weights
+from canet.data.tables.roles import read_scheme, refuse_unlearnable, weights
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, require_number, setting
@@ -123,8 +123,9 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         target = as_numbers(y, "y", len(table), rules)
         if len(table) == 1:
             raise CaNetError("1 sample is too few to fit; add rows")
-        whole, scheme = table, read_scheme(table, target, rules, groups)
         weight, position = weights(table, rules, sample_weight), np.arange(len(table))
+        refuse_unlearnable(table, target, rules, weight)
+        whole, scheme = table, read_scheme(table, target, rules, groups)
         rows = Rows(np.empty((len(table), 0)), target, scheme, weight)
         if weight is not None and not weight.all():
             position = np.flatnonzero(weight)

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from canet.data.inputs import Inputs
 from canet.data.schemes import Rows
 from canet.data.tables.inputs import as_quantiles, as_thresholds, plain_number
+from canet.data.tables.markers import refuse_markers
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.sums import total_keys
 from canet.data.tables.timelike import holding_numbered_series
@@ -44,6 +45,7 @@ class Fit(NamedTuple, Generic[State]):
     source: Source
     state: State
     drawn: Inputs  # some training rows, among which the typical ones are chosen
+    encoded: np.ndarray  # all training rows, by the encoder as the fit has left it
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -87,7 +89,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
 
     def _learn(self, rows: TrainingRows, training: Training) -> Fit[State]:
         drawn = Inputs(rows.features[draw(rows.weights)])
-        return Fit(self.source_, self._fit(rows, training), drawn)
+        return Fit(self.source_, self._fit(rows, training), drawn, rows.features)
 
     def _typical(self, rows: TrainingRows, drawn: Inputs) -> Inputs | None:
         mixed = recombined(drawn, self.ownership(rows.table, drawn).blocks())
@@ -163,11 +165,11 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
                 schema, rows = self._prepare(X, y, sample_weight, groups)
             self.source_ = Source(schema)
             training = replace(self._training(observer), target_unit=schema.scale.sd)
-            source, state, drawn = self._learn(rows, training)
+            source, state, drawn, encoded = self._learn(rows, training)
             self._keep(source, state)
             self.typical_ = self._typical(rows, drawn)
             self.validation_ = self._validate(rows)
-            self.profile_ = self._summarise(rows)
+            self.profile_ = self._summarise(replace(rows, features=encoded))
         self._advise(rows, numbered, training.observer.checks_dependence)
         return self
 
@@ -177,7 +179,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         profile = Profile.fit(self.schema_, rows.table, rows.position, rows)
         return profile.with_held_out(self.validation_, tested * float(rows.evidence.mean()))
 
-    def _tells_kinds(self, rows: Rows) -> bool:
+    def _tells_kinds(self) -> bool:
         """Whether new units and later rows get intervals of their own, unasked."""
         return False
 
@@ -187,7 +189,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         # A user who names units asks about new ones, and not about later periods.
         if checks and (encoder.rules.time or not declared):
             advice = series_advice(rows.cells, rows.y, encoder, self.reads_series)
-        blind = checks and not declared and not self._tells_kinds(rows)
+        blind = checks and not declared and not self._tells_kinds()
         told = blind and warn_of_dependence(
             rows.cells, rows.standardised, encoder, self.level, advice
         )
@@ -218,8 +220,9 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Returns:
             The model itself.
         """
-        table = self.new_table(X)
+        table, schema = self.new_table(X), self.schema_
         update = learn_outcomes(self, table, y, level, groups, sample_weight)
+        refuse_markers(update.rows["y"].to_numpy(), schema.encoder.rules, schema.scale)
         new, _ = self.with_update(update, table.iloc[update.rows.index])
         self.source_, self.updates_, self.batches_ = new.source_, new.updates_, new.batches_
         verdict = update.verdict

@@ -29,13 +29,13 @@ from canet.model.default import DefaultModel
 from canet.model.features.category_means import CategoryMeans
 from canet.model.features.step import FeatureStep, choose_steps
 from canet.model.features.text import TextReading
-from canet.model.fitting import Plan, fit_default
-from canet.model.kinds.fitting import held_out_figures, joined_models, lessons
+from canet.model.fitting import Plan
 from canet.model.learners.given import given_learners
 from canet.model.learners.learner import Learner
 from canet.model.learners.process import ProcessLearner
 from canet.model.ownership import Ownership
 from canet.model.recipe import Recipe
+from canet.model.routes import fit_each_kind, rows_of_each_kind
 from canet.observer import Training
 from canet.predictions.calibration import SHAPES
 from canet.predictions.choice import Choice
@@ -152,12 +152,12 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         return [] if self.by is None else [str(name) for name in np.ravel(self.by)]
 
     def _learn(self, rows: TrainingRows, training: Training) -> Fit[DefaultModel]:
-        support, (seen, aside), table = Support(self.minimum, self.maximum), rows.fold, rows.cells
+        support, seen, table = Support(self.minimum, self.maximum), rows.fold[0], rows.cells
         support.require(rows.y)
         if self.support:
             support = Support.infer(rows.y[seen], self.minimum, self.maximum)
         source = source_of(self.schema_, table, rows.y, self.pretrained)
-        if source.has_kinds and self._tells_kinds(rows):
+        if source.has_kinds and self._tells_kinds():
             source, features = with_kinds(source, rows, table)
             rows = replace(rows, features=features)
         steps, values = choose_steps(self.feature_steps, table, source.encoder, rows, seen)
@@ -167,29 +167,15 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         source = replace(source, schema=replace(source.schema, encoder=encoder), strata=strata)
         rows = replace(rows, stratum=strata.numbers(table, encoder) if strata else None)
 
-        taught, models = lessons(source, rows, table, steps, values), dict[int, DefaultModel]()
-        for kind, lesson in taught.items():
-            recipe = Recipe(len(seen), self.members, self.effort == "quick", aside=bool(models))
-            examples = lesson.source.examples(lesson.rows.take(seen), table, recipe)
-            given = given_learners(encoder, self.learners or [])
-            learners = lesson.source.learners(examples, self.trees, given)
-            any_level = bool(models) or (not lesson.rows.scheme.declared and len(taught) > 1)
-            plan = Plan(
-                self.level, self.shape, self._lambdas(), support, learners, lesson.steps, any_level
-            )
-            model = fit_default(
-                lesson.source, examples, plan, training.aside() if models else training
-            )
-            if not models:
-                model = model.calibrated_on(lesson.rows.take(aside)) if len(aside) else model
-                first = examples
-            models[kind] = model
-        model = joined_models(models, taught)
+        taught = rows_of_each_kind(source, rows, table, steps, values)
+        recipe = Recipe(len(seen), self.members, self.effort == "quick")
+        given = given_learners(encoder, self.learners or [])
+        plan = Plan(self.level, self.shape, self._lambdas(), support, given, steps)
+        model, source, first = fit_each_kind(
+            taught, table, rows.fold, recipe, plan, training, self.trees
+        )
         if strata and (message := strata.too_small(model.calibration)):
             warnings.warn(message, CaNetWarning, stacklevel=3)
-        if kinds := source.kinds:
-            figures = {kinds.name(kind): held_out_figures(each) for kind, each in models.items()}
-            source = replace(source, kinds=replace(kinds, held_out=figures))
 
         assert model.rows is not None
         self.exact_state_ = replace(model, rows=rows.position[seen[model.rows]])
@@ -199,11 +185,11 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
             Inputs(own.features, own.stratum, own.frame, kind),
             {key: each[seen[first.of_row[at]]] for key, each in values.items()},
         )
-        return Fit(source.trimmed(), model.without_rows(), drawn)
+        return Fit(source.trimmed(), model.without_rows(), drawn, rows.features)
 
-    def _tells_kinds(self, rows: Rows) -> bool:
+    def _tells_kinds(self) -> bool:
         """Split calibration is exact only if the rows that it was made for all get one model."""
-        return self.calibration == "cross" or rows.scheme.declared
+        return self.calibration == "cross"
 
     def read(self, table: pd.DataFrame, novelty: Novelty | None = None) -> Inputs:
         inputs, steps = super().read(table, novelty), {s.key: s for s in self.state_.all_steps}
@@ -242,9 +228,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
     def ownership(self, table: pd.DataFrame, like: Inputs) -> Ownership:
         stepped, encoder = [], self.schema_.encoder
         with warnings.catch_warnings(action="ignore", category=CaNetWarning):  # given already
-            for (
-                step
-            ) in self.state_.all_steps:  # Only a step's answer shows how many inputs it adds.
+            for step in self.state_.all_steps:  # Only its answer shows how many inputs it adds.
                 stepped += [step.column] * step.transform(step.read(table[:1], encoder)).shape[1]
         return Ownership.of(self.source_, stepped, like)
 
@@ -305,7 +289,8 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         model = self.state_
         if model.rows is not None:
             return "this model is of an earlier format, and holds its training rows until refitted"
-        if ProcessLearner.name in model.blend.names:
+        blends = [model.blend, *(route.model.blend for route in model.routes)]
+        if any(ProcessLearner.name in blend.names for blend in blends):
             return (
                 "this model's Gaussian process holds the training rows' inputs, from which their "
                 "outcomes can be worked out too; share it only with those who may see them"

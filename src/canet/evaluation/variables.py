@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from canet.data.tables.encoding import Encoder
+from canet.data.tables.encoding import NAMES_UNITS, Encoder
 from canet.data.tables.kinds import KINDS, Boolean, Category, Date, Number, Quantity, Text
 from canet.data.tables.kinds.category import spelled
 from canet.data.tables.rules import find_column, fold, match_column
@@ -29,13 +29,17 @@ class TableVariable(Variable):
 
 
 def table_variables(table: pd.DataFrame, encoder: Encoder) -> list[TableVariable]:
-    """The columns that the model reads, those that name series, and any dropped but not blanked."""
+    """The columns that the model reads, those of series or units, and any dropped but kept."""
     reader, variables = encoder.reader(table.columns), []
     found = dict(zip(encoder.locate(table.columns).items(), encoder.parse(table), strict=True))
     for text in (c for c in encoder.columns if isinstance(c, Text) and not c.indicators):
         del found[match_column(text.name, table) or text.name, text.kind]  # No two rows share one.
     for name, why in encoder.left_out.items():
-        if why.startswith("dropped") and name in table and table[name].notna().any():
+        if name not in table or table[name].isna().all():
+            continue
+        if why == NAMES_UNITS and not encoder.rules.group:
+            found[name, Category.kind] = reader.parse(table, {name: Category.kind})[name]
+        elif why.startswith("dropped"):
             with suppress(CaNetError):  # Perhaps the very reason why it was dropped.
                 kind = reader.kind(table[name])
                 found[name, kind] = reader.parse(table, {name: kind})[name]

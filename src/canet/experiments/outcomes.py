@@ -42,6 +42,9 @@ def read_features(
         features = reader.convert(chunk, kinds).set_axis([c.name for c in encoder.columns], axis=1)
     for name in model.unencoded_columns():
         features[name] = chunk[find_column(name, chunk, file.path.name)]
+    for name in model.source_.optional_columns:
+        if given := match_column(name, chunk):
+            features[name] = chunk[given]
     return features.reindex(columns=encoder.names)
 
 

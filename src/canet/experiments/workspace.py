@@ -36,19 +36,6 @@ from canet.report.next_step import step_after
 from canet.report.run_page import write_run_page
 from canet.saving.files import write_json
 
-_WITH_USERS_TEXT = (
-    "groups",
-    "findings",
-    "widths",
-    "worst_rows",
-    "fans",
-    "by_series",
-    "referrals",
-    "referred_rows",
-    "row_details",
-    "shares",
-)
-
 
 @dataclass
 class Workspace:
@@ -123,8 +110,7 @@ class Workspace:
         tables = run.contents.tables | run.evaluation.tables(run.data.target.index)
         with Ledger(self.folder, "run").staged() as scratch:
             for name, table in (tables | _epoch_tables(observer)).items():
-                safe = as_inert(table) if name in _WITH_USERS_TEXT else table
-                safe.to_csv(scratch / f"{name}.csv", index=False)
+                as_inert(table).to_csv(scratch / f"{name}.csv", index=False)
             if not {"tested_model", "unsaved"} & facts.keys():
                 model.write(scratch / "model")
             if not self.report and (details := facts.get("row_details", {})).get("has_background"):

@@ -79,23 +79,19 @@ class DefaultModel:
     def by_kind(self, rows: Inputs) -> Iterator[tuple[np.ndarray, "DefaultModel", Inputs]]:
         """Some rows' places, the model that serves them, and the rows as that model reads them."""
         left = np.ones(len(rows), dtype=bool)
-        if rows.kind is None:
+        if (kind := rows.kind) is None:
             yield np.flatnonzero(left), self, rows
             return
-        untested = self.later_spread * (rows.kind == NEW + LATER)
+        untested = self.later_spread * (kind == NEW + LATER)
         rows = replace(rows, frame=replace(Frame.plain(len(rows)), untested=untested))
         for route in self.routes:
-            if len(at := np.flatnonzero(np.isin(rows.kind, route.kinds))):
+            if len(at := np.flatnonzero(np.isin(kind, route.kinds))):
                 features = np.where(route.places < 0, 0, rows.features[at][:, route.places])
                 left[at] = False
                 yield at, route.model, replace(rows[at], features=features)
         if left.any() or not len(rows):
-            own = rows[left]
-            yield (
-                np.flatnonzero(left),
-                self,
-                replace(own, features=own.features[:, : self.n_features]),
-            )
+            own = replace(rows[left], features=rows.features[left, : self.n_features])
+            yield np.flatnonzero(left), self, own
 
     def distribution(self, rows: Inputs, levels: Sequence[float] = ()) -> Distribution:
         """Able to give two-sided intervals at ``levels``."""

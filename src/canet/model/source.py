@@ -14,11 +14,11 @@ import pandas as pd
 from canet.data.inputs import Inputs
 from canet.data.schemes import Folds, Rows
 from canet.data.sets.dataset import Dataset
-from canet.data.tables.encoding import Encoder, Schema
+from canet.data.tables.encoding import NAMES_UNITS, Encoder, Schema
 from canet.data.tables.kinds import Category, Column
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells, moments, units
-from canet.data.tables.rules import match_column
+from canet.data.tables.rules import find_column, match_column
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, setting
 from canet.model.blend import choose_learners
@@ -110,6 +110,8 @@ class Source:
             stratum = self.strata.numbers(table, self.encoder)
             found.add(Novelty.count(0, {"stratum": dict.fromkeys(self.strata.names, stratum == 0)}))
         if self.kinds:
+            for name in self.unencoded_columns:
+                find_column(name, table)
             kind = self.kinds.of(table, features, self.encoder)
             if self.kinds.time:  # Later rows have intervals of their own.
                 found.counts.pop("later", None)
@@ -125,14 +127,16 @@ class Source:
     def key_columns(self) -> list[Column]:
         """Those that are read as labels, whether or not they are features too."""
         columns: list[Column] = list(self.strata.columns) if self.strata else []
-        if self._label_of_units and not self.encoder.rules.group:
-            columns.insert(0, Category(name=self._label_of_units, categories=["new"], indicators=0))
+        if (name := self._label_of_units) and not self.optional_columns:
+            columns.insert(0, Category(name=name, categories=["new"], indicators=0))
         return columns
 
     @property
     def optional_columns(self) -> list[str]:
         """Those that are read if new rows have them. A row with no unit is of a new one."""
-        return [self._label_of_units] if self._label_of_units and self.encoder.rules.group else []
+        name, encoder = self._label_of_units, self.encoder
+        was_a_feature = not encoder.rules.group and encoder.left_out.get(name or "") == NAMES_UNITS
+        return [name] if name and not was_a_feature else []
 
     @property
     def _label_of_units(self) -> str | None:
@@ -181,6 +185,13 @@ class Source:
 
     # For new rows with outcomes.
 
+    def found_units(self, table: pd.DataFrame) -> np.ndarray | None:
+        """A label for each row's unit, if the fit found units and these rows name any."""
+        if not (self.kinds and self.kinds.units):
+            return None
+        hashes = self.kinds.units.hashes_of(table, self.encoder.transform(table)[0], self.encoder)
+        return hashes.astype(str).astype(object) if hashes.any() else None
+
     def windows(self, table: pd.DataFrame) -> list[np.ndarray]:
         """The rows, in the batches that can each be predicted once those before are known."""
         return [np.arange(len(table))]
@@ -217,4 +228,4 @@ class Source:
         trained: bool,
     ) -> Findings:
         """``after`` has taken in the ``test`` rows, and ``predict`` uses it."""
-        return Findings()
+        return Findings(tables={"kinds": self.kinds.table()} if self.kinds else {})

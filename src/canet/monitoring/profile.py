@@ -17,7 +17,7 @@ from canet.data.tables.kinds import Category, Column, Date, Quantity, Text
 from canet.data.tables.timelike import time_range
 from canet.errors import CaNetWarning
 from canet.metrics.intervals import hits
-from canet.monitoring.seen import TrainingDigests
+from canet.monitoring.seen import TrainingDigests, coarse
 from canet.monitoring.verdict import time_column
 from canet.saving.format import record
 
@@ -109,9 +109,8 @@ class Profile:
                 columns.append(_filled(begun, column, numbers, own, near))
         cluster, block, unit = map(typical_size, (own.clusters, own.blocks, scheme.clusters))
         # A forecaster's history tells which periods it has seen.
-        digests = (
-            None if schema.encoder.rules.horizon else TrainingDigests.of(rows.features, rows.y)
-        )
+        bands = coarse(rows.y, schema.scale)
+        digests = None if schema.encoder.rules.horizon else TrainingDigests.of(rows.features, bands)
         return cls(columns, len(own), cluster, block, unit, digests=digests)
 
     def with_held_out(self, rows: pd.DataFrame, evidence: float) -> Self:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import bdtrc
 
+from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError
 from canet.saving.format import record
 
@@ -17,12 +18,17 @@ _RUN = 32
 _CHANCE_SHARE = 0.02
 _TRAINING_ROWS = 50_000
 _BEYOND_CHANCE = 1e-5
+_EDGES = -1.37, -0.37, 0.63, 1.63  # off centre, so that no round outcome lies on one
+SAME_BAND = 0.3  # the chance that two outcomes share one
 
 
 @record("training digests")
 @dataclass(frozen=True)
 class TrainingDigests:
-    """They are sorted, and so tell nothing of the rows' order. A large table keeps the lowest."""
+    """They are sorted, and so tell nothing of the rows' order. A large table keeps the lowest.
+
+    Outcomes are given as their ``coarse`` bands.
+    """
 
     singles: np.ndarray  # of the rows that have no copy
     copied: np.ndarray
@@ -60,6 +66,11 @@ class TrainingDigests:
             )
         found: np.ndarray = single | copy
         return found
+
+
+def coarse(y: np.ndarray, scale: Scale) -> np.ndarray:
+    """Bands of one standard deviation. An exact outcome could be found by trying every value."""
+    return np.digitize((y - scale.mean) / scale.sd, _EDGES)
 
 
 def _with_outcomes(features: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -22,12 +22,14 @@ from canet.monitoring.drift import DriftTest
 from canet.monitoring.profile import Profile
 from canet.monitoring.seen import (
     REMEMBERED_ROWS,
+    SAME_BAND,
     chance_equal,
+    coarse,
     given_before,
     often_equal,
     row_digests,
 )
-from canet.monitoring.tracking import LEAST_SPREAD, Arrivals, Lesson, Tracker
+from canet.monitoring.tracking import LEAST_SPREAD, Arrivals, Tracker
 from canet.monitoring.verdict import (
     Verdict,
     cluster_column,
@@ -106,7 +108,7 @@ def learn_outcomes(
     if y is None or not len(table):
         raise CaNetError("an update needs at least one row and its outcome y")
     outcomes = as_numbers(y, "y", len(table), schema.encoder.rules)
-    clusters, messages = _clusters(schema, table, groups), list[str]()
+    clusters, messages = _clusters(model.source_, table, groups), list[str]()
     rows = pd.DataFrame({"y": outcomes} | clusters, index=positions)
     weight = new_weights(schema, table, sample_weight)
     if weight is not None:
@@ -187,7 +189,7 @@ def _learn_window(
     moments = rows["moment"].to_numpy() if "moment" in rows else numbers
     weight = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(y))
     arrivals = Arrivals(y, fitted, at_tracked, anchors, weight, moments, numbers)
-    tracker, adaptation, _, effects = _learn(before, arrivals, rows.index, messages)
+    tracker, adaptation, effects = _learn(before, arrivals, rows.index, messages)
 
     hit = (fitted.lower <= y) & (y <= fitted.upper)
     steps = before.steps.max(initial=-1) + 1 + Clusters.of(rows).index
@@ -247,7 +249,10 @@ def _taken_back(source: Source, updates: Updates, inputs: np.ndarray, in_time: b
     )
 
 
-def _learn(before: Updates, new: Arrivals, numbers: pd.Index, messages: list[str]) -> Lesson:
+def _learn(
+    before: Updates, new: Arrivals, numbers: pd.Index, messages: list[str]
+) -> tuple[Tracker, Adaptation, np.ndarray]:
+    """The last is each row's effects."""
     # No interval can hold an outcome beyond a limit, and widening for it would never stop.
     support = before.adaptation.support
     possible = (support.low <= new.y) & (new.y <= support.high)
@@ -258,7 +263,7 @@ def _learn(before: Updates, new: Arrivals, numbers: pd.Index, messages: list[str
         )
     effects = np.zeros((len(possible), 2))
     if not possible.any():
-        return Lesson(before.tracker, before.adaptation, possible, effects)
+        return before.tracker, before.adaptation, effects
     new = new.take(possible)
     tracker, adaptation, wild, effects[possible] = before.tracker.after(before.adaptation, new)
     if wild.any():
@@ -269,7 +274,7 @@ def _learn(before: Updates, new: Arrivals, numbers: pd.Index, messages: list[str
             f"{wild.sum():,} outcomes lie far further out than the others ({listed}), and have "
             "little effect on the update; check them"
         )
-    return Lesson(tracker, adaptation, wild, effects)
+    return tracker, adaptation, effects
 
 
 def new_weights(schema: Schema, table: pd.DataFrame, given: Any = None) -> np.ndarray | None:
@@ -279,13 +284,16 @@ def new_weights(schema: Schema, table: pd.DataFrame, given: Any = None) -> np.nd
     return weights(table, ColumnRules(weight=role_column(schema, "weight", table)), given)
 
 
-def _clusters(schema: Schema, table: pd.DataFrame, groups: Any) -> dict[str, np.ndarray]:
+def _clusters(source: Source, table: pd.DataFrame, groups: Any) -> dict[str, np.ndarray]:
+    schema = source.schema
     time = time_column(schema)
     if groups is not None:
         if time:
             raise CaNetError("a model with a time column counts by time; leave out groups")
         return {"unit": unit_labels(schema, group_cells(groups, len(table)))}
     clusters = cluster_column(schema, table)
+    if not clusters and (found := source.found_units(table)) is not None:
+        clusters = {"unit": found}
     if time and (blanks := int(np.isnan(clusters["moment"]).sum())):
         raise CaNetError(
             f"{time.name!r} is blank in {blanks:,} rows; fill them in or remove those rows"
@@ -308,10 +316,9 @@ def _trained_on(
     """A mask of the training rows."""
     schema, digests, y = model.source_.schema, model.profile_.digests, rows["y"].to_numpy()
     if digests:
-        chance = _chance_of_inputs(schema, table) * chance_equal(y, schema.target_sd)
-        few_values = len(digests.singles) * chance > _CHANCE
+        few_values = len(digests.singles) * _chance_of_inputs(schema, table) * SAME_BAND > _CHANCE
         encoded = predictions.inputs.features[:, : schema.encoder.n_inputs]  # without learnt ones
-        trained = digests.among(encoded, y, few_values)
+        trained = digests.among(encoded, coarse(y, schema.scale), few_values)
         what = "are training rows"
     elif (time := time_column(schema)) and time.scales[0] and not schema.encoder.rules.horizon:
         trained = rows["moment"].to_numpy() <= time.scales[0].high

@@ -20,6 +20,7 @@ _SECTIONS: list[tuple[str, Callable[[SavedRun], list[Section]]]] = [
     ("fans.csv", fan_sections),
     ("steps.csv", step_sections),
     ("by_series.csv", series_sections),
+    ("kinds.csv", run_sections.kinds),
     ("run.json", run_sections.failures),
     ("run.json", run_sections.intervals),
     ("row_details.csv", row_sections),
@@ -36,7 +37,7 @@ _SECTIONS: list[tuple[str, Callable[[SavedRun], list[Section]]]] = [
 ]
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "
-    "shares.csv row_details.csv tolerance.csv referrals.csv referred_rows.csv "
+    "kinds.csv shares.csv row_details.csv tolerance.csv referrals.csv referred_rows.csv "
     "levels.csv steps.csv by_series.csv fans.csv history.csv tuning.csv run.log run.json "
     "model/model.json"
 )

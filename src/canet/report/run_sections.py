@@ -12,6 +12,24 @@ from canet.report.saved import SavedRun, read_examples, read_table
 _MOST_BARS, _WIDTH_COLUMNS = 40, 6
 
 
+def kinds(saved: SavedRun) -> list[Section]:
+    own = read_table(saved.folder / "kinds.csv", ["kind"])
+    table = pd.DataFrame(
+        {
+            "A row of": own["kind"],
+            "Coverage": own["cp"].map("{:.1%}".format),
+            "Mean width": own["iw"],
+            "Held-out rows": own["rows"],
+        }
+    )
+    text = (
+        "Each new row gets the interval of its own kind. These figures are of training rows that "
+        "were held out as that kind would be: at random, with their whole unit, or with all later "
+        "rows. The same rows set the intervals' sizes, so they are near the level by design."
+    )
+    return [Section("Each kind of row", text, table, file="kinds.csv")]
+
+
 def failures(saved: SavedRun) -> list[Section]:
     findings, level = saved.findings, saved.facts["level"]
     texts = {

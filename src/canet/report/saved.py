@@ -64,8 +64,8 @@ class SavedRun:
 
     @classmethod
     def read(cls, folder: Path) -> "SavedRun":
-        earlier = {"settings": {}, "time": None, "widths_measure": "the widths' ranks"}
-        facts = earlier | read_json(folder / "run.json")
+        facts: dict[str, Any] = {"settings": {}, "time": None}
+        facts |= {"widths_measure": "the widths' ranks"} | read_json(folder / "run.json")
         facts["origin"] = origin_of(folder, facts)
         tested = facts["test_rows"]
         metrics = read_json(folder / "metrics.json") if tested else facts["validation"]

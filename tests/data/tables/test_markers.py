@@ -71,6 +71,14 @@ def test_a_marker_in_the_target_stops_a_file_and_a_fit(tmp_path):
         quick_regressor().fit(table[["area"]], table["price"])
 
 
+def test_a_feature_may_have_two_markers():
+    marked = pd.DataFrame({"x": np.concatenate([NORMAL, [-999] * 30, [9999] * 20])})
+    encoder = Encoder.fit(marked)
+    assert encoder.describe() == {"x": "number, with -999 and 9999 read as missing"}
+    first, second = encoder.transform(pd.DataFrame({"x": [-999, 9999]}))[0]
+    np.testing.assert_array_equal(first, second)
+
+
 def test_a_marker_in_a_feature_is_a_blank_in_new_rows_too():
     marked = pd.DataFrame({"x": np.append(NORMAL, [-200] * 20)})
     encoder, blank = Encoder.fit(marked), marked.replace(-200, np.nan)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import SHORT_PAPER, require_benchmark
+from samples import SHORT_TUNE, require_benchmark
 
 import canet
 from canet.data.sets.catalog import load_dataset
@@ -18,7 +18,7 @@ SWEEP = "-m", "hydra.sweep.dir=sweep"
 
 @pytest.mark.slow
 def test_five_one_member_jobs_are_the_five_member_ensemble(canet_command):
-    shared = *SHORT_PAPER, "data=diabetes", "model.lambda1=15", "trainer.precision=64-true"
+    shared = *SHORT_TUNE, "data=diabetes", "model.lambda1=15", "trainer.precision=64-true"
     canet_command(*SWEEP, *shared, "report=false", "model.members=1", "seed=0,1,2,3,4")
     canet_command(*shared, "report=false", "hydra.run.dir=run")
     (ensemble,) = pd.read_csv("sweep/ensembles.csv").to_dict("records")
@@ -40,7 +40,7 @@ def test_five_one_member_jobs_are_the_five_member_ensemble(canet_command):
 @pytest.mark.slow
 def test_a_failed_job_costs_only_its_row(canet_command):
     grid = "model.lambda1=2,-1,8", "model.lambda3=30,300"
-    outcome = canet_command(*SWEEP, *SHORT_PAPER, *grid, succeeds=False)
+    outcome = canet_command(*SWEEP, *SHORT_TUNE, *grid, succeeds=False)
     assert "2 of the jobs failed" in outcome.err
     summary = pd.read_csv("sweep/summary.csv")
     assert summary["model.lambda1"].tolist() == [-1, -1, 2, 2, 8, 8]

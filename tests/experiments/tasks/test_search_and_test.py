@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from samples import SHORT_PAPER, houses
+from samples import SHORT_PAPER, SHORT_TUNE, houses
 
 from canet import CaNetError, Dataset
 from canet.experiments.scoring.unseen import unseen_rows
@@ -24,7 +24,7 @@ def read_json(path):
 @pytest.mark.slow
 def test_optuna_minimises_the_validation_score(canet_command):
     search = "hydra/sweeper=optuna", "hydra.sweeper.n_trials=3", "hydra.sweeper.n_jobs=1"
-    words = "-m", *search, *SHORT_PAPER, "model.lambda1=interval(2,20)", "hydra.sweep.dir=sweep"
+    words = "-m", *search, *SHORT_TUNE, "model.lambda1=interval(2,20)", "hydra.sweep.dir=sweep"
     canet_command(*words)
     summary = pd.read_csv("sweep/summary.csv")
     best = yaml.safe_load(Path("sweep/optimization_results.yaml").read_bytes())

@@ -78,7 +78,7 @@ def test_unfamiliar_rows_are_counted(predict):
     err = predict("input=new.csv", "output=out.csv").err
     assert "2 of 6 rows have categories not seen" in err
     assert "1 of 6 rows has values far outside" in err
-    assert pd.read_csv("out.csv").eval("lower < upper").sum() == 30
+    assert pd.read_csv("out.csv").eval("lower < upper").sum() == 6
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import ROOT, SHORT_PAPER, noisy_line, quick_regressor
+from samples import ROOT, SHORT_PAPER, SHORT_TUNE, noisy_line, quick_regressor
 
 import canet
 from canet.data.schemes import scheme_of
@@ -58,7 +58,7 @@ def test_the_command_and_the_estimator_give_the_same_numbers(canet_command):
 
 
 @pytest.mark.parametrize(
-    "model", [SHORT_PAPER, ("task=tune", *SHORT_PAPER), ("trainer.max_epochs=1", "model.members=1")]
+    "model", [SHORT_PAPER, ("task=tune", *SHORT_TUNE), ("trainer.max_epochs=1", "model.members=1")]
 )
 @pytest.mark.slow
 def test_changing_the_test_rows_changes_no_weight(canet_command, model):

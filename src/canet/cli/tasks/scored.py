@@ -23,7 +23,7 @@ _FILES = (
     *("validation.csv", "groups.csv", "history.csv", "stage_history.csv", "tuning.csv"),
     *("band.csv", "points.csv", "findings.csv", "widths.csv", "worst_rows.csv"),
     *("steps.csv", "fans.csv", "tolerance.csv", "referrals.csv", "referred_rows.csv"),
-    *("row_details.csv", "shares.csv", "levels.csv", "by_series.csv", LISTED_ROWS),
+    *("row_details.csv", "shares.csv", "levels.csv", "by_series.csv", "kinds.csv", LISTED_ROWS),
 )
 SCORED = Outputs(files=_FILES, results=(*FIGURES, "report.html"))
 FITTED = Outputs(files=_FILES, results=(*FIGURES, "model", "report.html"))

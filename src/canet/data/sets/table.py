@@ -14,7 +14,7 @@ from canet.data.tables import totals
 from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import read_bounds
 from canet.data.tables.reading import TableFile
-from canet.data.tables.roles import read_scheme, weights
+from canet.data.tables.roles import read_scheme, refuse_unlearnable, weights
 from canet.data.tables.rules import ColumnRules, find_column
 from canet.errors import CaNetError, CaNetWarning, listed, naming_keys, require_number
 
@@ -154,7 +154,9 @@ def _load(
     columns = asdict(replace(rules, numbers=numbers, notations=notations))
     rows = np.arange(len(y))
     data = Dataset(name, typed, y, rows, rows[:0], 0, columns=columns, notes=notes)
+    weight = weights(typed, rules)
+    refuse_unlearnable(typed, y.to_numpy(), rules, weight)
     scheme = read_scheme(typed, y.to_numpy(), rules)
     group = scheme.key if rules.group or scheme.n_units < len(y) else None
     time = scheme.key if rules.time else None
-    return replace(data, group=group, time=time, weight=weights(typed, rules)), limits
+    return replace(data, group=group, time=time, weight=weight), limits

@@ -21,6 +21,8 @@ from canet.data.tables.timelike import time_range, warn_of_numbered_series
 from canet.errors import CaNetError, CaNetWarning, listed, setting, suggestion
 from canet.saving.format import record
 
+NAMES_UNITS = "names the units"
+
 
 @record("encoder")
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Encoder:
         left_out = {name: "dropped as asked" for name in table if forced.get(name) == "dropped"}
         roles = rules.roles(table.columns)
         if "group" in roles:
-            left_out[roles["group"]] = "names the units"
+            left_out[roles["group"]] = NAMES_UNITS
         if "weight" in roles:
             left_out[roles["weight"]] = "holds the weights"
         for names, why in ((rules.series, "names the series"), (rules.past, "read as history")):
@@ -58,10 +60,11 @@ class Encoder:
         for name, values in parsed.items():
             kind, leads = KINDS[kinds[name]], not columns and len(kinds) > 1
             notation = reader.notation(name) | rules.notations.get(name, {})
-            if kind is Number and name not in unbounded:
-                # Blanks have an input of their own, so one real pile loses nothing by this.
-                for marker in find_markers(values.to_numpy(), rules)[:1]:
-                    values, notation = values.mask(values == marker), notation | {"marker": marker}
+            # Blanks have an input of their own, so one real pile loses nothing by this.
+            searched = kind is Number and name not in unbounded
+            if searched and (markers := find_markers(values.to_numpy(), rules)):
+                values = values.mask(values.isin(markers))
+                notation = notation | {"markers": markers}
             if values.isna().all():
                 left_out[name] = "empty"
             elif name in unbounded and issubclass(kind, Quantity):

@@ -17,16 +17,19 @@ from canet.data.tables.sorting import refuse_numbering
 from canet.errors import CaNetError, setting
 
 
+def refuse_unlearnable(
+    table: pd.DataFrame, y: np.ndarray, rules: ColumnRules, weight: np.ndarray | None
+) -> None:
+    """What no way of holding rows out would reveal. A row of no weight may hold anything."""
+    refuse_markers(y if weight is None else y[weight > 0], rules)
+    refuse_numbering(table, y, rules)
+
+
 def read_scheme(
     table: pd.DataFrame, y: np.ndarray, rules: ColumnRules, groups: Any = None
 ) -> Scheme:
-    """By each row's unit or its time. Without either, a row stays with its copies.
-
-    It first refuses what no way of holding rows out would reveal.
-    """
+    """By each row's unit or its time. Without either, a row stays with its copies."""
     roles = rules.roles(table.columns)
-    refuse_markers(y, rules)
-    refuse_numbering(table, y, rules)
     if groups is not None:
         if roles.keys() & {"group", "time"}:
             both = 'give groups or columns={"group": ...}, not both'

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import Number
@@ -39,7 +40,9 @@ def refuse_numbering(table: pd.DataFrame, y: np.ndarray, rules: ColumnRules) -> 
 
 
 def _are_whole(cells: pd.Series) -> bool:
-    numbers = cells.dropna() if Number.has_type(cells) else pd.Series()
+    numbers = pd.Series()
+    if Number.has_type(cells) or is_string_dtype(cells.dtype):
+        numbers = pd.to_numeric(cells.dropna(), errors="coerce")  # A word fails the test below.
     values = numbers.to_numpy(float)
     return len(values) >= _FEWEST_ROWS and bool((values == values.round()).all())
 

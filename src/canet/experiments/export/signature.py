@@ -24,6 +24,8 @@ def signature(model: TableEstimator[Any]) -> Any:
     if isinstance(model, CoverageAssessor):
         types |= {name: AnyType() for name in bound_columns(model)}
     inputs = [ColSpec(own, name) for name, own in types.items()]
+    optional = [name for name in model.source_.optional_columns if name not in types]
+    inputs += [ColSpec(AnyType(), name, required=False) for name in optional]
     if isinstance(model, CoverageAssessor):
         return ModelSignature(Schema(inputs), Schema([ColSpec("double", "coverage")]))
     outputs = [ColSpec("double", name) for name in Intervals._fields]

@@ -54,6 +54,7 @@ def monitor_run(
         raise CaNetError(f"every weight in {file.path.name} is zero; give some rows a weight")
     read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
     messages = novelty.messages() + (reader.messages() if reader else []) + read
+    messages += filter(None, [model.disclosure()])
     result = watch.result(level) | {"warnings": list(dict.fromkeys(messages))}
     model.batches_ = with_batch(model.batches_, watch.batch(level, file.path.name))
     with Ledger(folder, "run").staged() as scratch:

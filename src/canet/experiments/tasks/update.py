@@ -41,7 +41,7 @@ def update_run(
         new = np.searchsorted(positions, update.rows.index)
         model, watch = model.with_update(update, table.iloc[new], data.name)
     read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
-    messages = list(dict.fromkeys(update.warnings + read))
+    messages = list(dict.fromkeys([*update.warnings, *read, *filter(None, [model.disclosure()])]))
 
     adaptation, test = update.updates.adaptation, update.verdict.test
     rows = update.rows.set_axis(new)  # the very rows that the verdict is on

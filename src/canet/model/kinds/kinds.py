@@ -29,7 +29,10 @@ class RowKinds:
     def of(self, table: pd.DataFrame, features: np.ndarray, encoder: Encoder) -> np.ndarray:
         kinds = np.full(len(table), KNOWN)
         if self.units:
-            kinds[self.units.numbers(self.units.hashes_of(table, features, encoder)) < 0] += NEW
+            new = self.units.numbers(self.units.hashes_of(table, features, encoder)) < 0
+            if self.id and self.units.inputs:  # A blank number is encoded as a typical one.
+                new |= encoder.values(table, self.id).isna().to_numpy()
+            kinds[new] += NEW
         if self.time:
             kinds[self.times(features, encoder) > self.last] += LATER
         return kinds
@@ -40,6 +43,10 @@ class RowKinds:
         if kind & LATER:
             return f"{unit}, at a later time" if kind & NEW else "a later time"
         return unit if self.units else "the training rows' times"
+
+    def table(self) -> pd.DataFrame:
+        rows = [[name, int(count), *rest] for name, (count, *rest) in self.held_out.items()]
+        return pd.DataFrame(rows, columns=["kind", "rows", "cp", "iw"])
 
     def describe(self) -> list[str]:
         found = []

@@ -87,8 +87,6 @@ class Category(Column):
     def _indices(self) -> tuple[dict[str, int], dict[str, int]]:
         """By label, and by its bare form where no other label has the same."""
         exact = {fold(label): index for index, label in enumerate(self.categories)}
-        if "none" in exact:  # A server may turn this word into a blank.
-            exact.setdefault("", exact["none"])
         forms = Counter(map(bare_code, exact))
         return exact, {
             bare_code(label): i for label, i in exact.items() if forms[bare_code(label)] == 1

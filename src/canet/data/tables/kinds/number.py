@@ -69,9 +69,8 @@ class Number(Quantity):
             values = cells.to_numpy(float, na_value=np.nan)
         else:
             values = _parse_text(cells, conventions)
-        markers = conventions.rules.missing_numbers
-        if marker := conventions.remembered(cells, "marker"):
-            markers = [*markers, marker]
+        found = conventions.remembered(cells, "markers") or []
+        markers = [*conventions.rules.missing_numbers, *found]
         if markers:
             values = np.where(np.isin(values, markers), np.nan, values)
         if (unusable := np.abs(values) > 1e150).any():
@@ -104,8 +103,8 @@ class Number(Quantity):
         return super().learn(values, notation)
 
     def describe(self) -> str:
-        if marker := self.notation.get("marker"):
-            return super().describe().replace("missing values", f"{marker:g} read as missing")
+        if markers := " and ".join(f"{each:g}" for each in self.notation.get("markers", [])):
+            return super().describe().replace("missing values", f"{markers} read as missing")
         return super().describe()
 
 
