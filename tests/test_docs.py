@@ -105,13 +105,16 @@ def test_runs_shortened(canet_command, clean_folder, blank_figures, page):
         words = first_job(words) if "-m" in words else words
         downloads = {f"data={name}" for name in BENCHMARKS} & set(words)
         assert not downloads, "a block that needs a download is marked console"
-        assert canet_command(*words, SHORT).out
+        fits = not any(word.startswith(("load=", "task=examples")) for word in words)
+        assert canet_command(*words, *([SHORT] if fits else [])).out
 
     def run_bash(code):
         lines = code.replace("\\\n", " ").splitlines()
         for needs_shell, group in itertools.groupby(lines, lambda x: plain_command(x) is None):
             if needs_shell:
-                shortened = f'canet() {{ command canet "$@" {SHORT}; }}'
+                shortened = (
+                    f'canet() {{ command canet "$@" $([[ $* = *load=* ]] || echo {SHORT}); }}'
+                )
                 manual.run_in_shell("\n".join([shortened, *group]))
             else:
                 for line in group:

@@ -73,7 +73,7 @@ def test_the_example_runs_against_the_installed_command_and_ends_in_a_table(proj
     scores = table[table["metric"] == "interval_score_std"]
     assert scores["splits"].tolist() == [3, 3, 3]
     assert scores["mean_rank"].sum() == pytest.approx(6)
-    assert r"model=canet\_paper & 3 &" in Path("outputs/waves/comparison.tex").read_text()
+    assert r"model=split\_conformal & 3 &" in Path("outputs/waves/comparison.tex").read_text()
     assert "weight_norm" in pd.read_csv(f"outputs/waves/{own['folder'].iloc[0]}/history.csv")
 
 

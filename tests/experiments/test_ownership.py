@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("blank_figures")
 
 TRAIN = "model=nnkcde", "data.path=line.csv", "data.target=y"
 PREDICT = "task=predict", "load=trained/model", "input=line.csv"
-UPDATE = "task=update", *PREDICT[1:]
+UPDATE = "task=update", "load=trained/model", "input=later.csv"
 ASSESS = "task=assess", "input=bounds.csv", "data.target=y", "trainer.max_epochs=1"
 TUNE = "task=tune", *SHORT_TUNE, *TRAIN[1:], "model.members=1"
 EXPERIMENT = "-m", "experiment=figure2", *SHORT_TUNE, "data=synthetic1", "data.split=0", "seed=0,1"
@@ -27,6 +27,8 @@ MINE = b"the user's own\n"
 
 @pytest.fixture(autouse=True)
 def tables(canet_command):
+    features, y = noisy_line(40, 1)
+    features.assign(y=y).to_csv("later.csv", index=False)
     features, y = noisy_line(80)
     features[["a"]].assign(y=y).to_csv("line.csv", index=False)
     bounds = features.assign(lower=3 * features["a"] - 1, upper=3 * features["a"] + 1, y=y)

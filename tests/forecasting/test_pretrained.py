@@ -15,7 +15,7 @@ from canet import CaNetError, CaNetRegressor
 from canet.data.inputs import Frame
 from canet.forecasting import pretrained
 from canet.forecasting.pretrained import INPUTS, Pretrained
-from canet.model.recipe import Recipe
+from canet.forecasting.recipe import SeriesRecipe
 
 NAME = "amazon/chronos-bolt-tiny"
 COLUMNS = {"time": "month", "series": ["shop"], "horizon": 4}
@@ -158,7 +158,7 @@ def test_repeated_calls_run_it_once_until_the_history_changes(model, runs, tmp_p
 def test_a_long_table_bounds_the_paths_and_the_saved_history(runs):
     history = fit(sales(2100)).source_.history
     assert history.values.shape[2] == history.pretrained.context == 2048
-    assert sum(runs) <= Recipe(8400, quick=True).pretrained_paths(512 // 16)
+    assert sum(runs) <= SeriesRecipe(8400, quick=True).pretrained_paths(512 // 16)
 
 
 @pytest.mark.slow

@@ -97,7 +97,7 @@ def test_groups_and_a_group_column_are_the_same():
     features = table.drop(columns="patient")
     named = quick_regressor(1, level=0.8, columns={"group": "patient"}).fit(table, dose)
     given = quick_regressor(1, level=0.8).fit(features, dose, groups=table["patient"])
-    assert named.predict_interval(table).equals(given.predict_interval(features))
+    assert named.predict_interval(features).equals(given.predict_interval(features))
 
 
 def test_a_trend_is_followed_in_many_series(tmp_path):

@@ -117,7 +117,7 @@ def test_a_named_text_is_needed_and_may_be_the_only_column():
 
 def test_other_methods_say_that_they_leave_text_out():
     model = configured("qrf").fit(*adverts(300))
-    assert "only model=canet reads" in model.schema_.encoder.describe()["advert"]
+    assert "only CaNetRegressor reads" in model.schema_.encoder.describe()["advert"]
 
 
 def test_a_saved_model_holds_no_text_and_a_row_does_not_depend_on_the_others(tmp_path):

@@ -91,7 +91,9 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
         with training.observer.part("CaNet heads", _HEADS_COST):
             heads = _fit_heads(cases, context, density, mixture, scale, inner, plan, effort)
 
-    mean = fit_mean(cases, context.centre, mixture, plan.support)
+    # One wild outcome would otherwise move every row's mean.
+    tamed = cases.absolute(scale.restore(scale.standardize(cases.relative().y)))
+    mean = fit_mean(replace(cases, y=tamed), context.centre, mixture, plan.support)
     n_strata = len(widening.by_stratum) - 1
     pools = make_pools(calibrating, mixture, heads.intervals, plan.support, n_strata, exact=False)
     pools = [replace(pool, any_level=plan.any_level) for pool in pools]

@@ -14,5 +14,5 @@ hydra:
     dir: outputs/waves
   sweeper:
     params:
-      model: residual,canet_paper,cqr
+      model: residual,split_conformal,cqr
       data.split: range(3)
