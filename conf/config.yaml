@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - data: synthetic2 # The data: a built-in set, `simulated`, your own `table`, or one of a `suite` of tables.
+  - data: synthetic2 # The data: a built-in set, `simulated`, your own `table` or `datamodule`, or one of a `suite` of tables.
   - model: canet # The method that makes the intervals.
   - assessor: null # The estimator of coverage for `task=assess`. Null means `default`, and `assessor._target_` names your own class.
   - trainer: cpu # Where the networks are trained: `cpu` or `gpu`.
@@ -33,6 +33,7 @@ assessor: null # Holds the keys of the assessor that is chosen above.
 
 # How a run is followed, scored and reported.
 callbacks: {} # Lightning callbacks, each added as `+callbacks.NAME._target_=CLASS`.
+metrics: null # Your own torchmetrics, each added as `+metrics.NAME._target_=CLASS`. They score the test rows, and each epoch of a neural method.
 objective: null # The validation metric that a job returns to a sweeper such as Optuna. Null means `interval_score`, or `brier_skill` for `task=assess`.
 on_change: null # What to do with a finished job whose code or data have changed: `stop`, `rerun` or `keep`. Null means `stop`.
 ece_bins: null # The number of bins of the expected calibration error (ECE). Null means the paper's `min(rows // 50 + 1, 20)`.

@@ -12,6 +12,7 @@ from canet.errors import CaNetWarning as CaNetWarning
 if TYPE_CHECKING:
     from canet.data.sets.dataset import Dataset as Dataset
     from canet.estimators.assessor import CoverageAssessor as CoverageAssessor
+    from canet.estimators.deep import DeepCaNet as DeepCaNet
     from canet.estimators.interface import IntervalMethod as IntervalMethod
     from canet.estimators.loading import load as load
     from canet.estimators.regressor import CaNetRegressor as CaNetRegressor
@@ -40,6 +41,7 @@ _HOMES = {
     "CoverageHead": "paper.heads",
     "CoverageProbability": "paper.metrics",
     "Dataset": "data.sets.dataset",
+    "DeepCaNet": "estimators.deep",
     "IntervalHead": "paper.heads",
     "IntervalMethod": "estimators.interface",
     "IntervalWidth": "paper.metrics",

@@ -11,7 +11,11 @@ from numbers import Integral, Real
 
 # The argument that holds a group's keys in Python. Those of ``model`` are arguments themselves.
 _HOLDERS = {"data": "columns", "trainer": "trainer"}
-_RENAMED = {"seed": "random_state", "model=canet": "CaNetRegressor"}
+_RENAMED = {
+    "seed": "random_state",
+    "model=canet": "CaNetRegressor",
+    "model=canet_deep": "DeepCaNet",
+}
 _naming_keys: list[None] = []  # Not a context variable, which a fit's threads would not inherit.
 
 

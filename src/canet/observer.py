@@ -26,6 +26,8 @@ class Observer:
     artifacts: Path | None = None
     logger: Any = None
     binning: tuple[int | None, bool] = (None, False)  # of the ECE that each epoch logs
+    metrics: dict[str, Any] = field(default_factory=dict)  # the specs of the user's torchmetrics
+    outcomes_digest: str = ""  # of the fit under way, for its checkpoints
     checks_dependence: bool = True  # whether a fit looks for dependent rows, to warn of them
     _whole: "tqdm[Any] | None" = field(default=None, init=False)
     _part_cost: float = field(default=0.0, init=False)

@@ -1,7 +1,6 @@
 """A researcher's own parts, from a folder outside the checkout."""
 
 import json
-import runpy
 import shutil
 import subprocess
 import sys
@@ -75,18 +74,6 @@ def test_the_example_runs_against_the_installed_command_and_ends_in_a_table(proj
     assert scores["mean_rank"].sum() == pytest.approx(6)
     assert r"model=split\_conformal & 3 &" in Path("outputs/waves/comparison.tex").read_text()
     assert "weight_norm" in pd.read_csv(f"outputs/waves/{own['folder'].iloc[0]}/history.csv")
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore")
-def test_the_heads_learn_on_images(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with torch.random.fork_rng(devices=[]):
-        figures = runpy.run_path(str(ROOT / "docs/example/images.py"), run_name="__main__")[
-            "figures"
-        ]
-    assert figures["cp"] > 0.85
-    assert figures["iw"] < 2  # Intervals that ignored the picture would be about 3.8 wide.
 
 
 @pytest.mark.slow

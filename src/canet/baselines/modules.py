@@ -22,6 +22,29 @@ class MeanModule(OneHeadModule):
     def losses(self, outputs: Tensor, batch: Batch) -> dict[str, Tensor]:
         return {"loss": (outputs[:, 0] - batch.y).square()}
 
+    def columns(self, mean: Tensor, batch: Batch) -> dict[str, Tensor]:
+        return {"y": batch.y, "prediction": mean[0]}
+
+
+class DropoutModule(MeanModule):
+    def __init__(self, n_features: int, *, dropout: float, **settings: Any) -> None:
+        super().__init__(n_features, **settings)
+        self.dropout = torch.nn.Dropout(dropout)
+
+    def outputs(self, features: Tensor) -> Tensor:
+        outputs: Tensor = self.head(self.dropout(self.backbone(features))).mT
+        return outputs
+
+
+class GaussianModule(MeanModule):
+    """A mean and the logarithm of a standard deviation, under the normal likelihood."""
+
+    n_outputs = 2
+
+    def losses(self, outputs: Tensor, batch: Batch) -> dict[str, Tensor]:
+        mean, log_sd = outputs[:, 0], outputs[:, 1]
+        return {"loss": log_sd + ((batch.y - mean) * (-log_sd).exp()).square() / 2}
+
 
 class BoundsModule(OneHeadModule):
     """The paper's interval head alone."""
@@ -40,6 +63,9 @@ class BoundsModule(OneHeadModule):
 
     def update_metrics(self, mean: Tensor, batch: Batch) -> None:
         self.val_metrics.update(**batch.in_target_units(*mean))
+
+    def columns(self, mean: Tensor, batch: Batch) -> dict[str, Tensor]:
+        return batch.with_bounds(*mean)
 
 
 class QuantileModule(BoundsModule):

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from canet.data.schemes import Rows, fold_of
+from canet.data.schemes import Fold, Rows, fold_of
 from canet.errors import CaNetError, require_number, setting
 from canet.estimators.base import TrainingRows
 from canet.estimators.network_settings import NeuralMethod
@@ -60,9 +60,12 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
         from canet.training.fitting import fit_network
 
         seen = rows.standardised.take(rows.fold.train)
-        # The best epoch is chosen on other rows than those that calibrate.
-        fold, settings = fold_of(seen.scheme.validation(draw=1)), self.network_settings(len(seen))
+        fold, settings = self._stopping_fold(seen), self.network_settings(len(seen))
         return fit_network(module, seen, [fold], training, keep_best=True, **settings, **more)
+
+    def _stopping_fold(self, seen: Rows) -> Fold:
+        """The best epoch is chosen on other rows than those that calibrate."""
+        return fold_of(seen.scheme.validation(draw=1))
 
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
         return super().resolved_settings(n_rows - len(self.validation_))

@@ -30,6 +30,7 @@ _LISTS = {
     "data.dates",
     "data.missing",
 }
+_OWN_PARTS = ("data.module.", "model.backbone.", "metrics.")
 _ITEM = re.compile(r"""\s*('(?:[^']|'')*'|"[^"]*"|[^,]*?)\s*(?:,|$)""")
 _DISTANCE = re.compile(r"null|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?")
 _PLACE_FLAGS = ("-cp", "--config-path", "-cd", "--config-dir")
@@ -96,6 +97,8 @@ def _implied(given: dict[str, str]) -> dict[str, str]:
             _require_typed(task, given)
     if {"data.path", "input"} & given.keys():
         implied["data"] = "suite" if {"data.path", "data.name"} <= given.keys() else "table"
+    if "data.module._target_" in given:
+        implied["data"] = "datamodule"
     if "assessor._target_" in given:
         implied["assessor"] = "default"  # It has no other key.
     return implied
@@ -111,6 +114,8 @@ def _require_typed(task: Task, given: dict[str, str]) -> None:
 
 def as_text(override: str, sweeping: bool) -> str:
     key, value = override.split("=", 1)
+    if key.startswith(_OWN_PARTS):  # Such a part is null until its keys are given.
+        return f"++{override}"
     if key in _ROLES | _FORMATS | _LISTS_OR_NULL and "null" in value.split(","):
         return override
     if key == "data.name" and sweeping and value.startswith(("range(", "choice(")):

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from canet.errors import CaNetError
@@ -48,8 +49,8 @@ def require_results(folder: Path, names: tuple[str, ...]) -> None:
         )
 
 
-def show_metrics(metrics: dict[str, float | None]) -> None:
-    for key, label in _LABELS.items():
+def show_metrics(metrics: dict[str, float | None], own: Sequence[str] = ()) -> None:
+    for key, label in (_LABELS | {name: name for name in own}).items():
         if (value := metrics.get(key)) is not None:
             text = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
             print(f"  {label:<34}{text:>11}")

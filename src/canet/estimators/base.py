@@ -5,10 +5,10 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from canet import limits
 from canet.data.inputs import Inputs
+from canet.data.items.item import COLUMN, has_items, is_loader
 from canet.data.schemes import Fold, Rows, fold_of
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.inputs import as_numbers, as_table, has_names
@@ -38,6 +39,14 @@ MIN_ROWS = 10
 _KEPT_BESIDE_THE_STATE = ("updates", "typical", "profile", "batches")
 
 ESTIMATORS: dict[str, type["TableEstimator[Any]"]] = {}
+
+
+class Given(NamedTuple):
+    """What ``fit`` was given, as a table."""
+
+    table: pd.DataFrame
+    y: Any
+    groups: Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +81,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     state_type: ClassVar[type]
     reads_series: ClassVar[bool] = False  # whether it takes data.horizon
     reads_text: ClassVar[bool] = False
+    reads_batches: ClassVar[bool] = False  # whether a backbone can read inputs of any shape
     # A run sets this for a built-in set, whose published figures came from its own column order.
     on_published_set = False
 
@@ -114,11 +124,28 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     def _scale(self, y: np.ndarray) -> Scale:
         return Scale.fit(y)
 
+    def _given(self, X: Any, y: Any, groups: Any) -> Given:
+        any_shape = self.reads_batches and (isinstance(X, dict) or getattr(X, "ndim", 2) > 2)
+        if not (any_shape or is_loader(X) or has_items(X)):
+            return Given(as_table(X), y, groups)
+        if not self.reads_batches:
+            raise CaNetError(
+                f"{self.kind} reads tables only; batches need {setting('model', 'canet_deep')}"
+            )
+        if has_items(X):
+            return Given(X, y, groups)
+        from canet.data.items.loaders import item_table, labelled
+
+        table, y, unit = labelled(item_table(X, ["train"]), y)
+        return Given(table, y, unit if groups is None else groups)
+
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> tuple[Schema, TrainingRows]:
         self.check_settings()
-        table, rules = as_table(X), ColumnRules.parse(self.columns)
+        (table, y, groups), rules = self._given(X, y, groups), ColumnRules.parse(self.columns)
+        items = has_items(table)
+        rules = replace(rules, copies=False) if items else rules
         limits.require_table_size(*table.shape)
         target = as_numbers(y, "y", len(table), rules)
         if len(table) == 1:
@@ -138,14 +165,18 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         seen = target[~held_out]
         if seen.min() == seen.max():
             raise CaNetError(f"the target is {seen[0]:g} in every training row; nothing to predict")
-        encoder = Encoder.fit(table[~held_out] if held_out.any() else table, rules)
+        learn = Encoder.of_items if items else Encoder.fit
+        encoder = learn(table[~held_out] if held_out.any() else table, rules)
         if not self.reads_text:
             encoder = encoder.reading_texts((), f"which only {setting('model', 'canet')} reads")
         if has_names(X) and not self._needs_table_order():
             encoder = encoder.by_name()
         name = "y" if getattr(y, "name", None) is None else str(y.name)
-        schema = Schema(encoder, has_names(X), name, self._scale(seen), float(target.std()))
-        features, z = encoder.transform(table)[0], schema.scale.standardize(target)
+        schema = Schema(
+            encoder, items or has_names(X), name, self._scale(seen), float(target.std())
+        )
+        features = table[[COLUMN]].to_numpy() if items else encoder.transform(table)[0]
+        z = schema.scale.standardize(target)
         more = {"z": z, "held_out": held_out, "position": position, "table": whole}
         return schema, TrainingRows(features, target, rows.scheme, rows.weight, **more)
 
@@ -196,6 +227,12 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         """``X`` with the training table's column names."""
         if not hasattr(self, "state_"):
             check_is_fitted(self)
+        if not (self.source_.is_table or has_items(X)):
+            from canet.data.items.loaders import item_table
+
+            return item_table(X)
+        if self.source_.is_table and (is_loader(X) or has_items(X)):
+            raise CaNetError("this model was fitted on a table; give it a table, and not batches")
         table = as_table(X)
         if self.schema_.named and has_names(X):
             return table
@@ -238,6 +275,10 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             rules = asdict(ColumnRules.parse(self.columns))
             settings["columns"] = {key: rules[key] for key in self.columns}
         return settings
+
+    def with_backbone(self, backbone: Any) -> Self:
+        """For ``load``: this module stands in for the class that the saved model names."""
+        raise CaNetError(f"backbone= is for a DeepCaNet, and this is a {self.kind}; use allow=")
 
     def disclosure(self) -> str:
         """What a saved copy gives away of single training rows, if anything."""

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any, ClassVar, Generic, NamedTuple, Self, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from canet.data.inputs import Inputs
+from canet.data.items.item import has_items
 from canet.data.schemes import Rows
 from canet.data.tables.inputs import as_quantiles, as_thresholds, plain_number
 from canet.data.tables.markers import refuse_markers
@@ -24,6 +26,7 @@ from canet.evaluation.explanations import EXPLAINED, explain_rows, typical_rows
 from canet.evaluation.typical import draw, most_typical, recombined
 from canet.forecasting.advice import series_advice
 from canet.metrics.clusters import row_weights
+from canet.model.item_source import ItemSource
 from canet.model.ownership import Ownership
 from canet.model.source import Source
 from canet.monitoring.batches import with_batch
@@ -44,7 +47,7 @@ _COLUMNS = pd.Index(Intervals._fields)
 class Fit(NamedTuple, Generic[State]):
     source: Source
     state: State
-    drawn: Inputs  # some training rows, among which the typical ones are chosen
+    drawn: Inputs | None  # some training rows, among which the typical ones are chosen
     encoded: np.ndarray  # all training rows, by the encoder as the fit has left it
 
 
@@ -88,7 +91,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return rows.scheme.validation()
 
     def _learn(self, rows: TrainingRows, training: Training) -> Fit[State]:
-        drawn = Inputs(rows.features[draw(rows.weights)])
+        drawn = Inputs(rows.features[draw(rows.weights)]) if self.source_.is_table else None
         return Fit(self.source_, self._fit(rows, training), drawn, rows.features)
 
     def _typical(self, rows: TrainingRows, drawn: Inputs) -> Inputs | None:
@@ -138,7 +141,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         groups: Any = None,
         *,
@@ -149,7 +152,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Args:
             X: An array, or a pandas, polars or Arrow table. A table may hold numbers, categories,
                 dates, text and blanks.
-            y: Each row's outcome.
+            y: Each row's outcome. For a neural method, batches may hold it.
             sample_weight: How much each row counts, in the fit and towards the level. A weight of 0
                 leaves the row out.
             groups: Each row's unit, such as its patient or store, if new rows will come from new
@@ -163,12 +166,15 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         with self._fitting():
             with holding_numbered_series() as numbered:
                 schema, rows = self._prepare(X, y, sample_weight, groups)
-            self.source_ = Source(schema)
+            self.source_ = (ItemSource if has_items(rows.table) else Source)(schema)
             training = replace(self._training(observer), target_unit=schema.scale.sd)
+            training.observer.outcomes_digest = sha256(rows.y.tobytes()).hexdigest()
             source, state, drawn, encoded = self._learn(rows, training)
             self._keep(source, state)
-            self.typical_ = self._typical(rows, drawn)
+            self.typical_ = self._typical(rows, drawn) if drawn else None
             self.validation_ = self._validate(rows)
+            if not source.is_table:
+                return self
             self.profile_ = self._summarise(replace(rows, features=encoded))
         self._advise(rows, numbered, training.observer.checks_dependence)
         return self
@@ -221,6 +227,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             The model itself.
         """
         table, schema = self.new_table(X), self.schema_
+        self.source_.require_table("updates")
         update = learn_outcomes(self, table, y, level, groups, sample_weight)
         refuse_markers(update.rows["y"].to_numpy(), schema.encoder.rules, schema.scale)
         new, _ = self.with_update(update, table.iloc[update.rows.index])
@@ -259,6 +266,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             ``expected_coverage``.
         """
         check_is_fitted(self)
+        self.source_.require_table("checks for a shift")
         return monitor_rows(self, X, level, groups)
 
     def check_level(self, level: float) -> None:
@@ -430,6 +438,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         level = self.level if level is None else level
         self.check_level(level)
         inputs = self.read(table := self.new_table(X))
+        self.source_.require_table("explanations")
         compared = typical_rows(self, inputs)
         return explain_rows(self, table, inputs, compared, what, level, progress=None)
 

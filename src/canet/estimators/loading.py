@@ -17,14 +17,18 @@ from canet.saving.migrations import migrate
 _HOMES = {
     "canet": "estimators.regressor",
     "canet_paper": "estimators.paper",
+    "canet_deep": "estimators.deep",
     "assessor": "estimators.assessor",
+    "gaussian_ensemble": "baselines.scaled",
+    "mc_dropout": "baselines.scaled",
 } | {
     name: f"baselines.{name}"
     for name in ("cqr", "nnkcde", "qd_ens", "qrf", "split_conformal", "two_stage")
 }
+_OWN_BACKBONES = "canet.training.convolutions"
 
 
-def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
+def load(folder: str | os.PathLike[str], allow: Iterable[str] = (), *, backbone: Any = None) -> Any:
     """Open a saved model or assessor. No code is read from it.
 
     Args:
@@ -32,6 +36,8 @@ def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
         allow: What the model may load besides. One with your own backbone opens only if this names
             the backbone's module, and one with a pretrained learner only if it has that learner's
             name.
+        backbone: For a ``DeepCaNet`` whose backbone cannot be built from its class alone, a module
+            of the same form. Its copies take the saved weights, and ``allow`` is not needed.
 
     Returns:
         The fitted object, of the class that was saved.
@@ -39,7 +45,9 @@ def load(folder: str | os.PathLike[str], allow: Iterable[str] = ()) -> Any:
     saved = migrate(*read_model(Path(folder)))
     allowed = [allow] if isinstance(allow, str) else list(map(str, allow))
     pretrained.require_allowed(saved, allowed, folder)
-    plugins.require_allowed(plugins.targets(saved["state"]), allowed, folder)
+    if backbone is not None:
+        return _restored(saved, folder).with_backbone(backbone)
+    plugins.require_allowed(plugins.targets(saved["state"]), [*allowed, _OWN_BACKBONES], folder)
     return _restored(saved, folder)
 
 
@@ -50,7 +58,7 @@ def load_to_save(folder: Path) -> Any:
 
 def _restored(saved: dict[str, Any], folder: str | os.PathLike[str]) -> Any:
     if any(plugins.targets(saved["state"])):
-        import_module("canet.training.backbones")
+        import_module("canet.training.frozen")
     import_module("canet.model.retired")
     if home := _HOMES.get(saved["kind"]):
         import_module(f"canet.{home}")

@@ -7,9 +7,10 @@ import numpy as np
 
 from canet.data.tables.scaling import Scale
 from canet.errors import require_choice
-from canet.estimators.base import State
-from canet.estimators.interface import IntervalMethod
+from canet.estimators.base import State, TrainingRows
+from canet.estimators.interface import Fit, IntervalMethod
 from canet.model.recipe import Recipe
+from canet.observer import Training
 from canet.plugins import Spec, resolve, targets
 from canet.training.settings import check_network
 
@@ -30,9 +31,15 @@ class NeuralMethod(IntervalMethod[State]):
     steps_per_epoch: int | None
     scale_target: bool
     backbone: Spec | None = None
+    start_from: str | None = None
+
+    reads_batches = True
 
     def _settings(self) -> dict[str, Any]:
-        not_for_module = {field.name for field in fields(IntervalMethod)} | {"scale_target"}
+        not_for_module = {field.name for field in fields(IntervalMethod)} | {
+            "scale_target",
+            "start_from",
+        }
         return {k: v for k, v in self.get_params(deep=False).items() if k not in not_for_module}
 
     def check_settings(self) -> None:
@@ -52,8 +59,18 @@ class NeuralMethod(IntervalMethod[State]):
         """The module's arguments, with ``batch_size`` and ``steps_per_epoch`` for its data."""
         settings = self._settings() | changes
         check_network(lambda3=settings.get("lambda3", 1))
-        automatic = Recipe(n_rows).paper_network(soft=settings.get("lambda3", np.inf) <= 200)
+        recipe = Recipe(n_rows, batch_size=self.batch_size)
+        soft = settings.get("lambda3", np.inf) <= 200
+        source = getattr(self, "source_", None) if n_rows else None  # A check comes before a fit.
+        automatic = source.network(recipe, soft) if source else recipe.paper_network(soft)
         return settings | {key: value for key, value in automatic.items() if settings[key] is None}
+
+    def _learn(self, rows: TrainingRows, training: Training) -> Fit[State]:
+        from canet.training.watchers import with_own_callbacks
+
+        return super()._learn(
+            rows, with_own_callbacks(training, self.schema_.scale, self.start_from)
+        )
 
     def _scale(self, y: np.ndarray) -> Scale:
         return Scale.fit(y) if self.scale_target else Scale.identity()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from canet.data.items.item import has_items
 from canet.data.schemes import Rows, sample_rows
 from canet.errors import CaNetError, setting
 from canet.estimators.base import State, TrainingRows
@@ -41,9 +42,11 @@ class IntervalNetwork(NeuralMethod[State]):
         self, rows: TrainingRows, training: Training, stage: str = MAIN_STAGE, **changes: Any
     ) -> IntervalEnsemble:
         from canet.paper.datamodule import CaNetDataModule
+        from canet.training.backbones import for_features
         from canet.training.trainer import train
 
         settings = plain_numbers(self.network_settings(len(rows)) | changes)
+        settings = for_features(settings, rows.features)
         data = CaNetDataModule(
             rows.features,
             rows.z,
@@ -102,6 +105,11 @@ class PaperNetwork(IntervalNetwork[State]):
         return self.search_.settings["lambda1"]
 
     def _trials(self, rows: Rows, n_rows: int, training: Training) -> Trials:
+        if has_items(rows.features):
+            raise CaNetError(
+                "Algorithm 1 would train your backbone hundreds of times; give "
+                f"{setting('model.lambda1')}, such as 4, or use {setting('model', 'canet_deep')}"
+            )
         return Trials(
             self._module(training), rows, training, partial(self.network_settings, n_rows)
         )

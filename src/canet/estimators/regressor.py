@@ -5,7 +5,6 @@ import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,11 +18,11 @@ from canet.data.tables.novelty import Novelty
 from canet.dependence.kinds import with_kinds
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
 from canet.estimators.base import TrainingRows
-from canet.estimators.interface import Fit, IntervalMethod
+from canet.estimators.distributional import DistributionMethod
+from canet.estimators.interface import Fit
 from canet.estimators.sources import source_of
 from canet.evaluation.typical import draw
 from canet.forecasting.pretrained import check_pretrained
-from canet.model.calibration.ladder import MOST_MISS
 from canet.model.calibration.strata import Strata
 from canet.model.default import DefaultModel
 from canet.model.features.category_means import CategoryMeans
@@ -38,16 +37,13 @@ from canet.model.recipe import Recipe
 from canet.model.routes import fit_each_kind, rows_of_each_kind
 from canet.observer import Training
 from canet.predictions.calibration import SHAPES
-from canet.predictions.choice import Choice
 from canet.predictions.conformal import calibration_split, require_calibration_rows
-from canet.predictions.predictions import DistributionPredictions
 from canet.predictions.support import Support
-from canet.predictions.tolerance import Tolerance
 from canet.training.settings import check_network
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CaNetRegressor(IntervalMethod[DefaultModel]):
+class CaNetRegressor(DistributionMethod[DefaultModel]):
     """Narrow intervals that hold ``level``, each with the probability that it is right.
 
     It is a scikit-learn regressor. Its prediction is a weighted mean of several learners, which is
@@ -102,7 +98,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
 
     kind = "canet"
     state_type = DefaultModel
-    distributional = reads_series = reads_text = True
+    reads_series = reads_text = True
     feature_steps: ClassVar[Sequence[type[FeatureStep]]] = (CategoryMeans, TextReading)
 
     def _lambdas(self) -> dict[str, float]:
@@ -177,8 +173,7 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         if strata and (message := strata.too_small(model.calibration)):
             warnings.warn(message, CaNetWarning, stacklevel=3)
 
-        assert model.rows is not None
-        self.exact_state_ = replace(model, rows=rows.position[seen[model.rows]])
+        self._keep_rows(model, rows.position[seen])
         at = draw(first.rows.weights * first.rows.scheme.stands_for_new())
         own, kind = first.rows.take(at), np.full(len(at), KNOWN) if source.kinds else None
         drawn = model.inputs(
@@ -195,35 +190,6 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         inputs, steps = super().read(table, novelty), {s.key: s for s in self.state_.all_steps}
         values = {key: step.read(table, self.schema_.encoder) for key, step in steps.items()}
         return self.state_.inputs(inputs, values)
-
-    def predictions_of(self, inputs: Inputs) -> DistributionPredictions:
-        return DistributionPredictions(inputs, self.state_, adaptation=self._adaptation)
-
-    @cached_property
-    def validation_(self) -> pd.DataFrame:
-        """Intervals for training rows, each made without that row's outcome.
-
-        It is a DataFrame with ``y`` and the columns of ``predict_interval``, indexed by position in
-        the training table. It is not saved.
-        """
-        return self.out_of_fold()
-
-    def _validate(self, rows: TrainingRows) -> pd.DataFrame:
-        return self.out_of_fold()
-
-    def out_of_fold(self, within: Any = None, accept: float | None = None) -> pd.DataFrame:
-        """As ``validation_``, at a fixed tolerance or with the accepted rows marked."""
-        model, tolerance = self.state_, None if within is None else Tolerance.fixed(within)
-        exact: DefaultModel = getattr(self, "exact_state_", model)  # Only a fit leaves one.
-        if exact.rows is None:
-            raise AttributeError(
-                "a saved model holds no training rows, so validation_ is there only after fit; "
-                "a run keeps them in validation.csv"
-            )
-        level = model.calibration.level
-        choice = Choice(model.coverage, model.trial, None, level, "both", tolerance, accept)
-        columns = {"y": exact.coverage.y} | choice.columns(exact.coverage.held_out)
-        return self.source_.once_each(pd.DataFrame(columns, index=exact.rows))
 
     def ownership(self, table: pd.DataFrame, like: Inputs) -> Ownership:
         stepped, encoder = [], self.schema_.encoder
@@ -242,17 +208,9 @@ class CaNetRegressor(IntervalMethod[DefaultModel]):
         check_is_fitted(self)
         return self.source_.future_rows()
 
-    def check_totals(self) -> None:
-        check_is_fitted(self)
-        if not self.state_.copula:
-            raise CaNetError("this model was saved before CaNet gave totals; fit it again")
-
     def _needs_table_order(self) -> bool:
         """Not even for a built-in set, so that Python and the command line agree on it."""
         return False
-
-    def most_miss(self) -> float:
-        return MOST_MISS if self.state_.calibration.shape == "balanced" else 1.0
 
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
         model, recipe = self.state_, Recipe(n_rows, self.members, self.effort == "quick")

@@ -98,7 +98,7 @@ class TableEvaluation(Evaluation):
     @cached_property
     def conditional_metrics(self) -> Metrics:
         """How coverage varies with the features, which has no weighted form."""
-        if "weight" in self.rows or not len(self):
+        if "weight" in self.rows or not len(self) or not self.encoder.columns:
             return dict.fromkeys(CONDITIONAL_METRICS)
         some = sample_rows(len(self), MOST_GROUPED_ROWS)
         rows = self.rows.iloc[some]

@@ -11,6 +11,8 @@ from canet.evaluation.evaluation import TableEvaluation
 from canet.evaluation.too_good import too_good
 from canet.experiments.scoring.band import along_the_feature
 from canet.experiments.scoring.levels import at_levels
+from canet.experiments.scoring.own_metrics import own_metrics
+from canet.experiments.scoring.pictures import pictures
 from canet.experiments.scoring.row_details import row_details
 from canet.experiments.scoring.rows import after_test, numbered, predicted_rows
 from canet.experiments.scoring.run import Contents, Run
@@ -47,6 +49,7 @@ def evaluate(
     contents |= tolerance | _forecast_in_doubt(method, data)
     contents.warnings += [f"of the test rows, {message}" for message in novelty.messages()]
     contents |= at_levels(method, data, test, workspace.levels)
+    contents |= own_metrics(workspace.metrics, test.rows) | pictures(data, test.rows)
 
     after, trained = after_test(method, data), validation is not None
     predict = partial(after.predict_interval, level=level, novelty=Novelty())

@@ -34,6 +34,7 @@ def read_features(
     model: TableEstimator[Any], chunk: pd.DataFrame, file: TableFile, reader: CellReader
 ) -> pd.DataFrame:
     """The model's columns under its names. Those that it does not read are blank."""
+    model.source_.require_table("files")
     encoder = model.schema_.encoder
     if not model.schema_.named and chunk.shape[1] == len(encoder.names):
         chunk = chunk.set_axis(encoder.names, axis=1)

@@ -24,6 +24,7 @@ from canet.experiments.folder.results import as_inert
 from canet.experiments.loggers.dashboard import Dashboard, Results
 from canet.experiments.objective import objective_value
 from canet.experiments.scoring.dropped import without_dropped
+from canet.experiments.scoring.own_metrics import check_own_metrics
 from canet.experiments.scoring.rows import evaluation_of
 from canet.experiments.scoring.run import Run
 from canet.experiments.scoring.tolerances import Asked
@@ -52,6 +53,7 @@ class Workspace:
     within: float | str | None = None
     accept: float | None = None
     levels: list[float] = field(default_factory=list)
+    metrics: dict[str, Any] = field(default_factory=dict)  # the specs of the user's torchmetrics
 
     @property
     def asked(self) -> Asked:
@@ -65,6 +67,7 @@ class Workspace:
     def check(self, data: Dataset) -> None:
         """Refuse what cannot be scored on this data, before a fit is spent."""
         self.asked.distances(data)
+        check_own_metrics(self.metrics)
         check_audit(data.features, data.columns, self.audit)
 
     def disclosed(self, data: Dataset, model: TableEstimator[Any]) -> Dataset:
@@ -102,6 +105,7 @@ class Workspace:
                     artifacts=self.folder / ARTIFACTS,
                     logger=self.dashboard.lightning_logger,
                     binning=self.binning,
+                    metrics=self.metrics,
                 )
 
     def publish(self, run: Run, observer: Observer) -> None:

@@ -15,5 +15,6 @@ class Findings:
     # What task=predict would do with the model: given a file, and given none if it needs none.
     use: str = "add intervals to new rows"
     use_without_a_file: str = ""
+    advice: str = ""  # the next step, for a model that no command on a file can serve
     any_row: bool = True  # whether rows that a run makes up, such as a grid, can be predicted
     why_not_later: str = ""  # if the saved model cannot predict the test rows again

@@ -15,6 +15,7 @@ class Recipe:
     members: int | None = None  # for each fold, if the user chose
     quick: bool = False
     aside: bool = False  # whether it is for another kind of row than the asked one
+    batch_size: int | None = None  # of a neural method, if the user chose
     evidence: float = 1.0  # what a row counts for, where an independent one counts 1
 
     # Past these, more rows no longer sharpen a calibration, the search for lambda1, or a ridge.
@@ -152,3 +153,9 @@ class Recipe:
             # Few rows get short training, which curbs overfitting.
             "steps_per_epoch": int(np.clip(self.n_rows // 80, 30, 200)),
         }
+
+    @property
+    def item_network(self) -> dict[str, Any]:
+        """A user's backbone is deeper than ours, and its epoch is one pass over the rows."""
+        steps = max(math.ceil(self.n_rows / (self.batch_size or 32)), 1)
+        return {"lr": 0.003, "batch_size": 32, "steps_per_epoch": steps}

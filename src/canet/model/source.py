@@ -54,12 +54,24 @@ class Source:
     kinds: RowKinds | None = field(default=None, kw_only=True)
 
     has_kinds: ClassVar[bool] = True  # whether its rows may be of units, or in time, unannounced
+    is_table: ClassVar[bool] = True  # whether they have columns to check, compare and explain by
 
     @property
     def encoder(self) -> Encoder:
         return self.schema.encoder
 
+    def require_table(self, wanted: str) -> None:
+        if not self.is_table:
+            raise CaNetError(
+                f"{wanted} need a table's columns, and this model reads batches; in Python, give "
+                "them to predict_interval"
+            )
+
     # For a fit.
+
+    def network(self, recipe: Recipe, soft: bool) -> dict[str, Any]:
+        """The settings of a neural method that the user has left open."""
+        return recipe.paper_network(soft)
 
     def examples(self, rows: Rows, table: pd.DataFrame, recipe: Recipe) -> Examples:
         return Examples(rows, np.arange(len(rows)), self.schema.scale, recipe)

@@ -119,9 +119,9 @@ class CaNetModule(pl.LightningModule):
         terms = self._terms(self.outputs(rows.features, **rows.known), rows.y)  # (3.5)
         return self.training_loss.step(terms, rows.weight)
 
-    def validation_step(self, batch: Sequence[Tensor], batch_idx: int) -> None:
+    def validation_step(self, batch: Sequence[Tensor], batch_idx: int) -> dict[str, Tensor]:
         rows = without_repeats(batch, batch_idx, self.trainer.val_dataloaders)
-        self._evaluate(rows, "val/loss", self.val_metrics)
+        return self._evaluate(rows, "val/loss", self.val_metrics)
 
     def test_step(self, batch: Sequence[Tensor], batch_idx: int) -> None:
         rows = without_repeats(batch, batch_idx, self.trainer.test_dataloaders)
@@ -136,16 +136,17 @@ class CaNetModule(pl.LightningModule):
             self.loss.progress = (self.global_step + 0.5) / self._steps
         return named_terms(self.loss(interval, torch.atleast_2d(y)))
 
-    def _evaluate(self, rows: Batch, name: str, metrics: MetricCollection) -> None:
-        """Score the members' mean."""
+    def _evaluate(self, rows: Batch, name: str, metrics: MetricCollection) -> dict[str, Tensor]:
+        """Score the members' mean, and return it for callbacks."""
         if not len(rows.y):  # Every process must log the same names.
             self.log(name, 0.0, batch_size=0, sync_dist=True)
-            return
+            return {}
         members = self.outputs(rows.features, **rows.by_member().known)
         lower, upper, coverage = rows.mean_of_members(members.stacked())
         mean = Interval(lower[None], upper[None], coverage[None].logit(1e-6))
         log_loss(self, name, self._terms(mean, rows.y)["loss"], rows)
         metrics.update(coverage=coverage, **rows.in_target_units(lower, upper))
+        return rows.with_bounds(lower, upper) | {"coverage": coverage}
 
     def on_train_start(self) -> None:
         self._steps = total_steps(self)

@@ -41,6 +41,8 @@ def step_after(
         command = shell(["task=predict", f"load={model}", "input=new.csv", *asked])
         return Step(f"{advice}; new.csv stands for your file of them:", command)
 
+    if of_source.advice:
+        return Step(of_source.advice)
     if "too_good" in run:
         return _without_forecast(run, settings)
     if "unsaved" in run and run["model"] == "assessor":

@@ -10,6 +10,7 @@ from canet.report.commands import run_command
 from canet.report.forecast_sections import fan_sections, series_sections, step_sections
 from canet.report.headline import doubts_in_words
 from canet.report.page import Section, write_page
+from canet.report.pictures import picture_sections
 from canet.report.row_sections import row_sections, share_sections
 from canet.report.saved import SavedRun
 from canet.report.tolerance_sections import tolerance_sections
@@ -20,6 +21,7 @@ _SECTIONS: list[tuple[str, Callable[[SavedRun], list[Section]]]] = [
     ("fans.csv", fan_sections),
     ("steps.csv", step_sections),
     ("by_series.csv", series_sections),
+    ("pictures.csv", picture_sections),
     ("kinds.csv", run_sections.kinds),
     ("run.json", run_sections.failures),
     ("run.json", run_sections.intervals),

@@ -19,7 +19,6 @@ FIGURE_NAMES = NAMES | {
     "iw": "Mean width, in the target's units",
 }
 _MOST_EPOCHS, _MOST_LOGS, _LOG_LENGTH = 40, 100, 4_000
-_CURVES = ["epoch", "train/loss", "val/loss", "val/cp", "val/ac", "val/iw", "val/ece1"]
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -30,7 +29,7 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 def _epochs(job: Path) -> pd.DataFrame:
     path = job / "history.csv"
-    return pd.read_csv(path).filter(_CURVES) if path.is_file() else pd.DataFrame()
+    return pd.read_csv(path) if path.is_file() else pd.DataFrame()
 
 
 def _rounded(values: pd.Series) -> list[float | None]:

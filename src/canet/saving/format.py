@@ -27,6 +27,7 @@ TYPE_KEY = "$type"
 _ARRAY_KEY = "$array"
 _MANIFEST_START = re.compile(rb'\s*{\s*"format_version":\s*\d+,\s*"sha256":\s*"\w{64}",\s*"model"')
 
+UNSAVED = {"saved": False}  # the metadata of a record's field that lives only in memory
 RECORDS: dict[str, type] = {}
 _Class = TypeVar("_Class", bound=type)
 
@@ -42,7 +43,7 @@ def record(name: str) -> Callable[[_Class], _Class]:
 
 
 def saved_keys(record_type: Any) -> list[str]:
-    return [each.name for each in fields(record_type) if each.init]
+    return [each.name for each in fields(record_type) if each.init and each.metadata != UNSAVED]
 
 
 def write_model(folder: Path, content: dict[str, Any]) -> None:

@@ -49,6 +49,10 @@ class Batch(NamedTuple):
         require_finite(mean)
         return mean
 
+    def with_bounds(self, lower: Tensor, upper: Tensor) -> dict[str, Tensor]:
+        """The columns that a ``validation_step`` returns."""
+        return {"y": self.y, "lower": lower, "upper": upper, "prediction": (lower + upper) / 2}
+
     def in_target_units(self, lower: Tensor, upper: Tensor) -> dict[str, Tensor | None]:
         """These bounds, the outcomes and the weights, as the metrics take them."""
         scaled = {"lower": lower, "upper": upper, "y": self.y}

@@ -21,12 +21,17 @@ class EpochLog(Checkpoint):
     """
 
     def __init__(
-        self, on_epoch: Callable[[dict[str, float]], None], path: Path | None, seconds: float
+        self,
+        on_epoch: Callable[[dict[str, float]], None],
+        path: Path | None,
+        seconds: float,
+        outcomes_digest: str = "",
     ) -> None:
         self.rows: list[dict[str, float]] = []
         self.best_loss = math.inf
         self.best_weights: dict[str, Tensor] = {}
         self._on_epoch, self._path, self._seconds = on_epoch, path, seconds
+        self._outcomes_digest = outcomes_digest
         self._started = self._saved = time.monotonic()
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
@@ -46,6 +51,11 @@ class EpochLog(Checkpoint):
                 trainer.save_checkpoint(scratch, weights_only=False)
             self._saved = time.monotonic()
         self._on_epoch(self.rows[-1])
+
+    def on_save_checkpoint(
+        self, trainer: pl.Trainer, pl_module: pl.LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        checkpoint["outcomes_digest"] = self._outcomes_digest
 
     def state_dict(self) -> dict[str, Any]:
         return {"rows": self.rows, "best_loss": self.best_loss, "best_weights": self.best_weights}

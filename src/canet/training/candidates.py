@@ -30,7 +30,7 @@ class Candidates(OneHeadModule):
     def _weights(self) -> Tensor:
         return torch.cat([values.detach().flatten(1) for values in self.parameters()], 1)
 
-    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+    def validation_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         members, count, own = self.backbone.members, len(self.best_losses), batch.by_member()
         losses = self.losses(self.outputs(own.features), own)["loss"]
         counted = torch.ones_like(losses) if own.weight is None else own.weight.expand_as(losses)
@@ -45,6 +45,7 @@ class Candidates(OneHeadModule):
         self.best_weights.copy_(torch.where(kept, self._weights(), self.best_weights))
         self.trainer.should_stop = bool((self.stale_epochs >= self.patience).all())
         self.log("val/loss", losses.mean(), batch_size=len(batch.y))
+        return {}
 
     def export(self) -> Network:
         if self.best_losses.isfinite().all():  # The user may have turned validation off.

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
@@ -9,6 +11,7 @@ import torch
 from torch import Tensor
 
 from canet import limits
+from canet.data.items.item import has_items
 from canet.data.schemes import Fold, fold_of, scheme_of
 from canet.errors import CaNetError
 from canet.training.batches import Batch
@@ -66,6 +69,11 @@ class StackedDataModule(pl.LightningDataModule):
                 "DataLoaders of (features, y)"
             )
 
+    def state_dict(self) -> dict[str, str]:
+        """For a run that starts from this one's checkpoint, and must not score rows that it saw."""
+        trained = np.concatenate([np.append(fold.train, -1) for fold in self._folds])
+        return {"folds": sha256(trained.tobytes()).hexdigest()}
+
     def _on_device(self, values: np.ndarray) -> Tensor:
         module = self.trainer.lightning_module if self.trainer else None
         dtype = torch.float64 if module and module.dtype == torch.float64 else torch.float32
@@ -78,7 +86,9 @@ class StackedDataModule(pl.LightningDataModule):
         return batch  # It is there already, and Lightning's search through it costs time.
 
     def _batch(self, rows: np.ndarray | slice) -> Batch:
-        features, y = self._on_device(self._features[rows]), self._on_device(self._y[rows])
+        features: Any = self._features[rows]  # Items stay in their data set, for the backbone.
+        features = features if has_items(features) else self._on_device(features)
+        y = self._on_device(self._y[rows])
         known = {name: self._on_device(values[rows]) for name, values in self._known.items()}
         weight = None if self._weight is None else self._on_device(self._weight[rows])
         return Batch(features, y, known, weight)
@@ -116,7 +126,7 @@ class StackedDataModule(pl.LightningDataModule):
             return _Batches([batch])
         own = [torch.from_numpy(np.flatnonzero(np.isin(rows, each))) for each in held_out]
         indices = torch.nn.utils.rnn.pad_sequence(own, True, len(rows)).to(batch.y.device)
-        features = batch.features[indices.clamp(max=len(rows) - 1)]
+        features = _taken(batch.features, indices.clamp(max=len(rows) - 1))
         return _Batches([batch._replace(features=features, indices=indices)])
 
     def predict_dataloader(self) -> "_Batches":
@@ -180,16 +190,20 @@ class _TrainingBatches:
         order = np.stack(streams).reshape(members, self.steps, -1).swapaxes(0, 1)
         data = self.data
 
-        def take(values: Tensor, index: Tensor) -> Tensor:
-            return values.index_select(0, index).unflatten(0, (members, self.batch_size))
-
-        for index in torch.from_numpy(order.reshape(self.steps, -1)).to(data.y.device):
+        for index in torch.from_numpy(order.copy()).to(data.y.device):
             yield Batch(
-                take(data.features, index),
-                take(data.y, index),
-                {name: take(values, index) for name, values in data.known.items()},
-                None if data.weight is None else take(data.weight, index),
+                _taken(data.features, index),
+                _taken(data.y, index),
+                {name: _taken(values, index) for name, values in data.known.items()},
+                None if data.weight is None else _taken(data.weight, index),
             )
+
+
+def _taken(values: Any, index: Tensor) -> Any:
+    """Rows of a tensor, or of an array of items, in the shape of ``index``."""
+    if isinstance(values, np.ndarray):
+        return values[index.cpu().numpy()]
+    return values.index_select(0, index.flatten()).unflatten(0, index.shape)
 
 
 def _shuffled(rows: np.ndarray, seed: list[int], count: int) -> np.ndarray:

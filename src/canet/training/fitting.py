@@ -8,6 +8,7 @@ import pytorch_lightning as pl
 
 from canet.data.schemes import Fold, Rows
 from canet.observer import MAIN_STAGE, Training
+from canet.training.backbones import for_features
 from canet.training.datamodule import StackedDataModule
 from canet.training.network import Network
 from canet.training.settings import plain_numbers, torch_seed
@@ -35,9 +36,8 @@ def fit_network(
     ``unit`` is each row's own, where ``rows.y`` is not the standardised target.
     """
     seed, members = seeds or training.seed, int(members or len(folds))
-    module: Any = module_type(
-        rows.features.shape[1], members=members, seed=seed, **plain_numbers(settings)
-    )
+    settings = for_features(plain_numbers(settings), rows.features)
+    module: Any = module_type(rows.features.shape[1], members=members, seed=seed, **settings)
     data = StackedDataModule(
         rows.features,
         rows.y,

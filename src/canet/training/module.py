@@ -63,14 +63,19 @@ class OneHeadModule(pl.LightningModule):
     def update_metrics(self, mean: Tensor, batch: Batch) -> None:
         """For a subclass that adds to ``val_metrics``."""
 
+    def columns(self, mean: Tensor, batch: Batch) -> dict[str, Tensor]:
+        """For callbacks: ``y`` and the ``prediction``, if the module makes one."""
+        return {}
+
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         terms = self.losses(self.outputs(batch.features), batch)
         return self.training_loss.step(terms, batch.weight)
 
-    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+    def validation_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         mean = batch.mean_of_members(self.outputs(batch.features))
         log_loss(self, "val/loss", self.losses(mean[None], batch)["loss"], batch)
         self.update_metrics(mean, batch)
+        return self.columns(mean, batch)
 
     def on_train_epoch_end(self) -> None:
         self.training_loss.log_epoch(self)

@@ -56,6 +56,16 @@ class Network:
         blocks = (features[start : start + size] for start in range(0, len(features) or 1, size))
         return np.concatenate([combine(self._forward(block)) for block in blocks], -1)
 
+    def last_layer(self, features: np.ndarray) -> np.ndarray:
+        """``(members, rows, width)``: what the heads read."""
+        below = replace(self, weights=self.weights[:-1], biases=self.biases[:-1])
+        return ACTIVATIONS[self.activation](below.outputs(features).swapaxes(1, 2).copy())
+
+    def outputs_from(self, last_layer: np.ndarray) -> np.ndarray:
+        """``(members, outputs, rows)``."""
+        outputs: np.ndarray = (last_layer @ self.weights[-1] + self.biases[-1]).swapaxes(1, 2)
+        return outputs
+
     def out_of_fold(
         self,
         features: np.ndarray,

@@ -19,8 +19,9 @@ def member_seeds(seed: int | list[int], members: int) -> list[int]:
 
 
 def torch_seed(settings: Mapping[str, Any], seed: int) -> int | None:
-    """Only the user's own parts may draw from torch's generator, as dropout does."""
-    return seed if settings.get("backbone") or settings.get("loss") else None
+    """Only dropout and the user's own parts may draw from torch's generator."""
+    drawing = (settings.get(name) is not None for name in ("backbone", "loss", "dropout"))
+    return seed if any(drawing) else None
 
 
 def plain_numbers(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def train(
         if observer.on_epoch:
             observer.on_epoch(stage, row)
 
-    log = EpochLog(on_epoch, path, observer.checkpoint_seconds)
+    log = EpochLog(on_epoch, path, observer.checkpoint_seconds, observer.outcomes_digest)
     # Under Slurm, Lightning resumes from any hpc_ckpt file in its root folder.
     with tempfile.TemporaryDirectory() as empty:
         options, kept = dict(settings or {}), observer.artifacts or Path()

@@ -23,7 +23,15 @@ _FILES = (
     *("validation.csv", "groups.csv", "history.csv", "stage_history.csv", "tuning.csv"),
     *("band.csv", "points.csv", "findings.csv", "widths.csv", "worst_rows.csv"),
     *("steps.csv", "fans.csv", "tolerance.csv", "referrals.csv", "referred_rows.csv"),
-    *("row_details.csv", "shares.csv", "levels.csv", "by_series.csv", "kinds.csv", LISTED_ROWS),
+    *(
+        "row_details.csv",
+        "shares.csv",
+        "levels.csv",
+        "by_series.csv",
+        "kinds.csv",
+        "pictures.csv",
+        LISTED_ROWS,
+    ),
 )
 SCORED = Outputs(files=_FILES, results=(*FIGURES, "report.html"))
 FITTED = Outputs(files=_FILES, results=(*FIGURES, "model", "report.html"))
@@ -46,6 +54,7 @@ def workspace(job: Job) -> "Workspace":
         within=settings["within"],
         accept=settings["accept"],
         levels=further_levels(settings["levels"]),
+        metrics={name: spec for name, spec in (settings["metrics"] or {}).items() if spec},
     )
 
 
@@ -93,7 +102,7 @@ def show_run(folder: Path, skipped: bool) -> bool:
         if step["command"]:
             print(f"  {step['command']}")
     print()
-    console.show_metrics(metrics)
+    console.show_metrics(metrics, run.get("own_metrics", []))
     if "tolerance" in run:
         print("", *run["tolerance"]["lines"], sep="\n")
     for message in run["warnings"]:

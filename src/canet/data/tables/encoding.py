@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
+from canet.data.items.item import COLUMN
 from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import KINDS, Category, Column, Date, Number, Quantity, Text
 from canet.data.tables.markers import find_markers
@@ -105,6 +106,12 @@ class Encoder:
                 f"{limits.MAX_CELLS:,} cells; drop columns with many categories or use fewer rows"
             )
         return encoder
+
+    @classmethod
+    def of_items(cls, table: pd.DataFrame, rules: ColumnRules) -> Self:
+        """It encodes nothing."""
+        why = {COLUMN: "goes to the backbone as it is", rules.group: NAMES_UNITS}
+        return cls(rules, list(table), [], {name: why.get(name, "no input") for name in table})
 
     def by_name(self) -> Self:
         """With its inputs in an order that the table's does not change. x2 comes before x10."""

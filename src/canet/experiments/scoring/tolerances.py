@@ -11,8 +11,8 @@ from canet.data.tables.cells import CellReader
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import ColumnRules, find_column
 from canet.errors import CaNetError
+from canet.estimators.distributional import DistributionMethod
 from canet.estimators.interface import IntervalMethod
-from canet.estimators.regressor import CaNetRegressor
 from canet.evaluation.evaluation import Evaluation, Metrics
 from canet.experiments.scoring.referrals import referral_tables
 from canet.experiments.scoring.rows import (
@@ -97,7 +97,7 @@ def at_tolerance(
         rows, kind = _test_rows(method, data, level, asked, distances), "test"
     else:
         # Any other method has been refused.
-        rows = cast(CaNetRegressor, method).out_of_fold(asked.within, asked.accept)
+        rows = cast(DistributionMethod[Any], method).out_of_fold(asked.within, asked.accept)
         rows, kind = held_out_rows(rows, data), "held-out training"
     if blank := int(rows["coverage"].isna().sum()):
         found.warnings.append(

@@ -15,6 +15,7 @@ def export_model(model_folder: Path, output: Path, allow: list[str]) -> list[str
     require_mlflow()
     model_folder, output = model_folder.expanduser(), output.expanduser()
     model, source, target = load(model_folder, allow), model_folder.resolve(), output.resolve()
+    model.source_.require_table("exports")
     if target.is_relative_to(source) or source.is_relative_to(target):
         raise CaNetError(f"output overlaps the model's folder, {model_folder}; choose another name")
     if target.exists() and not is_replaceable(target):

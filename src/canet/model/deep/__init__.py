@@ -1,0 +1,1 @@
+"""What canet_deep puts before the default model's density, heads and calibration."""
