@@ -17,7 +17,7 @@ def patches(rows, seed=0, units=False):
 
 class Net(nn.Sequential):
     def __init__(self, width=24):
-        super().__init__(nn.Flatten(), nn.Linear(9, width), nn.BatchNorm1d(width), nn.ReLU())
+        super().__init__(nn.Flatten(), nn.Linear(9, width), nn.ReLU())
 
 
 class Trained(nn.Module):

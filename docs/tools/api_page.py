@@ -13,6 +13,7 @@ SECTIONS = {
         "CaNetRegressor": "fit predict predict_interval predict_quantiles predict_probability "
         "predict_coverage predict_totals future_rows explain monitor update describe save "
         "validation_",
+        "DeepCaNet": "",
         "CoverageAssessor": "fit predict describe save level",
         "load": "",
     },

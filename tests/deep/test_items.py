@@ -24,6 +24,7 @@ class Stream(data.IterableDataset):
         (ROWS, range(20)),
         (data.DataLoader(ROWS, 8, shuffle=True, drop_last=True), range(20)),
         (data.DataLoader(ROWS, 2, sampler=data.SubsetRandomSampler([9, 3, 4])), [3, 4, 9]),
+        (data.DataLoader(ROWS, 2, sampler=data.WeightedRandomSampler([0, 5, 0, 1], 1)), [1, 3]),
         (data.DataLoader(ROWS, batch_sampler=[[7, 1], [2]]), [1, 2, 7]),
     ],
 )
@@ -64,6 +65,15 @@ def test_a_frozen_network_is_never_fitted_on_the_training_loader():
         found = load_datamodule(Patches(12), frozen=frozen)
         np.testing.assert_array_equal(found.target[found.train], patches(12, seed).tensors[1])
         np.testing.assert_array_equal(found.target[found.test], patches(12, 2).tensors[1])
+
+
+def test_a_setup_that_splits_at_random_runs_once():
+    class Splitting(Patches):
+        def setup(self, stage):
+            self.sets = data.random_split(patches(60), [20, 20, 20])
+
+    for frozen in (False, True):
+        assert load_datamodule(Splitting(), frozen=frozen).target.is_unique
 
 
 def test_the_gain_of_an_ensemble_follows_from_two_members():

@@ -50,9 +50,10 @@ template: |
     canet task=report load=RUN_OR_SWEEP
 
   Choices
-    data        synthetic1 synthetic2 synthetic3 simulated diabetes table suite
+    data        synthetic1 synthetic2 synthetic3 simulated diabetes digits table suite datamodule
                 boston concrete energy kin8nm plant protein wine yacht (downloaded once)
-    model       canet canet_paper nnkcde qrf split_conformal cqr qd_ens two_stage
+    model       canet canet_deep canet_paper nnkcde qrf split_conformal cqr qd_ens two_stage
+                gaussian_ensemble mc_dropout
     assessor    default head boosted constant
     trainer     cpu gpu
     logger      csv wandb tensorboard mlflow

@@ -51,9 +51,10 @@ class CoverageModule(OneHeadModule):
             return loss
         return loss + self.sparsity * next(self.backbone.parameters()).abs().sum()
 
-    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+    def validation_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         """The ensemble averages probabilities, and not their log odds."""
         mean = batch.mean_of_members(self.outputs(batch.features).sigmoid())
         log_loss(self, "val/loss", self.losses(mean[None].logit(1e-6), batch)["loss"], batch)
         bounds = batch.in_target_units(batch.known["lower"], batch.known["upper"])
         self.val_metrics.update(coverage=mean[0], **bounds)
+        return {}

@@ -3,7 +3,7 @@
 import copy
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from numbers import Integral
@@ -41,7 +41,7 @@ _KEPT_BESIDE_THE_STATE = ("updates", "typical", "profile", "batches")
 ESTIMATORS: dict[str, type["TableEstimator[Any]"]] = {}
 
 
-class Given(NamedTuple):
+class FitArguments(NamedTuple):
     """What ``fit`` was given, as a table."""
 
     table: pd.DataFrame
@@ -124,20 +124,23 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     def _scale(self, y: np.ndarray) -> Scale:
         return Scale.fit(y)
 
-    def _given(self, X: Any, y: Any, groups: Any) -> Given:
-        any_shape = self.reads_batches and (isinstance(X, dict) or getattr(X, "ndim", 2) > 2)
+    def _is_for_the_backbone(self, X: Any) -> bool:
+        return isinstance(X, Mapping) or getattr(X, "ndim", 2) > 2
+
+    def _given(self, X: Any, y: Any, groups: Any) -> FitArguments:
+        any_shape = self.reads_batches and self._is_for_the_backbone(X)
         if not (any_shape or is_loader(X) or has_items(X)):
-            return Given(as_table(X), y, groups)
+            return FitArguments(as_table(X), y, groups)
         if not self.reads_batches:
             raise CaNetError(
                 f"{self.kind} reads tables only; batches need {setting('model', 'canet_deep')}"
             )
         if has_items(X):
-            return Given(X, y, groups)
+            return FitArguments(X, y, groups)
         from canet.data.items.loaders import item_table, labelled
 
         table, y, unit = labelled(item_table(X, ["train"]), y)
-        return Given(table, y, unit if groups is None else groups)
+        return FitArguments(table, y, unit if groups is None else groups)
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None

@@ -1,11 +1,14 @@
 """The paper's heads on any backbone, calibrated."""
 
+import copy
+import os
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
+from sklearn.utils.validation import check_is_fitted
 
 from canet import limits
 from canet.data.inputs import Inputs
@@ -13,7 +16,7 @@ from canet.data.items.item import has_items
 from canet.data.schemes import InTime, Rows
 from canet.data.tables.novelty import Novelty
 from canet.errors import CaNetError, require_choice, require_number, setting
-from canet.estimators.base import Given, TrainingRows
+from canet.estimators.base import FitArguments, TrainingRows
 from canet.estimators.distributional import DistributionMethod
 from canet.estimators.interface import Fit
 from canet.model.deep.folds import fit_members, training_share
@@ -28,6 +31,7 @@ from canet.plugins import Spec, require_spec
 from canet.predictions.calibration import SHAPES
 from canet.predictions.conformal import require_calibration_rows
 from canet.predictions.support import Support
+from canet.training.network import Network
 from canet.training.settings import check_network
 
 _OF_THE_MODULE = ("optimizer", "lr", "weight_decay", "schedule", "batch_size", "steps_per_epoch")
@@ -103,7 +107,12 @@ class DeepCaNet(DistributionMethod[DeepModel]):
         )
         return {"lambda1": lambda1, "lambda2": self.lambda2, "lambda3": self.lambda3}
 
-    def _given(self, X: Any, y: Any, groups: Any) -> Given:
+    def _is_for_the_backbone(self, X: Any) -> bool:
+        """Token ids and flattened pixels have two axes, as a table has."""
+        own = self.backbone is not None and type(X).__module__ == "torch"
+        return own or super()._is_for_the_backbone(X)
+
+    def _given(self, X: Any, y: Any, groups: Any) -> FitArguments:
         if not self.frozen or has_items(X):
             return super()._given(X, y, groups)
         from canet.data.items.loaders import item_table, labelled
@@ -116,7 +125,7 @@ class DeepCaNet(DistributionMethod[DeepModel]):
             )
         # It has seen a LightningDataModule's training rows.
         table, y, unit = labelled(item_table(X, ["val"]), y, FrozenNetwork.of(self.backbone).read)
-        return Given(table, y, unit if groups is None else groups)
+        return FitArguments(table, y, unit if groups is None else groups)
 
     def _held_out(self, rows: Rows) -> np.ndarray:
         if isinstance(rows.scheme, InTime):
@@ -175,12 +184,22 @@ class DeepCaNet(DistributionMethod[DeepModel]):
             f"{self.kind} gives no explanations; they need {setting('model', 'canet')}"
         )
 
+    def _with_network(self, network: Network) -> DeepModel:
+        return replace(self.state_, members=replace(self.state_.members, network=network))
+
     def with_backbone(self, backbone: Any) -> Self:
-        members = self.state_.members
-        network = replace(members.network, template=backbone)  # type: ignore[call-arg]
-        self.backbone = backbone
-        self.state_ = replace(self.state_, members=replace(members, network=network))
+        from canet.training.backbones import CustomNetwork
+
+        if not isinstance(network := self.state_.members.network, CustomNetwork):
+            raise CaNetError("this model has the built-in hidden layers; leave out backbone=")
+        self.backbone, self.state_ = backbone, self._with_network(network.with_template(backbone))
         return self
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        check_is_fitted(self)
+        saved = copy.copy(self)
+        saved.state_ = self._with_network(self.state_.members.network.to_save())
+        DistributionMethod.write(saved, folder)
 
     def _saved_settings(self) -> dict[str, Any]:
         named = getattr(self.state_.members.network, "backbone", None)

@@ -43,7 +43,7 @@ def make_backbone(given: Given, n_features: int = 0) -> nn.Module:
     return network
 
 
-def first_call(network: nn.Module, x: Input) -> Any:
+def called(network: nn.Module, x: Input) -> Any:
     """With one line for a network that cannot take this input."""
     try:
         return network(placed(x, network))
@@ -66,7 +66,7 @@ def wrong_output(output: object, n_rows: int, wanted: str = "(rows, hidden)") ->
 
 def _measured(given: Given, x: Input, n_rows: int, n_features: int = 0) -> Measured:
     with torch.random.fork_rng(devices=[]), torch.no_grad():
-        hidden = first_call(make_backbone(given, n_features).float().eval(), x)
+        hidden = called(make_backbone(given, n_features).float().eval(), x)
     if not isinstance(hidden, Tensor) or hidden.ndim != 2 or len(hidden) != n_rows:
         raise wrong_output(hidden, n_rows)
     return Measured(given, hidden.shape[1], n_features)
@@ -92,7 +92,7 @@ def _hidden(network: nn.Module, features: Tensor | np.ndarray) -> Tensor:
         hidden: Tensor = network(features)
         return hidden
     blocks = [features] if network.training else in_blocks(features)
-    return torch.cat([network(placed(parts_of(items).x, network)) for items in blocks])
+    return torch.cat([called(network, parts_of(items).x) for items in blocks])
 
 
 class SeparateBackbones(nn.Module):
@@ -135,6 +135,16 @@ def spec_of(given: Given) -> plugins.Spec:
     return given
 
 
+def _settings(network: nn.Module) -> list[tuple[str, type, str]]:
+    """What the weights leave open, such as a stride or an activation."""
+
+    def attributes(layer: nn.Module) -> str:
+        own = {k: v for k, v in vars(layer).items() if not k.startswith("_") and k != "training"}
+        return repr(own)
+
+    return [(name, type(layer), attributes(layer)) for name, layer in network.named_modules()]
+
+
 def state_of(network: nn.Module) -> dict[str, np.ndarray]:
     def array(values: Tensor) -> np.ndarray:
         widened = values.float() if values.dtype == torch.bfloat16 else values
@@ -153,6 +163,22 @@ class CustomNetwork(Network):
     states: list[dict[str, np.ndarray]]
     # The module that the user gave, whose copies take the states in place of new ones.
     template: nn.Module | None = field(default=None, metadata=UNSAVED)
+    needs_template: bool = False  # whether its class alone would build another module
+
+    def to_save(self) -> Self:
+        if self.template is None:
+            return self
+        try:
+            with torch.random.fork_rng(devices=[]):
+                alike = _settings(make_backbone(self.backbone)) == _settings(self.template)
+        except CaNetError:
+            alike = False
+        return replace(self, needs_template=not alike)
+
+    def with_template(self, template: nn.Module) -> Self:
+        network = replace(self, template=template)
+        assert network.backbones  # It is refused now if the weights do not fit.
+        return network
 
     def select(self, members: Sequence[int]) -> Self:
         return replace(super().select(members), states=[self.states[at] for at in members])
@@ -168,6 +194,11 @@ class CustomNetwork(Network):
             return list(map(self._restored, self.states))
 
     def _restored(self, state: dict[str, np.ndarray]) -> nn.Module:
+        if self.needs_template and self.template is None:
+            raise CaNetError(
+                f"the backbone was a {self.backbone['_target_']} with arguments of its own; give "
+                "canet.load one like it as backbone="
+            )
         try:
             given = self.backbone if self.template is None else self.template
             network = make_backbone(given, self.n_features)
@@ -177,10 +208,11 @@ class CustomNetwork(Network):
             single = [name for name in tensors if shapes.get(name) == ()]
             network.load_state_dict(tensors | {name: tensors[name].reshape(()) for name in single})
         except (RuntimeError, CaNetError) as error:
+            if self.template is not None:
+                raise CaNetError("the saved weights do not fit the module in backbone=") from error
             raise CaNetError(
-                f"{self.backbone['_target_']} has changed since the model was saved, or needs "
-                "arguments, and its weights no longer fit; restore that code, give canet.load a "
-                "backbone=, or fit again"
+                f"{self.backbone['_target_']} has changed since the model was saved, and its "
+                "weights no longer fit; restore that code, or fit again"
             ) from error
         return network.eval()
 

@@ -13,7 +13,7 @@ from canet.saving.format import record
 from canet.training.backbones import (
     CustomNetwork,
     Given,
-    first_call,
+    called,
     make_backbone,
     spec_of,
     state_of,
@@ -47,12 +47,12 @@ class FrozenNetwork(CustomNetwork):
         ]
         try:
             with torch.no_grad():
-                output = first_call(network, x)
+                output = called(network, x)
         finally:
             for hook in hooks:
                 hook.remove()
         predicts = isinstance(output, Tensor) and output.numel() == n_rows
-        hidden = (latest.get("given") or [output])[0] if predicts else output
+        hidden = _as_rows(latest.get("given", ()), output) if predicts else output
         if not predicts and (getattr(output, "ndim", 0) != 2 or len(output) != n_rows):
             raise wrong_output(output, n_rows, "(rows, hidden) or (rows,)")
         hidden, output = (
@@ -70,3 +70,11 @@ class FrozenNetwork(CustomNetwork):
 
     def last_layer(self, features: np.ndarray) -> np.ndarray:
         return np.nan_to_num(self.layers(features))[None]
+
+
+def _as_rows(given: tuple[Any, ...], prediction: Tensor) -> Tensor:
+    """A last layer's input, averaged over any tokens, whose number may differ between batches."""
+    hidden = given[0] if given else None
+    if not isinstance(hidden, Tensor) or hidden.shape[:1] != (prediction.numel(),):
+        return prediction
+    return hidden.double().mean(1) if hidden.ndim == 3 else hidden

@@ -56,6 +56,9 @@ class Network:
         blocks = (features[start : start + size] for start in range(0, len(features) or 1, size))
         return np.concatenate([combine(self._forward(block)) for block in blocks], -1)
 
+    def to_save(self) -> Self:
+        return self
+
     def last_layer(self, features: np.ndarray) -> np.ndarray:
         """``(members, rows, width)``: what the heads read."""
         below = replace(self, weights=self.weights[:-1], biases=self.biases[:-1])

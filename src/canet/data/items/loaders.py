@@ -1,6 +1,7 @@
 """From a Dataset, a DataLoader, a LightningDataModule or plain tensors to a table of items."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,13 +14,6 @@ from canet.data.items.batches import Input, in_blocks, outcomes_of, parts_of, un
 from canet.data.items.item import COLUMN, Item, Store, is_loader
 from canet.errors import CaNetError
 
-# These draw from all rows, in an order or with a frequency that a fit chooses for itself.
-_OF_ALL_ROWS = (
-    torch_data.SequentialSampler,
-    torch_data.RandomSampler,
-    torch_data.WeightedRandomSampler,
-    torch_data.DistributedSampler,
-)
 _STAGES = {"train": "fit", "val": "fit", "test": "test", "predict": "predict"}
 
 
@@ -36,9 +30,18 @@ def loader_of(module: Any, name: str) -> Any:
             raise CaNetError(f"CaNet does not call {hook}; do that work in the Dataset or backbone")
     if not _overrides(module, f"{name}_dataloader"):
         return None
-    module.prepare_data()
-    module.setup(_STAGES[name])
+    # A second setup may split the rows anew, and so hand out trained-on rows as unseen ones.
+    if name != "train":
+        with suppress(Exception):  # Before its setup, the user's code may fail in any way.
+            if len((loader := getattr(module, f"{name}_dataloader")()).dataset):
+                return loader
+    set_up(module, _STAGES[name])
     return getattr(module, f"{name}_dataloader")()
+
+
+def set_up(module: Any, stage: str) -> None:
+    module.prepare_data()
+    module.setup(stage)
 
 
 def _overrides(module: Any, hook: str) -> bool:
@@ -73,8 +76,13 @@ def item_table(rows: Any, loaders: Sequence[str] = ("predict", "test")) -> pd.Da
 def _drawn(batch_sampler: Any) -> list[int] | None:
     """The rows that a loader keeps to, such as a ``SubsetRandomSampler``'s; None for all."""
     sampler = getattr(batch_sampler, "sampler", None)
-    if isinstance(sampler, _OF_ALL_ROWS):
+    # A fit chooses the order and the frequency for itself.
+    if isinstance(sampler, torch_data.DistributedSampler):
         return None
+    if isinstance(sampler, torch_data.WeightedRandomSampler):
+        return np.flatnonzero(sampler.weights).tolist()
+    if isinstance(sampler, torch_data.RandomSampler):
+        return list(range(len(sampler.data_source)))
     drawn = chain.from_iterable(batch_sampler) if sampler is None else sampler
     return sorted(set(map(int, drawn)))
 
@@ -90,7 +98,8 @@ def _require_positions(dataset: Any) -> None:
 def _in_memory(x: Any) -> Any:
     try:
         if isinstance(x, Mapping):
-            return torch_data.StackDataset(**{k: torch.as_tensor(v) for k, v in x.items()})
+            tensors: Any = {name: torch.as_tensor(values) for name, values in x.items()}
+            return torch_data.StackDataset(**tensors)
         return torch_data.TensorDataset(torch.as_tensor(x))
     except (TypeError, ValueError, RuntimeError) as error:
         raise CaNetError(

@@ -9,7 +9,7 @@ from scipy import ndimage
 from sklearn import datasets
 from torch.utils.data import TensorDataset
 
-from canet.data.items.loaders import Labelled, item_table, labelled, loader_of
+from canet.data.items.loaders import Labelled, item_table, labelled, loader_of, set_up
 from canet.data.schemes import scheme_of
 from canet.data.sets.dataset import Dataset
 from canet.errors import CaNetError, require_number, setting
@@ -21,6 +21,8 @@ def load_datamodule(module: Any, split: int = 0, frozen: bool = False) -> Datase
     """A frozen backbone has seen the training loader's rows, so it gets the validation loader's."""
     if not hasattr(module, "train_dataloader"):
         raise CaNetError("data=datamodule needs data.module._target_, a LightningDataModule")
+    if frozen:
+        set_up(module, "fit")
     fitted, *tested = ("val", "test") if frozen else ("train", "test", "val")
     train, name = labelled(item_table(module, [fitted])), type(module).__name__
     loaders = (loader_of(module, each) for each in tested)

@@ -39,5 +39,5 @@ def _as_png(image: np.ndarray) -> str:
     step = -(-max(image.shape[1:]) // _MOST_PIXELS)
     pixels = np.nan_to_num(image[:, ::step, ::step]).transpose(1, 2, 0)
     pixels = (pixels - pixels.min()) / (np.ptp(pixels) or 1)
-    imsave(file := io.BytesIO(), pixels * np.ones(3), format="png", metadata={"Software": None})
+    imsave(file := io.BytesIO(), pixels * np.ones(3), format="png")
     return base64.b64encode(file.getvalue()).decode()

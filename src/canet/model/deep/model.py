@@ -21,7 +21,7 @@ from canet.observer import Training
 from canet.saving.format import record
 
 _CENTRE = -len(Readings._fields)  # among the features, of which the readings are the last
-_POWERS = np.linspace(0, 1.25, 6)
+_POWERS = np.linspace(0, 2.5, 11)  # One above 1 undoes a forest's shrinking to the mean.
 
 
 @record("deep model")
