@@ -1,6 +1,7 @@
 """One update: score new rows as they were predicted, then learn from them."""
 
 import math
+import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -13,7 +14,7 @@ from canet.data.tables.kinds import Category, Quantity
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells, weights
 from canet.data.tables.rules import ColumnRules, match_column
-from canet.errors import CaNetError
+from canet.errors import CaNetError, CaNetWarning
 from canet.evaluation.evaluation import Evaluation
 from canet.metrics.clusters import Clusters
 from canet.model.fitted import FittedModel
@@ -120,7 +121,7 @@ def learn_outcomes(
     for at in source.windows(table):
         own, then = table.iloc[at], model.with_source(source)
         fitted = then.predictions_of(then.read(own, novelty)).updated(None)
-        new = ~_trained_on(model, own, fitted, rows.iloc[at], messages)
+        new = ~_trained_on(model, own, rows.iloc[at], messages)
         updates, predicted = _learn_window(
             source, updates, fitted[new], own[new], rows.iloc[at][new], level, scored, messages
         )
@@ -306,19 +307,27 @@ def _digests(features: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
     return row_digests(features, rows.assign(y=rows["y"].astype(np.float32)))
 
 
+def among_training_rows(model: Updatable, table: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    """A mask, as far as the model's digests tell."""
+    if not (digests := model.profile_.digests):
+        return np.zeros(len(y), dtype=bool)
+    schema = model.source_.schema
+    with warnings.catch_warnings(action="ignore", category=CaNetWarning):  # Predicting gives them.
+        few_values = len(digests.singles) * _chance_of_inputs(schema, table) * SAME_BAND > _CHANCE
+        encoded = schema.encoder.transform(table)[0]
+    return digests.among(encoded, coarse(y, schema.scale), few_values)
+
+
 def _trained_on(
     model: Updatable,
     table: pd.DataFrame,
-    predictions: Predictions,
     rows: pd.DataFrame,
     messages: list[str],
 ) -> np.ndarray:
     """A mask of the training rows."""
-    schema, digests, y = model.source_.schema, model.profile_.digests, rows["y"].to_numpy()
-    if digests:
-        few_values = len(digests.singles) * _chance_of_inputs(schema, table) * SAME_BAND > _CHANCE
-        encoded = predictions.inputs.features[:, : schema.encoder.n_inputs]  # without learnt ones
-        trained = digests.among(encoded, coarse(y, schema.scale), few_values)
+    schema, y = model.source_.schema, rows["y"].to_numpy()
+    if model.profile_.digests:
+        trained = among_training_rows(model, table, y)
         what = "are training rows"
     elif (time := time_column(schema)) and time.scales[0] and not schema.encoder.rules.horizon:
         trained = rows["moment"].to_numpy() <= time.scales[0].high

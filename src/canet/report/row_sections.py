@@ -54,9 +54,10 @@ def row_sections(saved: SavedRun) -> list[Section]:
             f"The table has {len(rows):,} of the {scored:,} test rows: the widest intervals, the "
             "furthest misses, and others at random. "
         )
+    unexplained = f"This row was not explained; {_ASK}"
     if not run["row_details"]["has_background"]:
-        why = "is your own class" if "unsaved" in run else "was saved by an earlier release"
-        text += f"There are no reasons, as the model {why}. "
+        text += "There are no reasons, as the model has no typical rows to compare with. "
+        unexplained = ""
     elif cause := run["row_details"].get("deferred"):
         text += f"There are no reasons, as the job had report=false and {cause}. "
     elif explained < len(rows):
@@ -67,7 +68,7 @@ def row_sections(saved: SavedRun) -> list[Section]:
         "target": run["target"],
         "columns": list(table.columns[_OURS:]),
         "rows": sorted(rows, key=lambda row: (row[_OURS - 2] is None, row[0])),
-        "unexplained": f"This row was not explained; {_ASK}",
+        "unexplained": unexplained,
     }
     return [Section("Test rows", text, browsed=browsed)]
 

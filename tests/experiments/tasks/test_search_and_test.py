@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ import yaml
 from samples import SHORT_PAPER, SHORT_TUNE, houses
 
 from canet import CaNetError, Dataset
+from canet.baselines.nnkcde import NNKCDE
 from canet.experiments.scoring.unseen import unseen_rows
 from canet.metrics.calibration import ece
 from canet.metrics.intervals import hits
+from canet.monitoring.profile import Profile
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
@@ -85,9 +88,11 @@ def test_training_rows_are_known_in_a_table_that_has_grown(tmp_path):
     rows[[3, 19]].to_csv(tmp_path / "predictions.csv")
     rows[4:12].to_csv(tmp_path / "validation.csv")
 
+    no_digests = SimpleNamespace(new_table=pd.DataFrame, profile_=Profile())
+
     def scored(y, test):
         data = Dataset("t.csv", y.to_frame(), y, test[:0], test)
-        return unseen_rows(data, tmp_path, {"train_rows": 18})[0].test.tolist()
+        return unseen_rows(data, no_digests, tmp_path, {"train_rows": 18})[0].test.tolist()
 
     assert scored(y, np.arange(30)) == [3, *range(19, 30)]
     assert scored(y + 1, np.arange(30)) == list(range(30))
@@ -106,3 +111,13 @@ def test_the_eces_bins_and_the_figures_format_are_keys(canet_command):
     assert Path("run/figures/reliability.pdf").read_bytes().startswith(b"%PDF")
     canet_command("task=report", "load=run", "figures=svg")
     assert "</text>" in Path("run/figures/reliability.svg").read_text()
+
+
+def test_a_model_from_python_is_not_scored_on_its_training_rows(canet_command):
+    table = houses(120)
+    NNKCDE(level=0.8, max_neighbours=10).fit(
+        table[:80].drop(columns="price"), table["price"][:80]
+    ).save("model")
+    table[::-1].to_csv("all.csv", index=False)
+    outcome = canet_command("task=test", "load=model", "input=all.csv", "report=false")
+    assert "80 of 120 rows trained the model" in outcome.err and "40 test rows" in outcome.out

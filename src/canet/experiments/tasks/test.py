@@ -41,7 +41,7 @@ def score_saved_model(
         source, data, skipped = model.source_.before_test(data)
         model = model.with_source(source)
         own_table = trained.get("data_digest") == data.digest()
-        data, seen = unseen_rows(data, folder.parent, trained)
+        data, seen = unseen_rows(data, model, folder.parent, trained)
         workspace.warnings += skipped + seen
         known = Contents(
             {"train_rows": trained.get("train_rows", 0), "tested_model": str(folder)},
