@@ -61,7 +61,8 @@ def is_smooth(values: np.ndarray, y: np.ndarray) -> bool:
     """Whether neighbouring values have like outcomes, as a measurement's do and an id's do not."""
     units = np.unique(values, return_inverse=True)[1]
     means = np.bincount(units, np.searchsorted(np.sort(y), y)) / np.bincount(units)
-    return bool(np.mean(np.diff(means) ** 2) < 0.5 * means.var())  # 2 for a random order
+    rising = means.std() > 0 and abs(np.corrcoef(means, np.arange(len(means)))[0, 1]) > 0.6
+    return bool(rising or np.mean(np.diff(means) ** 2) < 0.5 * means.var())  # 2 for a random order
 
 
 class _Trial(NamedTuple):

@@ -71,7 +71,12 @@ def _unit(some: Candidates, encoder: Encoder, times: list[str]) -> Candidate | N
         if encoder.left_out.get(each.name) != "dropped as asked"
         and len(each.inputs) < encoder.n_inputs
     ]
-    traits = trait_candidates(some.features, encoder, times)
+    # The errors of a curve cluster by a lone measurement's values too, though they are no units.
+    traits = [
+        each
+        for each in trait_candidates(some.features, encoder, times)
+        if len(each.inputs) > 1 or not blocked.is_smooth(some.features[:, each.inputs[0]], some.y)
+    ]
     # A weight in whole kilograms looks like an id, but with its fellow traits it tells more apart.
     finer = [each for each in traits if any(_refines(each, own) for own in ids)]
     rest = [each for each in traits if not any(each is own for own in finer)]
