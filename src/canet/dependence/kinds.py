@@ -84,4 +84,6 @@ def _unit(some: Candidates, encoder: Encoder, times: list[str]) -> Candidate | N
 
 
 def _refines(traits: Candidate, own: Candidate) -> bool:
-    return own.name in traits.traits and traits.values.max() > 1.1 * own.values.max()
+    """Not if they only split a true id's units by what seldom changes, such as being married."""
+    more = traits.values.max() / own.values.max()
+    return bool(own.name in traits.traits and more > (4 if own.labels else 1.4))
