@@ -13,7 +13,8 @@ from canet.cli.unread import unread_keys
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("+metrics.r2={_target_:torchmetrics.R2Score}", "reads metrics.r2._target_; leave it out"),
+        ("+scores.r2={_target_:torchmetrics.R2Score}", "reads scores.r2._target_; leave it out"),
+        ("task=predict load=absent metrics.r2._target_=torchmetrics.R2Score", "takes no metrics"),
         ("+levle=0.8", "reads levle; did you mean 'level'?"),
         ("+data.paper.lambda2=3", "reads data.paper.lambda2"),
         ("task=predict load=absent model.minimum=0", "task=predict reads model.minimum"),

@@ -34,7 +34,9 @@ def test_an_alarm_fails_if_asked_and_leaves_results(canet_command, blank_figures
     for _ in range(2):  # The second time, the folder is finished.
         outcome = canet_command(*chained, succeeds=False)
         assert outcome.status == 3 and "'town' is stuck at 'Graz' in 100%" in outcome.out
-    assert read("b/monitor.json") == canet.load(house_model).monitor(pd.read_csv("stuck.csv"))
+    model = canet.load(house_model)  # The command also saves it, and says what that gives away.
+    expected = model.monitor(pd.read_csv("stuck.csv")) | {"warnings": [model.disclosure()]}
+    assert read("b/monitor.json") == expected
     assert [each["source"] for each in read("b/batches.json")["batches"]] == [
         "clean.csv",
         "stuck.csv",

@@ -31,7 +31,7 @@ def test(job: Job) -> None:
 TEST = Task(
     name="test",
     run=test,
-    keys=("load", "input", "levels", "within", "accept"),
+    keys=("load", "input", "levels", "within", "accept", "metrics"),
     defaults={"level": "null"},
     needs_one_of=("data=NAME", "data.path=FILE", "input=FILE"),
     inputs=("table", "model"),
