@@ -167,7 +167,7 @@ def test_folds_keep_units_whole_and_an_interrupted_fit_resumes(tmp_path):
 @pytest.mark.parametrize("name", ["split_conformal", "cqr", "gaussian_ensemble", "mc_dropout"])
 def test_a_baseline_reads_the_same_batches(name, tmp_path):
     settings = {"level": 0.9, "members": 2, "lr": 0.02, "backbone": {"_target_": "networks.Net"}}
-    configured(name, 6, **settings).fit(patches(1_000)).save(tmp_path)
+    configured(name, 15, **settings).fit(patches(1_000)).save(tmp_path)
     rows = canet.load(tmp_path, ["networks"]).predict_interval(NEW)
     assert covered(rows, Y) == pytest.approx(0.9, abs=0.05) and width(rows) < 3.2
     if name in ("cqr", "gaussian_ensemble"):

@@ -116,6 +116,7 @@ def test_one_sided_intervals_are_assessed(canet_command, monkeypatch, drawn):
 def test_a_sweep_goes_over_saved_models(canet_command):
     X, y = noisy_line(100)
     X.assign(y=y).to_csv("t.csv", index=False)
+    X, y = noisy_line(100, 1)
     for name, level in {"a": 0.5, "b b": 0.9}.items():
         NNKCDE(max_neighbours=20, level=level).fit(X, y).save(name)
     canet_command("-m", "task=test", "load=a,b b", "input=t.csv", "hydra.sweep.dir=sweep")
