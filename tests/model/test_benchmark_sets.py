@@ -18,7 +18,12 @@ def figures(canet_command, data, *words):
     return json.loads(Path("run/metrics.json").read_bytes())
 
 
-@pytest.mark.parametrize("data", NAMES)
+def only_these_in_ci(*names):
+    exhaustive = pytest.mark.exhaustive
+    return [name if name in names else pytest.param(name, marks=exhaustive) for name in NAMES]
+
+
+@pytest.mark.parametrize("data", only_these_in_ci("synthetic2", "yacht", "wine"))
 def test_every_method_runs_on_every_set(canet_command, data):
     require_benchmark(data)
     words = f"data={data}", f"model={','.join(METHODS)}", "trainer.max_epochs=3"
