@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from canet.data.sets.dataset import Dataset
+from canet.data.tables.formulas import as_inert
 from canet.errors import CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.evaluation.evaluation import TableEvaluation
@@ -20,7 +21,6 @@ from canet.experiments.deferred import keep_rows
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.folder.provenance import flat_settings
 from canet.experiments.folder.record import ARTIFACTS, CHECKPOINTS
-from canet.experiments.folder.results import as_inert
 from canet.experiments.loggers.dashboard import Dashboard, Results
 from canet.experiments.objective import objective_value
 from canet.experiments.scoring.dropped import without_dropped

@@ -7,8 +7,6 @@ import pandas as pd
 from canet.data.tables.formulas import as_inert
 from canet.saving.files import replacing
 
-__all__ = ["PREDICTION_COLUMNS", "as_inert", "write_summary_csv"]
-
 PREDICTION_COLUMNS = ["y", "lower", "upper", "prediction", "coverage"]
 
 

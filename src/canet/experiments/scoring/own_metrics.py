@@ -5,10 +5,9 @@ from typing import Any
 import pandas as pd
 
 from canet.errors import CaNetError
+from canet.experiments.folder.results import PREDICTION_COLUMNS
 from canet.experiments.scoring.run import Contents
 from canet.report.names import NAMES
-
-_COLUMNS = ["y", "lower", "upper", "prediction", "coverage"]
 
 
 def check_own_metrics(specs: dict[str, Any]) -> None:
@@ -30,8 +29,8 @@ def own_metrics(specs: dict[str, Any], test: pd.DataFrame) -> Contents:
     from canet.training.own_metrics import computed, make_metrics, update
 
     metrics = make_metrics(specs)
-    rows = {name: torch.tensor(cells.to_numpy(float)) for name, cells in test[_COLUMNS].items()}
+    rows = {name: torch.tensor(test[name].to_numpy(float)) for name in PREDICTION_COLUMNS}
     for metric in metrics.values():
-        update(metric, {str(k): v for k, v in rows.items() if not v.isnan().any()})
+        update(metric, {k: v for k, v in rows.items() if not v.isnan().any()})
     values = computed(metrics)
     return Contents({"own_metrics": list(values)}, metrics=dict(values))

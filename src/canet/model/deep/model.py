@@ -13,6 +13,7 @@ from canet.model.deep.members import Members, Readings
 from canet.model.default import DefaultModel
 from canet.model.errors.density import misfit
 from canet.model.fitting import Plan, fit_default
+from canet.model.learners.given import ForecastLearner
 from canet.model.learners.learner import Effort, FoldRows, Learner
 from canet.model.learners.ridge import Linear
 from canet.model.recipe import Recipe
@@ -63,9 +64,7 @@ class _Ensemble(Learner):
     name = "the networks"
 
     def fit(self, rows: FoldRows, effort: Effort) -> Linear:
-        coefficients = np.zeros(rows.features.shape[1])
-        coefficients[_CENTRE] = self.scale.sd / rows.scale.sd
-        return Linear(coefficients, (self.scale.mean - rows.scale.mean) / rows.scale.sd)
+        return ForecastLearner(self.name, _CENTRE, self.scale).fit(rows, effort)
 
     def spread(self) -> PowerSpread:
         return self.errors
@@ -77,10 +76,8 @@ def fit_deep(
     """``readings`` are those of ``rows``, out of fold."""
     scale, scales = source.schema.scale, list(map(Scale.fit, readings[1:]))
     rows = Rows(_features(rows.features, readings, scales), rows.y, rows.scheme, rows.weight)
-    errors, sds = (
-        np.abs(scale.standardize(rows.y) - readings.centre),
-        [own.sd for own in scales[:2]],
-    )
+    errors = np.abs(scale.standardize(rows.y) - readings.centre)
+    sds = [own.sd for own in scales[:2]]
     spreads = (
         PowerSpread(np.multiply(powers, sds)) for powers in itertools.product(_POWERS, _POWERS)
     )
