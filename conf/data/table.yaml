@@ -16,6 +16,7 @@ horizon: null # How many periods ahead to forecast.
 series: null # The columns that name a series, such as `[store,item]`. Null means that the table is one series.
 past: null # The columns that are known only up to the time at which a forecast is made. The others are known ahead.
 season: null # The number of periods in a cycle. Null lets it follow from the spacing of `data.time`.
+holidays: null # The country whose public holidays affect the series, such as `GB`, or one with its region, such as `DE-BY`.
 
 # Columns with other roles.
 weight: null # The column that says how much each row counts.

@@ -70,7 +70,7 @@ class History:
         time, keys = rules.roles(table)["time"], [find_column(n, table) for n in rules.series]
         past, column = [find_column(n, table) for n in rules.past], encoder.column(time)
         assert rules.horizon and isinstance(column, Quantity)
-        clock = Clock.fit(column, encoder.values(table, time))
+        clock = Clock.fit(column, encoder.values(table, time), rules.holidays)
         season, long = clock.cycles
         season, long = rules.season or season, long * (long > (rules.season or season))
         series = _series_numbers(table, keys, [], encoder)[0]

@@ -27,7 +27,7 @@ class Clock:
     day: int = 1  # of the month; 31 stands for the last
 
     @classmethod
-    def fit(cls, column: Quantity, values: pd.Series) -> Self:
+    def fit(cls, column: Quantity, values: pd.Series, holidays: str | None = None) -> Self:
         values, measure, day = values.drop_duplicates(), "numbers", 1
         if isinstance(column, Date):
             gap = np.diff(np.unique(_measured("days", column, values))).min(initial=np.inf)

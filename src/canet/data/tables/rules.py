@@ -78,6 +78,7 @@ class ColumnRules:
     forecast: str | None = None  # the column that holds another model's prediction
     texts: list[str] = field(default_factory=list)
     real: list[float] = field(default_factory=list)  # far piles that are no markers
+    holidays: str | None = None  # a country, or one with its region
 
     @classmethod
     def parse(cls, given: Mapping[str, Any] | None) -> Self:
@@ -101,7 +102,7 @@ class ColumnRules:
             elif key == "earliest_year":
                 require_number(setting("data.earliest_year"), value, 1000, 2100, whole=True)
                 rules[key] = int(value)
-            elif key == "time_format":
+            elif key in ("time_format", "holidays"):
                 rules[key] = str(value)
             elif key in ROLES:
                 if isinstance(value, Iterable) and not isinstance(value, str):
@@ -133,7 +134,7 @@ class ColumnRules:
                 f"{setting('data.horizon')} needs {setting('data.time')}, the column of the "
                 f"periods{instead}"
             )
-        for key in ("series", "past", "season"):
+        for key in ("series", "past", "season", "holidays"):
             if rules.get(key) and "horizon" not in rules:
                 raise CaNetError(
                     f"{setting(f'data.{key}')} is for forecasts; set {setting('data.horizon')} too"
