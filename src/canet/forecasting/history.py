@@ -1,14 +1,12 @@
 """Each series' recent values, from which its next periods are forecast."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from canet import limits
-from canet.data.inputs import Frame
-from canet.data.schemes import sample_rows
 from canet.data.tables.clock import Clock
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category, Quantity
@@ -16,11 +14,10 @@ from canet.data.tables.kinds.category import factorize
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import find_column, match_column
 from canet.errors import CaNetError, setting
-from canet.forecasting.lags import Cycles, frames, lag_inputs, past_inputs
+from canet.forecasting.inputs import Forecasts, Reader, forecasts
+from canet.forecasting.lags import Cycles
 from canet.forecasting.pretrained import Pretrained
 from canet.saving.format import record
-
-_CELLS_AT_ONCE = 1_000_000  # of history
 
 
 class Places(NamedTuple):
@@ -29,19 +26,6 @@ class Places(NamedTuple):
     series: np.ndarray  # each one's number, which for a new series is past the known ones
     periods: np.ndarray
     labels: list[list[Any]]  # of the new series, in ``History.columns``
-
-
-class Forecasts(NamedTuple):
-    """What the history says of some rows."""
-
-    inputs: np.ndarray
-    frame: Frame
-
-    def after(self, features: np.ndarray, time_input: int) -> np.ndarray:
-        """The encoder's inputs and these. The history stands in for the time's own trend."""
-        inputs = np.hstack([features, self.inputs])
-        inputs[:, time_input] = 0
-        return inputs
 
 
 @record("history")
@@ -62,6 +46,7 @@ class History:
     values: np.ndarray
     ends: np.ndarray  # the period of each series' last place in ``values``
     pretrained: Pretrained | None = None
+    readers: list[Reader] = field(default_factory=list)  # of further inputs
 
     @classmethod
     def fit(cls, table: pd.DataFrame, y: np.ndarray, encoder: Encoder) -> Self:
@@ -156,59 +141,6 @@ class History:
         known = (series <= last) & (places >= 0) & (places < self.values.shape[2])
         return np.where(known, self.values[:, series * known, places * known], np.nan)
 
-    def _pooled(self, origins: np.ndarray) -> np.ndarray:
-        """At each origin, the mean and the spread of all series' latest values."""
-        moments, which = np.unique(origins, return_inverse=True)
-        some, pooled = sample_rows(len(self.ends), 200)[:, None], []
-        for moment in moments:
-            latest = self.at(some, moment - np.arange(4) + 0 * some)[0]
-            latest = latest[~np.isnan(latest)] if not np.isnan(latest).all() else np.zeros(1)
-            pooled.append((latest.mean(), np.hypot(latest.std(), 0.2 * latest.mean()) or 1))
-        found: np.ndarray = np.array(pooled)[which]
-        return found
-
-    def forecasts(
-        self,
-        series: np.ndarray,
-        origins: np.ndarray,
-        periods: np.ndarray,
-        tested: np.ndarray | None = None,
-    ) -> Forecasts:
-        """Nothing after a row's origin is read. In a fit, ``tested`` marks the backtests' rows."""
-        paths, path = np.unique(np.column_stack([series, origins]), axis=0, return_inverse=True)
-        cycles, steps, order = self.cycles, periods - origins, np.argsort(path, kind="stable")
-        size, pooled, parts = max(_CELLS_AT_ONCE // cycles.reach, 1), self._pooled(paths[:, 1]), []
-        for start in range(0, len(paths), size):
-            own, rows = (
-                paths[start : start + size],
-                order[slice(*np.searchsorted(path[order], [start, start + size]))],
-            )
-            history, *past = self.at(own[:, :1], own[:, 1:] + np.arange(1 - cycles.reach, 1))
-            window, local = history[:, -cycles.window :], path[rows] - start
-            frame = frames(window, self.season, pooled[start : start + size])
-            forecast, own_inputs = lag_inputs(history, frame, local, steps[rows], cycles)
-            inputs = [
-                own_inputs,
-                *(past_inputs(each[:, -cycles.window :], local, self.season) for each in past),
-            ]
-            level, scale = frame[local].T
-            count = (~np.isnan(window)).sum(1)[local]
-            # Backtests know few series that are this young, and no step past the horizon.
-            untested = (count < self.least_periods) * 4 / (1 + count) + (
-                steps[rows] / self.horizon - 1
-            ).clip(0)
-            own_frame = np.column_stack([level + scale * forecast, scale, np.sqrt(untested)])
-            parts.append((np.hstack(inputs), own_frame))
-        features, frame = (
-            np.concatenate(part)[np.argsort(order)] for part in zip(*parts, strict=True)
-        )
-        found = Forecasts(features, Frame(*frame.T))
-        if not self.pretrained:
-            return found
-        places = np.column_stack([series, origins, periods])
-        more = self.pretrained.inputs(self.at, places, found.frame, self.horizon, tested)
-        return found._replace(inputs=np.hstack([found.inputs, more]))
-
     @property
     def least_periods(self) -> int:
         """A series with fewer is new."""
@@ -236,9 +168,9 @@ class History:
         young = dict.fromkeys(self.keys or [self.time], counts < self.least_periods)
         novelty.add(Novelty.count(0, {"young": young}))
         if not len(table):
-            one = self.forecasts(*np.array([[0], [self.end], [self.end + 1]]))
+            one = forecasts(self, *np.array([[0], [self.end], [self.end + 1]]))
             return Forecasts(one.inputs[:0], one.frame[:0])
-        return self.forecasts(series, origins, periods)
+        return forecasts(self, series, origins, periods)
 
     def future_rows(self, encoder: Encoder) -> pd.DataFrame:
         series, step = np.divmod(np.arange(len(self.ends) * self.horizon), self.horizon)

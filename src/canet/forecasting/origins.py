@@ -12,6 +12,7 @@ from canet.data.schemes import Fold, FoldBudget, Folds, InTime, Rows, sample_row
 from canet.data.tables.encoding import Encoder
 from canet.errors import CaNetError, setting
 from canet.forecasting.history import History
+from canet.forecasting.inputs import forecasts
 from canet.forecasting.recipe import SeriesRecipe
 
 _BACKTESTS = 3
@@ -71,7 +72,7 @@ def as_forecasts(
     """With the history's inputs, and each on its own scale. Also the row that each is of."""
     series, periods, _ = history.places(table, encoder)
     target, scheme = _choose(rows, series, periods, history, recipe)
-    found = history.forecasts(scheme.series, scheme.origin, scheme.key, scheme.backtest >= 0)
+    found = forecasts(history, scheme.series, scheme.origin, scheme.key, scheme.backtest >= 0)
     rows = rows.take(target)
     features = found.after(rows.features, encoder.inputs_of(history.time).start)
     return replace(rows, features=features, scheme=scheme, frame=found.frame), target
