@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
-from canet.data.tables.clock import Clock
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category, Quantity
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import find_column, match_column
 from canet.errors import CaNetError, setting
+from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.inputs import Forecasts, Reader, forecasts
 from canet.forecasting.lags import Cycles
 from canet.forecasting.pretrained import Pretrained

@@ -9,11 +9,11 @@ import pandas as pd
 
 from canet.data.schemes import sample_rows
 from canet.data.tables.cells import CellReader
-from canet.data.tables.clock import Clock
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category, Date, Number
 from canet.data.tables.rules import match_column
 from canet.errors import CaNetError
+from canet.forecasting.calendar.clock import Clock
 
 _MOST_ROWS, _MOST_CELLS, _MOST_COLUMNS = 100_000, 1_000_000, 60
 _MOST_TIMES, _MOST_KEYS = 4, 4
