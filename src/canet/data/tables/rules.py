@@ -178,7 +178,6 @@ class ColumnRules:
         forced: dict[str, str] = {}
         for kind, chosen in (
             ("number", self.numbers),
-            ("number", self.past),
             ("category", [*self.categories, *self.series]),
             ("category", self.texts),  # Texts are parsed as labels are.
             ("date", self.dates),
