@@ -19,7 +19,7 @@ _MOST_ROWS, _MOST_CELLS, _MOST_COLUMNS = 100_000, 1_000_000, 60
 _MOST_TIMES, _MOST_KEYS = 4, 4
 _FEWEST_PERIODS = 12  # of a series, on average
 _FEWEST_COUNTED = 24  # periods, if they are plain numbers, as doses and ages are too
-# Of the periods in a series' span. Working days, less a random test share, come to 0.57.
+# Of the periods in a series' span. A random test share has been taken out of them.
 _LEAST_FILLED = 0.5
 _YEARS = (1800, 2200)
 _LEAST_MEMORY = 0.3  # the correlation of an outcome with an earlier one
@@ -86,7 +86,7 @@ def _times(table: pd.DataFrame, encoder: Encoder) -> Iterator[tuple[str, np.ndar
                 continue
             values = reader.parse(values.to_frame(), {name: kind})[name]
             column = (Date if kind == Date.kind else Number).learn(values, {})
-            clock = Clock.fit(column, values)
+            clock = Clock.fit(column, values, encoder.rules.holidays)
             periods = clock.periods(column, values)
         except CaNetError:
             continue

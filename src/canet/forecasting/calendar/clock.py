@@ -1,66 +1,121 @@
-"""The regular spacing of a time column, which numbers its periods."""
+"""The spacing of a time column, which numbers its periods."""
 
 import datetime
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 
 from canet.data.tables.kinds import Date, Quantity
 from canet.errors import CaNetError, setting
+from canet.forecasting.calendar.fiscal import FiscalPeriods
+from canet.forecasting.calendar.months import DaysOfMonth
+from canet.forecasting.calendar.opening import OpeningTimes
 from canet.saving.format import record
 
 _TOLERANCE = 0.03  # of a period, since decimal years are rounded
 _YEAR = 365.2425
 
 
+class Calendar(Protocol):
+    """Periods that are not evenly spaced. Times are days since 1970, by the local clock."""
+
+    @property
+    def tolerance(self) -> float:
+        """How far from its period's time a row may be."""
+
+    @property
+    def cycles(self) -> tuple[int, int]: ...
+
+    def first_from(self, times: np.ndarray) -> np.ndarray:
+        """The number of the first period at or after each time."""
+
+    def times(self, numbers: np.ndarray) -> np.ndarray: ...
+
+    def describe(self) -> str: ...
+
+
 @record("clock")
 @dataclass(frozen=True)
 class Clock:
-    """Period ``k`` begins at ``start + k * step``."""
+    """Period ``k`` begins at ``start + k * step``, or is the calendar's ``k``-th from ``start``."""
 
     # "months", "days" by the local clock, "instants" in days of UTC, or the column's own "numbers".
     measure: str
     start: float
     step: float
     day: int = 1  # of the month; 31 stands for the last
+    calendar: Calendar | None = None
 
     @classmethod
     def fit(cls, column: Quantity, values: pd.Series, holidays: str | None = None) -> Self:
-        values, measure, day = values.drop_duplicates(), "numbers", 1
+        values = values.drop_duplicates()
+        clock = cls._even(column, values.dropna())
+        if isinstance(column, Date) and clock.measure != "months":
+            times = np.sort(_measured("days", column, values.dropna()))
+            even = not clock._read(column, values.dropna())[1].any()
+            if calendar := _find_calendar(times, clock.step if even else None, holidays):
+                clock = replace(clock, measure="days", start=float(times[0]), calendar=calendar)
+        clock.periods(column, values)
+        return clock
+
+    @classmethod
+    def _even(cls, column: Quantity, values: pd.Series) -> Self:
+        measure, day = "numbers", 1
         if isinstance(column, Date):
             gap = np.diff(np.unique(_measured("days", column, values))).min(initial=np.inf)
             local = column.local(values).dt
-            ends = bool(local.is_month_end.all())
-            monthly = gap >= 28 and (ends or local.day.nunique() == 1)
+            day = 31 if local.is_month_end.all() else int(local.day.max())
+            monthly = gap >= 28 and (local.day == local.days_in_month.clip(upper=day)).all()
             measure = "months" if monthly else "days" if gap >= 1 else "instants"
-            day = 31 if ends else int(local.day.max())
         places = np.unique(_measured(measure, column, values))
         gaps, counts = np.unique(np.diff(places).round(9), return_counts=True)
         usual = gaps[counts.argmax()]
         # Over the whole span, rounding in single gaps cancels.
         step = np.ptp(places) / max(np.round(np.diff(places) / usual).sum(), 1)
         exact = measure != "numbers" or abs(step / usual - 1) > _TOLERANCE
-        clock = cls(measure, float(places[0]), float(_whole_seconds(usual) if exact else step), day)
-        clock.periods(column, values)
-        return clock
+        return cls(measure, float(places[0]), float(_whole_seconds(usual) if exact else step), day)
 
     def periods(self, column: Quantity, values: pd.Series) -> np.ndarray:
-        places = (_measured(self.measure, column, values) - self.start) / self.step
-        if (off := ~(np.abs(places - places.round()) < _TOLERANCE)).any():
-            stray = values[off].iloc[0]
+        periods, off = self._read(column, values)
+        if not off.any():
+            return periods
+        stray = values[off].iloc[0]
+        holds = "is blank in a row" if pd.isna(stray) else f"holds {column.spell(stray)}"
+        if self.calendar:
             raise CaNetError(
-                f"{setting('data.horizon')} needs a regular clock, but {column.name!r} "
-                + ("is blank in a row" if pd.isna(stray) else f"holds {column.spell(stray)}")
-                + f", off its usual steps of {self.describe()}; sum or average the rows by period"
+                f"{column.name!r} {holds}, but the training rows' periods are {self.describe()}; "
+                "leave such rows out, or train again with them among the training rows"
             )
-        periods: np.ndarray = places.round().astype(int)
-        return periods
+        how = f", as {setting('data.every', 'day')} does" if isinstance(column, Date) else ""
+        raise CaNetError(
+            f"{setting('data.horizon')} needs a regular clock, but {column.name!r} {holds}, off "
+            f"its usual steps of {self.describe()}; sum the rows by period{how}"
+        )
+
+    def _read(self, column: Quantity, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """Each value's period, and whether it is in none."""
+        measured = _measured(self.measure, column, values)
+        known = np.where(np.isfinite(measured), measured, self.start)
+        if self.calendar:
+            tolerance = self.calendar.tolerance
+            numbers = self.calendar.first_from(np.append(known, self.start) - tolerance)
+            periods = numbers[:-1] - numbers[-1]
+        else:
+            tolerance = _TOLERANCE * self.step
+            periods = ((known - self.start) / self.step).round().astype(int)
+        return periods, ~(np.abs(self._starts(periods) - measured) < tolerance)
+
+    def _starts(self, periods: np.ndarray) -> np.ndarray:
+        if not self.calendar:
+            return self.start + self.step * periods
+        first = self.calendar.first_from(np.array([self.start - self.calendar.tolerance]))
+        return self.calendar.times(first + periods)
 
     def times(self, column: Quantity, periods: np.ndarray) -> pd.Series:
         """As the training table would hold them."""
-        places = self.start + self.step * periods
+        places = self._starts(periods)
         if not isinstance(column, Date):
             return pd.Series(places.astype(int) if not (places % 1).any() else places.round(9))
         if self.measure == "months":
@@ -80,6 +135,8 @@ class Clock:
     @property
     def cycles(self) -> tuple[int, int]:
         """The periods in the usual season, and in a longer cycle or else 0."""
+        if self.calendar:
+            return self.calendar.cycles
         if self.measure == "instants":
             return (daily := max(round(1 / self.step), 1)), 7 * daily
         if self.measure == "days":
@@ -89,9 +146,20 @@ class Clock:
         return max(round(per_year), 1) if whole else 1, 0
 
     def describe(self) -> str:
+        if self.calendar:
+            return self.calendar.describe()
         if self.measure == "instants":
             return f"{self.step * 1440:g} minutes"
         return f"{self.step:g} {self.measure.removesuffix('numbers')}".strip()
+
+
+def _find_calendar(times: np.ndarray, step: float | None, holidays: str | None) -> Calendar | None:
+    """``step`` is that of an even clock that has all the times, if there is one."""
+    weekly = OpeningTimes.find(times, step, holidays)
+    # Quarters' last working days are nearly even, but drift.
+    if weekly or (step and (step < 28 or not (np.diff(times).round(3) % step).any())):
+        return weekly
+    return FiscalPeriods.find(times) or DaysOfMonth.find(times, holidays)
 
 
 def _measured(measure: str, column: Quantity, values: pd.Series) -> np.ndarray:
