@@ -18,7 +18,6 @@ from canet.data.tables.inputs import as_quantiles, as_thresholds, plain_number
 from canet.data.tables.markers import refuse_markers
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.sums import total_keys
-from canet.data.tables.timelike import holding_numbered_series
 from canet.dependence.warning import warn_of_dependence
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
 from canet.estimators.base import State, TableEstimator, TrainingRows
@@ -164,8 +163,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             The model itself.
         """
         with self._fitting():
-            with holding_numbered_series() as numbered:
-                schema, rows = self._prepare(X, y, sample_weight, groups)
+            schema, rows = self._prepare(X, y, sample_weight, groups)
             self.source_ = (ItemSource if has_items(rows.table) else Source)(schema)
             training = replace(self._training(observer), target_unit=schema.scale.sd)
             training.observer.outcomes_digest = sha256(rows.y.tobytes()).hexdigest()
@@ -176,7 +174,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             if not source.is_table:
                 return self
             self.profile_ = self._summarise(replace(rows, features=encoded))
-        self._advise(rows, numbered, training.observer.checks_dependence)
+        self._advise(rows, training.observer.checks_dependence)
         return self
 
     def _summarise(self, rows: TrainingRows) -> Profile:
@@ -189,8 +187,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         """Whether new units and later rows get intervals of their own, unasked."""
         return False
 
-    def _advise(self, rows: TrainingRows, numbered: list[str], checks: bool) -> None:
-        """Series, dependent rows and numbered series are mostly one finding, and so one warning."""
+    def _advise(self, rows: TrainingRows, checks: bool) -> None:
+        """Series and dependent rows are mostly one finding, and so one warning."""
         encoder, declared, advice = self.schema_.encoder, rows.scheme.declared, ""
         # A user who names units asks about new ones, and not about later periods.
         if checks and (encoder.rules.time or not declared):
@@ -199,8 +197,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         told = blind and warn_of_dependence(
             rows.cells, rows.standardised, encoder, self.level, advice
         )
-        if not told and (message := ". Otherwise, ".join(filter(None, [advice, *numbered]))):
-            warnings.warn(message, CaNetWarning, stacklevel=3)
+        if not told and advice:
+            warnings.warn(advice, CaNetWarning, stacklevel=3)
 
     def update(
         self,

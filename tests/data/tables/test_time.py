@@ -8,7 +8,7 @@ import pytest
 from samples import quick_regressor
 
 import canet
-from canet import CaNetError, CaNetWarning
+from canet import CaNetError
 from canet.baselines.nnkcde import NNKCDE
 from canet.data.sets.table import load_table
 from canet.data.tables.encoding import Encoder
@@ -202,16 +202,6 @@ def test_the_prediction_follows_a_forecast_far_past_its_range(tmp_path):
     fitted(X, y, forecast="theirs").save(tmp_path / "model")
     found = canet.load(tmp_path / "model").predict_interval(X[:5].assign(theirs=700))
     assert found["prediction"].between(690, 710).all()
-
-
-def test_numbers_that_name_series_are_pointed_out():
-    rng, weeks = np.random.default_rng(0), pd.date_range("2020-01-06", periods=30, freq="7D")
-    table = pd.DataFrame({"t": weeks.repeat(8), "outlet no": np.tile(np.arange(8), 30)})
-    table = table.assign(area=table["outlet no"] * 70, deals=rng.integers(4, size=240))
-    with pytest.warns(CaNetWarning, match=r"""^'outlet no' seems.*"categories": \["outlet no"\]"""):
-        Encoder.fit(table, ColumnRules(time="t"))
-    with warnings.catch_warnings(action="error"):
-        Encoder.fit(table, ColumnRules(time="t", categories=["outlet no"]))
 
 
 def test_each_split_in_time_tests_an_earlier_stretch(tmp_path):

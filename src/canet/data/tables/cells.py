@@ -6,7 +6,8 @@ import pandas as pd
 import pyarrow as pa
 
 from canet.data.tables.conventions import Conventions, Notation
-from canet.data.tables.kinds import KINDS, Date, Number
+from canet.data.tables.kinds import KINDS, Date, Number, Quantity
+from canet.data.tables.stray_times import refuse_stray_times
 
 _SAMPLE = 5_000
 
@@ -34,7 +35,12 @@ class CellReader(Conventions):
         for name, cells in columns.items():
             if not KINDS[kinds[name]].has_type(cells):
                 KINDS[kinds[name]].observe(_sample(cells), self)
-        return {name: KINDS[kinds[name]].parse(cells, self) for name, cells in columns.items()}
+        parsed = {name: KINDS[kinds[name]].parse(cells, self) for name, cells in columns.items()}
+        for name, cells in columns.items():
+            kind = KINDS[kinds[name]]
+            if self.rules.horizon and self.is_time(cells) and issubclass(kind, Quantity):
+                refuse_stray_times(cells, kind.numbers(parsed[name])[0])
+        return parsed
 
     def convert(self, table: pd.DataFrame, kinds: Mapping[str, str]) -> pd.DataFrame:
         """The columns named in ``kinds``, with types that say what they are."""

@@ -18,7 +18,7 @@ from canet.data.tables.markers import find_markers
 from canet.data.tables.novelty import WAYS, Novelty
 from canet.data.tables.rules import ColumnRules, find_column, match_column
 from canet.data.tables.scaling import Scale
-from canet.data.tables.timelike import time_range, warn_of_numbered_series
+from canet.data.tables.timelike import numbered_series, time_range
 from canet.errors import CaNetError, CaNetWarning, listed, setting, suggestion
 from canet.saving.format import record
 
@@ -98,7 +98,11 @@ class Encoder:
         if "time" in roles and not rules.horizon:
             skipped = {*unbounded, *(name for name in forced if forced[name] == "number")}
             free = {c.name: parsed[c.name] for c in columns if c.name not in skipped}
-            warn_of_numbered_series(parsed[roles["time"]], free)
+            names = numbered_series(parsed[roles["time"]], free)
+            labels = reader.parse(table, dict.fromkeys(names, Category.kind))
+            columns = [
+                Category.learn(labels[c.name], {}) if c.name in labels else c for c in columns
+            ]
         encoder = cls(rules, list(table.columns), columns, left_out)
         if len(table) * encoder.n_inputs > limits.MAX_CELLS:
             raise CaNetError(

@@ -1,16 +1,12 @@
 """Which columns may say when a row was observed, or to which series it belongs."""
 
 import re
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from canet.data.tables.kinds import Category, Column, Date, Number
-from canet.errors import CaNetWarning, setting
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CALENDAR = {"year", "yr", "time", "season", "period", "quarter", "month", "fy"}
@@ -22,7 +18,8 @@ _COUNTERS |= {"time": 24, "period": 0}
 _ORIGINS = {"birth", "birthdate", "birthday", "born", "dob", "built", "founded"}
 # Of the rows that a series has at one time, the variance over the mean. By chance it is near 1.
 _STEADY = 0.3
-_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
+# Quantities of which a table may well have each value at each time.
+_ORDERED = {"hour", "minute", "age", "dose", "depth", "height", "distance", "lead", "maturity"}
 
 
 def time_range(column: Column) -> tuple[float, float] | None:
@@ -64,22 +61,12 @@ def in_days(numbers: np.ndarray, kind: str) -> np.ndarray:
     )
 
 
-@contextmanager
-def holding_numbered_series() -> Iterator[list[str]]:
-    """Collects that warning's words, for a fit that may have more to say of the same series."""
-    token = _held.set(held := list[str]())
-    try:
-        yield held
-    finally:
-        _held.reset(token)
-
-
-def warn_of_numbered_series(time: pd.Series, columns: Mapping[str, pd.Series]) -> None:
-    """Point out whole numbers each of which has its own rows at every time, as a shop's has."""
+def numbered_series(time: pd.Series, columns: Mapping[str, pd.Series]) -> list[str]:
+    """Columns of whole numbers each of which has its own rows at every time, as a shop's has."""
     moments = pd.factorize(time)[0] + 1
     n_moments = len(np.unique(moments))
     if not 4 <= n_moments <= len(time) / 2:
-        return
+        return []
     found: list[np.ndarray] = []
     names = []
     # Labels and small numbers come first. One that repeats them, as a shop's size does, is no name.
@@ -97,19 +84,10 @@ def warn_of_numbered_series(time: pd.Series, columns: Mapping[str, pd.Series]) -
         spread = rows @ rows - np.square(np.bincount(codes), dtype=float).sum() / n_moments
         if spread / len(time) < _STEADY:
             found.append(codes)
-            cyclic = {*_CALENDAR, *_COUNTERS, "hour", "minute"}.intersection(_words(name))
-            if numbered and not cyclic:
+            ordered = {*_CALENDAR, *_COUNTERS, *_ORDERED}.intersection(_words(name))
+            if numbered and not ordered:
                 names.append(name)
-    if names:
-        verb = "seems" if len(names) == 1 else "seem"
-        message = (
-            f"{' and '.join(map(repr, names))} {verb} to name the table's series, but such numbers "
-            f"are read as quantities; if so, set {setting('data.categories', names)}"
-        )
-        if (held := _held.get()) is None:
-            warnings.warn(message, CaNetWarning, stacklevel=3)
-        else:
-            held.append(message)
+    return names
 
 
 def _n_pairs(first: np.ndarray, second: np.ndarray) -> int:

@@ -1,0 +1,47 @@
+"""The times and the names in a table of series."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from canet.data.tables.encoding import Encoder
+from canet.data.tables.rules import ColumnRules
+from canet.errors import CaNetError
+
+DAYS = pd.date_range("2024-01-01", periods=40).strftime("%Y-%m-%d").tolist()
+FORECAST = ColumnRules(time="t", horizon=3)
+
+
+@pytest.mark.parametrize(
+    ("times", "stray", "side"),
+    [
+        (DAYS, "2204-01-06", "after"),
+        (DAYS, "1970-01-01", "before"),
+        (range(1990, 2020), 2205, "after"),
+    ],
+)
+def test_a_time_far_from_the_others_is_refused_by_its_row(times, stray, side):
+    table = pd.DataFrame({"t": [*times[:5], stray, *times[6:]]})
+    with pytest.raises(CaNetError, match=f"'{stray}' on row 5, which is long {side}"):
+        Encoder.fit(table, FORECAST)
+
+
+def test_a_long_pause_is_no_stray_time():
+    earlier = [day.replace("2024", "2020") for day in DAYS[:10]]
+    for times in (earlier + DAYS, ["2023-12-01", *DAYS]):
+        assert Encoder.fit(pd.DataFrame({"t": times}), FORECAST).column("t").kind == "date"
+
+
+def test_numbers_that_name_series_are_labels():
+    rng = np.random.default_rng(0)
+    table = pd.MultiIndex.from_product([DAYS, [3, 17, 250], [20, 30, 40]]).to_frame(
+        index=False, name=["t", "shop", "age"]
+    )
+    table = table.assign(area=table["shop"] * 40, staff=rng.integers(2, 6, len(table)))
+    encoder = Encoder.fit(table, ColumnRules(time="t"))
+    assert [column.kind for column in encoder.columns[1:]] == ["category", *["number"] * 3]
+    inputs = encoder.transform(table.astype({"shop": float}))[0][:, encoder.inputs_of("shop")]
+    assert inputs.sum(0).tolist() == [120] * 3
+    assert (
+        Encoder.fit(table, ColumnRules(time="t", numbers=["shop"])).column("shop").kind == "number"
+    )
