@@ -49,6 +49,9 @@ def said(model, X, y):
         WEEKS,
         WEEKS.strftime("%Y-%m-%d"),
         pd.bdate_range("2022-01-03", periods=90),
+        pd.date_range("2022-01-03", periods=90, freq="bh"),
+        pd.date_range("2022-01-01", periods=60, freq="SMS"),
+        pd.date_range("2022-01-01", periods=60, freq="BME"),
         [f"{2010 + n // 4}-Q{n % 4 + 1}" for n in range(40)],
         [202001 + n // 12 * 100 + n % 12 for n in range(48)],
         range(1, 61),
@@ -101,17 +104,13 @@ def test_lags_are_named_and_dropped():
     assert "'f', 'g' hold earlier values of the target" in message
     assert keys(message)["drop"] == ["e", "f", "g"]
     assert "'f', 'g' hold earlier values" in advice(X.drop(columns="c"), y)
-    forecast = {"time": "c", "series": ["a", "b"], "horizon": 8}
-    assert 'columns={"drop": ["f"]}' in advice(X, y, **forecast)
-    assert not advice(X, y, **forecast, past=["f"])
 
 
-def test_it_is_one_warning_with_those_of_dependent_rows_and_of_numbered_series():
+def test_it_is_one_warning_with_that_of_dependent_rows():
     X, y = sales()
     X = X.rename(columns={"c": "date"})
     (warning,) = said(NNKCDE(max_neighbours=20, columns={"time": "date"}), X, y)
     assert "use CaNetRegressor" in str(warning.message)
-    assert '"categories": ["a"]' in str(warning.message)
     X, y = sales(pd.date_range("2020-01-01", periods=600))
     (warning,) = said(NNKCDE(max_neighbours=20, level=0.9), X[:600], y[:600])
     assert warning.category is DependenceWarning and keys(str(warning.message))["time"] == "c"

@@ -8,6 +8,7 @@ import pandas as pd
 
 from canet.data.tables.encoding import Schema
 from canet.errors import CaNetError, setting
+from canet.forecasting.advice import refuse_unknowable
 from canet.forecasting.history import History
 from canet.forecasting.pretrained import Pretrained
 from canet.forecasting.source import SeriesSource
@@ -32,6 +33,7 @@ def source_of(
             "is read as known ahead"
         )
     history = History.fit(table, y, schema.encoder)
+    refuse_unknowable(table, y, schema.encoder)
     if pretrained:
         found = Pretrained.find(os.fspath(pretrained), history.cycles)
         history = replace(history, pretrained=found)

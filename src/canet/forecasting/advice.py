@@ -1,4 +1,4 @@
-"""What to tell a user who has series, or lags of the target, and did not ask for a forecast."""
+"""What to tell a user who has series and did not ask for a forecast, or lags of the target."""
 
 import logging
 from typing import Any
@@ -7,17 +7,20 @@ import numpy as np
 import pandas as pd
 
 from canet.data.tables.encoding import Encoder
-from canet.errors import listed, setting
+from canet.errors import CaNetError, listed, setting
 from canet.forecasting.layout import Layout, find_layout
-from canet.forecasting.target_lags import find_lags
+from canet.forecasting.target_lags import find_lags, number_columns
+from canet.forecasting.target_means import find_means
 
 # By the season: a day of hours, two weeks of days, eight weeks, a year of months or of quarters.
-_HORIZONS = {24: 24, 7: 14, 52: 8, 12: 12, 4: 4}
+_HORIZONS = {24: 24, 7: 14, 6: 12, 5: 10, 52: 8, 12: 12, 4: 4}
 _MOST_NAMED = 4
 
 
 def series_advice(table: pd.DataFrame, y: np.ndarray, encoder: Encoder, forecasts: bool) -> str:
     """One line, or nothing. ``forecasts`` says whether the method could take a horizon."""
+    if encoder.rules.horizon:
+        return ""
     try:
         with np.errstate(all="ignore"):
             layout = find_layout(table, y, encoder)
@@ -25,15 +28,6 @@ def series_advice(table: pd.DataFrame, y: np.ndarray, encoder: Encoder, forecast
     except Exception:  # Advice is never worth a finished fit.
         logging.getLogger(__name__).debug("the check for series failed", exc_info=True)
         return ""
-    if horizon := encoder.rules.horizon:
-        # A longer lag really is known ahead.
-        if not (early := [name for name, lag in lags.items() if lag < horizon]):
-            return ""
-        return (
-            f"{_lags_in_words(early)}, which a forecast {horizon:,} periods ahead cannot know, so "
-            "the intervals are too narrow; the model reads the history itself, so set "
-            f"{setting('data.drop', [*encoder.rules.drop, *early])}"
-        )
     if not (layout or lags):
         return ""
     found = [_layout_in_words(layout)] if layout else []
@@ -58,6 +52,25 @@ def series_advice(table: pd.DataFrame, y: np.ndarray, encoder: Encoder, forecast
         f"{', and '.join(found)}; to forecast from the history, {needs}{model}set "
         f"{setting('data', keys)} with as many periods ahead as you need{series}"
     )
+
+
+def refuse_unknowable(table: pd.DataFrame, y: np.ndarray, encoder: Encoder) -> None:
+    """Stop at a column that counts as known ahead, but is made of outcomes after the origin."""
+    rules = encoder.rules
+    assert rules.horizon
+    if not number_columns(table, encoder) or not (layout := find_layout(table, y, encoder)):
+        return
+    # A longer lag really is known ahead.
+    lags = [n for n, lag in find_lags(table, y, encoder, layout).items() if lag < rules.horizon]
+    means = find_means(table, y, encoder, layout, rules.horizon)
+    if names := [name for name in table if name in lags or name in means]:
+        verb, them = ("holds", "it") if len(names) == 1 else ("hold", "them")
+        raise CaNetError(
+            f"{listed(names, _MOST_NAMED)} {verb} recent values or averages of the target, which "
+            f"a forecast with {setting('data.horizon', rules.horizon)} cannot know; the model "
+            f"reads the history itself, so set {setting('data.drop', [*rules.drop, *names])}, or "
+            f"name {them} in {setting('data.past')}"
+        )
 
 
 def _horizon(layout: Layout | None) -> int:

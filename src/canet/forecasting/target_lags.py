@@ -26,11 +26,9 @@ def find_lags(
     earlier = np.append(y, np.nan)[layout.earlier(lags, at)]
     # A repeated outcome, or the commonest, would match a column that is no lag.
     earlier[(earlier == y[rows, None]) | (earlier == pd.Series(y[rows]).mode()[0])] = np.nan
-    roles, found = encoder.rules.roles(table).values(), {}
-    names = [c.name for c in encoder.columns if isinstance(c, Number) and c.name not in roles]
-    some, probes = table.iloc[rows], sample_rows(len(rows), _PROBES)
+    some, probes, found = table.iloc[rows], sample_rows(len(rows), _PROBES), {}
     reader, rng = encoder.reader(table.columns), np.random.default_rng(0)
-    for name in names[:_MOST_COLUMNS]:
+    for name in number_columns(table, encoder):
         values = reader.numbers(some[name]).to_numpy(float)
         best = int(_equal(values[probes, None], earlier[probes]).sum(0).argmax())
         known = ~np.isnan(values + earlier[:, best])
@@ -40,6 +38,13 @@ def find_lags(
             if _equal(values[known], then).mean() - chance >= _LEAST_EQUAL + 1 / len(then) ** 0.5:
                 found[name] = int(lags[best])
     return {name: found[name] for name in table if name in found}
+
+
+def number_columns(table: pd.DataFrame, encoder: Encoder) -> list[str]:
+    """Those that the model reads, and that have no role."""
+    roles = encoder.rules.roles(table).values()
+    names = [c.name for c in encoder.columns if isinstance(c, Number) and c.name not in roles]
+    return names[:_MOST_COLUMNS]
 
 
 def _equal(first: np.ndarray, second: np.ndarray) -> np.ndarray:
