@@ -138,11 +138,10 @@ def test_ragged_gappy_sparse_and_constant_series_all_get_sound_intervals():
     )
     kept = (rng.random(1680) > 0.1) & ~((store == 3) & (week < 50)) & ~((store == 4) & (week > 60))
     model = forecaster().fit(table[kept], sales[kept])
-    rows = model.future_rows()
+    with pytest.warns(CaNetWarning, match=r"1 of 24 series ended .*\('4'\)"):
+        rows = model.future_rows()
     intervals = model.predict_interval(rows).set_index(rows["store"])
-    assert rows[rows["store"] == 4]["week"].min() == table[kept & (store == 4)][
-        "week"
-    ].max() + pd.Timedelta(days=7)
+    assert rows["week"].nunique() == 6 and 4 not in intervals.index
     assert np.isfinite(intervals).all(axis=None) and (intervals["lower"] >= 0).all()
     assert (intervals.loc[1, ["lower", "upper"]] == 7).all(axis=None)
     assert (intervals.loc[[0, 2], "lower"] == 0).all() and intervals.loc[[0, 2], "upper"].max() <= 2

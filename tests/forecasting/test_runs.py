@@ -163,6 +163,24 @@ def test_an_update_moves_the_origin(canet_command, predict, run, blank_figures):
     assert predict(model="new/model")["week"][0] == WEEKS[90]
 
 
+def test_a_slip_moves_the_forecasts_little_and_its_correction_is_taken(canet_command, predict, run):
+    later, found = sales(80, 81), {}
+    later.to_csv("right.csv", index=False)
+    later.assign(units=later["units"] * [100, 1, 1, 1, 1, 1]).to_csv("slip.csv", index=False)
+    for name, before, file in (
+        ("right", run, "right"),
+        ("slip", run, "slip"),
+        ("mended", "slip", "right"),
+    ):
+        words = f"load={before}/model", f"input={file}.csv", f"hydra.run.dir={name}"
+        canet_command("task=update", "report=false", *words)
+        found[name] = predict(model=f"{name}/model")["prediction"]
+    np.testing.assert_allclose(found["slip"], found["right"], rtol=0.3)
+    np.testing.assert_allclose(found["mended"], found["right"], rtol=1e-3)
+    again = canet_command("task=update", "load=mended/model", "input=right.csv", succeeds=False)
+    assert "in the history already" in again.err
+
+
 def test_columns_known_ahead_are_named_and_all_rows_may_train(canet_command, blank_figures):
     sales().to_csv("sales.csv", index=False)
     out = canet_command(*TRAIN, "data.test_share=0", "hydra.run.dir=run").out

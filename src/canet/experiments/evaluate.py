@@ -14,7 +14,7 @@ from canet.experiments.scoring.levels import at_levels
 from canet.experiments.scoring.own_metrics import own_metrics
 from canet.experiments.scoring.pictures import pictures
 from canet.experiments.scoring.row_details import row_details
-from canet.experiments.scoring.rows import after_test, numbered, predicted_rows
+from canet.experiments.scoring.rows import after_test, before_test, numbered, predicted_rows
 from canet.experiments.scoring.run import Contents, Run
 from canet.experiments.scoring.series import by_series
 from canet.experiments.scoring.tolerances import at_tolerance
@@ -31,6 +31,7 @@ def evaluate(
 ) -> Run:
     """``known`` is of the fit. Only a method that this run has fitted has a ``validation``."""
     digest, data = data.digest(), workspace.disclosed(data, method)
+    method = before_test(method, data) if validation is not None else method
     tolerance = at_tolerance(method, data, level, workspace.asked, workspace.binning)
     novelty = Novelty()
     test = workspace.evaluation(method, predicted_rows(method, data, level, novelty), data, level)

@@ -1,5 +1,6 @@
 """Each series' recent values, from which its next periods are forecast."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -8,15 +9,19 @@ import pandas as pd
 
 from canet import limits
 from canet.data.tables.encoding import Encoder
-from canet.data.tables.kinds import Category, Quantity
+from canet.data.tables.kinds import Boolean, Category, Quantity
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import find_column, match_column
 from canet.errors import CaNetError, setting
 from canet.forecasting.calendar.clock import Clock
+from canet.forecasting.ended import have_ended
 from canet.forecasting.inputs import Forecasts, Reader, forecasts
 from canet.forecasting.lags import Cycles
+from canet.forecasting.past import past_labels, past_values
+from canet.forecasting.planned import refuse_blanks, seldom_blank
 from canet.forecasting.pretrained import Pretrained
+from canet.forecasting.wild import bounded
 from canet.saving.format import record
 
 
@@ -26,6 +31,14 @@ class Places(NamedTuple):
     series: np.ndarray  # each one's number, which for a new series is past the known ones
     periods: np.ndarray
     labels: list[list[Any]]  # of the new series, in ``History.columns``
+
+
+class Known(NamedTuple):
+    """What the history holds when each of some rows is forecast."""
+
+    origins: np.ndarray
+    counts: np.ndarray  # of the series' outcomes
+    end: np.ndarray | int  # the last period of any series
 
 
 @record("history")
@@ -45,6 +58,11 @@ class History:
     # (1 + past columns, series, periods): the outcomes first, and NaN where a period is missing.
     values: np.ndarray
     ends: np.ndarray  # the period of each series' last place in ``values``
+    past_labels: dict[str, Category | Boolean] = field(default_factory=dict)
+    # The columns known ahead that were seldom blank, each with its share of blanks.
+    planned: dict[str, float] = field(default_factory=dict)
+    # The series, the period and the given value of each wild outcome that ``values`` has bounded.
+    doubted: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     pretrained: Pretrained | None = None
     readers: list[Reader] = field(default_factory=list)  # of further inputs
 
@@ -61,11 +79,14 @@ class History:
         series = _series_numbers(table, keys, [], encoder)[0]
         others = [c.name for c in encoder.columns if c.name != time]
         fixed = [n for n in others if (table[n].groupby(series).nunique(dropna=False) == 1).all()]
-        empty = np.empty((1 + len(past), 0, 0)), np.empty(0, int)
+        labels = past_labels(table, encoder)
+        layers = 1 + len(past_values(table[:1], encoder, past, labels))
+        empty = np.empty((layers, 0, 0)), np.empty(0, int)
         start = cls(
             time, clock, rules.horizon, season, long, keys + fixed, len(keys), past, [], *empty
         )
-        return start.extended(table, y, encoder)
+        planned = seldom_blank(table, encoder, [name for name in others if name not in fixed])
+        return replace(start, past_labels=labels, planned=planned).extended(table, y, encoder)
 
     @property
     def cycles(self) -> Cycles:
@@ -91,6 +112,24 @@ class History:
     def keys(self) -> list[str]:
         return self.columns[: self.n_keys]
 
+    def completed(self, table: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
+        """With each series' own value where a column that never varies is absent or blank."""
+        fixed = self.columns[self.n_keys :]
+        found = {name: match_column(name, table) for name in fixed}
+        lacking = [name for name, given in found.items() if not given or table[given].hasnans]
+        if not lacking:
+            return table
+        keys = [find_column(name, table) for name in self.keys]
+        series = _series_numbers(table, keys, self.labels, encoder)[0]
+        known = pd.DataFrame(self.labels, columns=self.columns, dtype=object).reindex(series)
+        table = table.copy()
+        for name in lacking:
+            cells, given = known[name].set_axis(table.index), found[name]
+            if given:
+                cells = table[given].astype(object).where(table[given].notna(), cells.to_numpy())
+            table[given or name] = cells.infer_objects()
+        return table
+
     def describe_place(self, places: Places, row: int, encoder: Encoder) -> str:
         column = encoder.column(self.time)
         assert isinstance(column, Quantity)
@@ -105,7 +144,7 @@ class History:
             place = self.describe_place(places, int(again.argmax()), encoder)
             raise CaNetError(
                 f"there are two rows for {place}; name every column that tells series apart in "
-                f"{setting('data.series')}, or sum such rows"
+                f"{setting('data.series')}, or sum such rows by period with {setting('data.every')}"
             )
 
     def extended(self, table: pd.DataFrame, y: np.ndarray, encoder: Encoder) -> Self:
@@ -125,10 +164,30 @@ class History:
         values = np.full((len(self.values), len(ends), length), np.nan)
         old = (length - kept - moved)[:, None] + np.arange(kept)
         values[:, np.arange(known)[:, None], old] = self.values
-        reader, found = encoder.reader(table.columns), (match_column(n, table) for n in self.past)
-        past = (reader.numbers(table[name]) if name else np.full(len(y), np.nan) for name in found)
+        past = past_values(table, encoder, self.past, self.past_labels)
         values[:, series, length - 1 - lags] = [y, *past]
-        return replace(self, labels=self.labels + labels, values=values, ends=ends)
+        given = pd.MultiIndex.from_arrays([series, periods])
+        mended = pd.MultiIndex.from_arrays(self.doubted.T[:2].astype(int)).isin(given)
+        labels, doubted = self.labels + labels, self.doubted[~mended]
+        return replace(self, labels=labels, values=values, ends=ends, doubted=doubted)
+
+    def after(self, table: pd.DataFrame, y: np.ndarray, encoder: Encoder) -> "History":
+        """With new outcomes. A wild one is bounded until it is corrected, or borne out."""
+        new, given = self.extended(table, y, encoder), self.places(table, encoder)
+        series, periods = np.hstack([new.doubted.T[:2].astype(int), given[:2]])
+        outcomes, y = new.values[0], np.append(new.doubted[:, 2], y)
+        places = outcomes.shape[1] - 1 + periods - new.ends[series]
+        series, periods, places, y = (each[places >= 0] for each in (series, periods, places, y))
+        unchecked = np.zeros(outcomes.shape, bool)
+        outcomes[series, places], unchecked[series, places] = y, True
+        for own in np.unique(series):
+            outcomes[own] = bounded(outcomes[own], unchecked[own])
+        doubted = np.column_stack([series, periods, y])[outcomes[series, places] != y]
+        return replace(new, doubted=doubted).trimmed()
+
+    @property
+    def kept_periods(self) -> int:
+        return max(self.cycles.reach, self.pretrained.context if self.pretrained else 0)
 
     def trimmed(self) -> Self:
         reach = max(self.cycles.reach, self.pretrained.context if self.pretrained else 0)
@@ -146,17 +205,32 @@ class History:
         """A series with fewer is new."""
         return 6
 
-    def origins(self, series: np.ndarray) -> np.ndarray:
-        return np.append(self.ends, self.end)[series.clip(max=len(self.ends))]
+    def known(self, series: np.ndarray, periods: np.ndarray) -> Known:
+        at, counts = series.clip(max=len(self.ends)), (~np.isnan(self.values[0])).sum(1)
+        return Known(np.append(self.ends, self.end)[at], np.append(counts, 0)[at], self.end)
+
+    def windows(self, periods: np.ndarray) -> list[np.ndarray]:
+        """The rows of each horizon after the end."""
+        numbers = (periods - self.end - 1).clip(0) // self.horizon
+        return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+
+    def in_turn(self, periods: np.ndarray) -> Iterator[tuple[np.ndarray, "History"]]:
+        """Rows, with the history that they are forecast from."""
+        yield np.arange(len(periods)), self
+
+    @property
+    def at_start(self) -> "History":
+        """Before any rows that it replays."""
+        return self
 
     def read(self, table: pd.DataFrame, encoder: Encoder, novelty: Novelty) -> Forecasts:
         """For new rows, each from its series' latest history."""
         series, periods, _ = places = self.places(table, encoder)
-        origins = self.origins(series)
+        origins, counts, end = self.known(series, periods)
         for wrong, why in (
             (periods <= origins, "is not after the history's end; forecasts are for later periods"),
             (
-                periods > self.end + self.horizon,
+                periods > end + self.horizon,
                 f"is more than {self.horizon} periods past the history's end; add the outcomes "
                 f"since then with task=update, or fit with a longer {setting('data.horizon')}",
             ),
@@ -164,7 +238,7 @@ class History:
             if wrong.any():
                 row = self.describe_place(places, int(wrong.argmax()), encoder)
                 raise CaNetError(f"the row for {row} {why}")
-        counts = np.append((~np.isnan(self.values[0])).sum(1), 0)[series.clip(max=len(self.ends))]
+        refuse_blanks(table, encoder, self.planned)
         young = dict.fromkeys(self.keys or [self.time], counts < self.least_periods)
         novelty.add(Novelty.count(0, {"young": young}))
         if not len(table):
@@ -172,12 +246,22 @@ class History:
             return Forecasts(one.inputs[:0], one.frame[:0])
         return forecasts(self, series, origins, periods)
 
-    def future_rows(self, encoder: Encoder) -> pd.DataFrame:
-        series, step = np.divmod(np.arange(len(self.ends) * self.horizon), self.horizon)
+    @property
+    def ended(self) -> np.ndarray:
+        """A mask of the series."""
+        return have_ended(self.values[0], self.ends)
+
+    def name_of(self, series: int) -> str:
+        return ", ".join(map(str, self.labels[series][: self.n_keys]))
+
+    def future_rows(self, encoder: Encoder, chosen: np.ndarray | None = None) -> pd.DataFrame:
+        """The same periods for each of the chosen series, by default all that have not ended."""
+        chosen = np.flatnonzero(~self.ended) if chosen is None else chosen
+        series, step = chosen.repeat(self.horizon), np.tile(np.arange(self.horizon), len(chosen))
         rows = pd.DataFrame(self.labels, columns=self.columns).iloc[series].reset_index(drop=True)
         column = encoder.column(self.time)
         assert isinstance(column, Quantity)
-        rows[self.time] = self.clock.times(column, self.ends[series] + step + 1)
+        rows[self.time] = self.clock.times(column, self.end + step + 1)
         return rows[[name for name in encoder.names if name in rows]]
 
 

@@ -16,8 +16,17 @@ def seasonal_naive(
     size that ``level`` of the series' seasonal changes stayed within, which grows as a random
     walk's does with the number of seasons skipped.
     """
+    found = np.empty((3, len(series)))
+    for rows, then in history.in_turn(periods):
+        found[:, rows] = _from_the_end(then, series[rows], periods[rows], level)
+    return found[0], found[1], found[2]
+
+
+def _from_the_end(
+    history: History, series: np.ndarray, periods: np.ndarray, level: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     season, values = history.season, history.values[0]
-    seasons = -((history.origins(series) - periods) // season)
+    seasons = -((history.known(series, periods).origins - periods) // season)
     prediction = history.at(series, periods - seasons * season)[0]
     for _ in range(values.shape[1] // season):
         if not len(lost := np.flatnonzero(np.isnan(prediction))):

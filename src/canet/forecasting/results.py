@@ -9,6 +9,7 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Date, Quantity
 from canet.data.tables.times import written_times
+from canet.errors import listed
 from canet.forecasting.history import History
 from canet.metrics.clusters import Clusters, row_weights
 from canet.metrics.intervals import hits, interval_score
@@ -16,6 +17,7 @@ from canet.metrics.verdict import Observed, format_number
 from canet.model.source import Predict
 
 NAIVE = {"naive_lower": "lower", "naive_upper": "upper", "naive_prediction": "prediction"}
+_MOST_NAMED = 10
 _DRAWN_HORIZONS, _LEAST_DRAWN = 4, 40  # periods of tests in a fan chart
 
 
@@ -96,7 +98,7 @@ def series_table(test: pd.DataFrame, level: float) -> pd.DataFrame:
 
 
 def series_in_words(table: pd.DataFrame, level: float) -> str:
-    worst, short = table.iloc[0], int((table["cp_high"] < level).sum())
+    worst, short = table.iloc[0], table.loc[table["cp_high"] < level, "series"].tolist()
     line = (
         f"The least covered series is {worst['series']}, with {worst['cp']:.0%} of "
         f"{worst['rows']:,} rows (95% limits {worst['cp_low']:.0%} to {worst['cp_high']:.0%})."
@@ -104,8 +106,19 @@ def series_in_words(table: pd.DataFrame, level: float) -> str:
     if not short:
         return f"{line} None of the {len(table):,} series falls short by its own limits."
     return (
-        f"{line} Of {len(table):,} series, {short:,} {'falls' if short == 1 else 'fall'} short by "
-        "such limits, which chance alone does to at most one in forty."
+        f"{line} Of {len(table):,} series, {len(short):,} {'fall' if short[1:] else 'falls'} short "
+        f"by such limits ({listed(short, _MOST_NAMED)}), which chance alone does to at most one in "
+        "forty."
+    )
+
+
+def ended_in_words(history: History) -> str:
+    if not (names := [history.name_of(series) for series in np.flatnonzero(history.ended)]):
+        return ""
+    return (
+        f"{len(names):,} of {len(history.ends):,} series ended well before the others, and "
+        f"{'is' if len(names) == 1 else 'are'} left out of the coming periods "
+        f"({listed(names, _MOST_NAMED)}); to forecast one, give its rows"
     )
 
 
@@ -114,10 +127,13 @@ def history_notes(
 ) -> list[str]:
     """What the learners saw and where the history ends, since a test sets the two apart."""
     start, end = written_times(encoder, _times(encoder, after, np.array([before.end, after.end])))
+    live = int((~after.ended).sum())
     notes = [
-        f"{len(after.ends):,} series {'is' if len(after.ends) == 1 else 'are'} forecast up to "
-        f"{after.horizon:,} periods ahead, with a season of {after.season:,} (data.season)."
+        f"{live:,} series {'is' if live == 1 else 'are'} forecast up to "
+        f"{after.horizon:,} period{'s' if after.horizon > 1 else ''} ahead, with a season of "
+        f"{after.season:,} (data.season)."
     ]
+    notes += [f"{ended}."] if (ended := ended_in_words(after)) else []
     rolled = "forecast a horizon at a time, each time from the history until then"
     if not trained:
         return [*notes, f"The rows after {start} were {rolled}. The saved model is unchanged."]
@@ -164,7 +180,8 @@ def _times(encoder: Encoder, history: History, periods: np.ndarray) -> pd.Series
 
 def _chosen(history: History, test: pd.DataFrame, level: float) -> dict[int, str]:
     """The series to draw, each with the reasons why."""
-    size = pd.DataFrame(np.abs(history.values[0])).mean(axis=1).dropna().sort_values(kind="stable")
+    size = pd.DataFrame(np.abs(history.values[0])).mean(axis=1)[~history.ended]
+    size = size.dropna().sort_values(kind="stable")
     picks = {"typical": size.index[len(size) // 2], "largest": size.index[-1]}
     if len(both := test.dropna(subset=list(NAIVE)) if len(test) else test):
         ours, naive = (
@@ -194,7 +211,7 @@ def fan_table(
     horizon, parts = after.horizon, []
     drawn = horizon * max(_DRAWN_HORIZONS, _LEAST_DRAWN // horizon)
     latest = test[test["period"] > after.end - drawn] if len(test) else test
-    future = after.future_rows(encoder)
+    ended = after.ended
     for series, why in _chosen(after, latest, level).items():
         own = test[test["series"] == series] if len(test) else pd.DataFrame({"period": [], "y": []})
         end = int(after.ends[series])
@@ -204,15 +221,13 @@ def fan_table(
         own = own.set_index("period").reindex(columns=["y", *NAIVE.values(), "step"])
         fan = own[own.index > first].reindex(periods).assign(y=own["y"].combine_first(y))
         fan = fan.loc[fan["y"].first_valid_index() :]
-        if predict:
-            rows = future.iloc[series * horizon : (series + 1) * horizon]
-            ahead = predict(rows)[list(NAIVE.values())]
-            steps = np.arange(1, horizon + 1)
+        if predict and not ended[series]:
+            ahead = predict(after.future_rows(encoder, np.array([series])))[list(NAIVE.values())]
+            steps = after.end - end + np.arange(1, horizon + 1)
             fan = pd.concat([fan, ahead.assign(step=steps).set_axis(end + steps)])
         times = _times(encoder, after, fan.index.to_numpy(int))
         column = encoder.column(after.time)
         times = column.local(times) if isinstance(column, Date) else times
-        name = ", ".join(map(str, after.labels[series][: after.n_keys]))
-        parts.append(fan.assign(time=times.to_numpy(), series=name, chosen_as=why))
+        parts.append(fan.assign(time=times.to_numpy(), series=after.name_of(series), chosen_as=why))
     first_columns = ["chosen_as", "series", "time", "step", "y", *NAIVE.values()]
     return pd.concat(parts)[first_columns].astype({"step": "Int64"})

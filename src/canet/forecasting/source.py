@@ -1,6 +1,7 @@
 """The source of a set of series, whose rows are forecasts from each series' history."""
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables.kinds import Category, Column
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.scaling import Scale
-from canet.errors import CaNetError, listed
+from canet.errors import CaNetError, CaNetWarning, listed
 from canet.forecasting import lags
 from canet.forecasting.history import History
 from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
@@ -21,7 +22,16 @@ from canet.forecasting.naive import seasonal_naive
 from canet.forecasting.origins import FromOrigins, as_forecasts
 from canet.forecasting.pretrained import INPUTS, PretrainedLearner
 from canet.forecasting.recipe import SeriesRecipe
-from canet.forecasting.results import NAIVE, fan_table, history_notes, naive_in_words, step_results
+from canet.forecasting.replay import Replay
+from canet.forecasting.results import (
+    NAIVE,
+    ended_in_words,
+    fan_table,
+    history_notes,
+    naive_in_words,
+    step_results,
+)
+from canet.forecasting.sums import counted_twice, find_sums
 from canet.forecasting.totals import label_numbers, path_parts
 from canet.model.blend import smooth_learner
 from canet.model.errors.horizon import Horizon, fit_horizon
@@ -32,7 +42,7 @@ from canet.model.learners.ridge import AfterRidge
 from canet.model.recipe import Recipe
 from canet.model.source import Examples, Predict, Source
 from canet.predictions.adaptation import Adaptation
-from canet.predictions.totals import Copula, Ties
+from canet.predictions.totals import Copula, Ties, crossed
 from canet.saving.format import record
 
 
@@ -109,11 +119,30 @@ class SeriesSource(Source):
     def ties(self, table: pd.DataFrame, inputs: Inputs, groups: Any = None) -> Ties:
         series, periods, new = places = self.history.places(table, self.encoder)
         self.history.refuse_repeats(places, self.encoder)
-        steps = periods - self.history.origins(series) - 1
+        steps = periods - self.history.known(series, periods).origins - 1
         labels = label_numbers(self.history.labels + new)[series]
         return Ties(inputs.features, series, steps, labels)
 
+    def completed(self, table: pd.DataFrame) -> pd.DataFrame:
+        return self.history.completed(table, self.encoder)
+
+    def counted_once(self, table: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
+        """A series that is the sum of others is left out of a total that has them too."""
+        history = self.history
+        series, periods, _ = history.places(table, self.encoder)
+        latest = history.end + np.arange(1 - history.cycles.window, 1)
+        every = np.arange(len(history.ends))[:, None]
+        outcomes = history.at(every, latest + 0 * every)[0]
+        parts = find_sums(outcomes, label_numbers(history.labels), history.n_keys)
+        twice = counted_twice(parts, series, crossed(totals, periods - periods.min()))
+        if names := [history.name_of(each) for each in np.unique(series[twice])]:
+            message = f"sums of other series are left out of the totals ({listed(names, 8)})"
+            warnings.warn(message, CaNetWarning, stacklevel=3)
+        return ~twice
+
     def future_rows(self) -> pd.DataFrame:
+        if ended := ended_in_words(self.history):
+            warnings.warn(ended, CaNetWarning, stacklevel=3)
         return self.history.future_rows(self.encoder)
 
     @property
@@ -133,19 +162,19 @@ class SeriesSource(Source):
         )
 
     def example_cells(self) -> pd.DataFrame:
-        return self.future_rows()[:1].dropna(axis=1)
+        return self.history.future_rows(self.encoder)[:1].dropna(axis=1)
 
     def windows(self, table: pd.DataFrame) -> list[np.ndarray]:
-        periods = self.history.places(table, self.encoder).periods
-        numbers = (periods - self.history.end - 1).clip(0) // self.history.horizon
-        return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+        return self.history.windows(self.history.places(table, self.encoder).periods)
 
     def reached(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         series, periods, _ = self.history.places(table, self.encoder)
-        return periods <= self.history.origins(series), self.history.at(series, periods)[0] == y
+        origins, doubted = self.history.known(series, periods).origins, self.history.doubted
+        again = pd.MultiIndex.from_arrays([series, periods, y]).isin(list(map(tuple, doubted)))
+        return periods <= origins, again | (self.history.at(series, periods)[0] == y)
 
     def after(self, table: pd.DataFrame, y: np.ndarray) -> Self:
-        return replace(self, history=self.history.extended(table, y, self.encoder)).trimmed()
+        return replace(self, history=self.history.after(table, y, self.encoder))
 
     def left_to_updates(self, adaptation: Adaptation, excess: float) -> Adaptation:
         """The history has taken in any change of size or of spread. Only the slow sum is left."""
@@ -157,9 +186,10 @@ class SeriesSource(Source):
         if len(data.train):
             if reached.any():  # The saved history holds the answers, so the table's replaces it.
                 blank = {"values": history.values[:, :0, :0], "ends": history.ends[:0]}
+                blank["doubted"] = history.doubted[:0]
                 history = replace(history, labels=[], **blank)  # type: ignore[arg-type]
-            start = replace(self, history=history)
-            return start.after(data.features.iloc[data.train], y[data.train]), data, []
+            history = history.extended(data.features.iloc[data.train], y[data.train], self.encoder)
+            return self._replaying(history.trimmed(), data), data, []
         if reached.all():
             raise CaNetError(
                 f"the model's history has reached every period in {data.name}; give later rows, or "
@@ -169,12 +199,17 @@ class SeriesSource(Source):
             f"{reached.sum():,} of {len(reached):,} rows are of periods that the model's history "
             "has reached, and are not scored"
         )
-        return self, replace(data, test=data.test[~reached]), [skipped] if reached.any() else []
+        data = replace(data, test=data.test[~reached])
+        return self._replaying(history, data), data, [skipped] if reached.any() else []
+
+    def _replaying(self, before: History, data: Dataset) -> Self:
+        table, y = data.features.iloc[data.test], data.target.to_numpy(float)[data.test]
+        return replace(self, history=Replay.of(before, table, y, self.encoder))
 
     def scored_columns(self, table: pd.DataFrame, level: float) -> dict[str, np.ndarray]:
         series, periods, _ = self.history.places(table, self.encoder)
         naive = dict(zip(NAIVE, seasonal_naive(self.history, series, periods, level), strict=True))
-        step = periods - self.history.origins(series)
+        step = periods - self.history.known(series, periods).origins
         return {"step": step, "series": series, "period": periods} | naive
 
     def findings(
@@ -186,9 +221,10 @@ class SeriesSource(Source):
         predict: Predict,
         trained: bool,
     ) -> Findings:
-        start, end = self.history, after.history
+        start, end = self.history.at_start, after.history
         facts, tables = step_results(test, level)
         facts |= {"horizon": start.horizon, "season": start.season, "known_ahead": self.known_ahead}
+        facts["ended"] = [end.name_of(series) for series in np.flatnonzero(end.ended)]
         ahead = None if self.known_ahead else predict
         tables["fans"] = fan_table(self.encoder, start, end, test, level, ahead)
         notes = history_notes(self.encoder, start, end, data, trained)

@@ -27,7 +27,9 @@ class Batch:
     adapted: list[float] = field(default_factory=list)  # the factor and the shift after an update
 
 
-def with_batch(earlier: list[Batch], batch: Batch) -> list[Batch]:
+def with_batch(earlier: list[Batch], batch: Batch | None) -> list[Batch]:
+    if batch is None:
+        return earlier
     number = earlier[-1].number + 1 if earlier else 1
     latest = replace(batch, number=number, shifted=batch.shifted[:KEPT_COLUMNS])
     return [*earlier, latest][-KEPT_BATCHES:]

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import Schema
 from canet.data.tables.inputs import as_numbers
 from canet.data.tables.kinds import Category, Quantity
@@ -83,7 +84,7 @@ class Update:
     warnings: list[str]
     # What the updated model has in place of its own.
     source: Source
-    updates: Updates
+    updates: Updates | None  # None if there were none, and these rows only mend the source
 
 
 def tracked_level(model: Updatable, level: float | None) -> float:
@@ -118,8 +119,14 @@ def learn_outcomes(
     source, ahead = _mended(model.source_, table, rows["y"].to_numpy(), messages)
     table, rows = table[ahead], rows[ahead]
     updates, windows, novelty = model.updates_, [], Novelty()
+    if not len(rows):
+        rows = rows.assign(**dict.fromkeys(Intervals._fields, np.nan))
+        verdict = Verdict(Evaluation(rows, level, schema.target_sd), "", DriftTest())
+        return Update(rows, level, verdict, messages, source, updates)
     for at in source.windows(table):
-        own, then = table.iloc[at], model.with_source(source)
+        own, each = table.iloc[at], np.arange(len(at))
+        scoring = source.before_test(Dataset("", own, rows["y"].iloc[at], each[:0], each))[0]
+        then = model.with_source(scoring)
         fitted = then.predictions_of(then.read(own, novelty)).updated(None)
         new = ~_trained_on(model, own, rows.iloc[at], messages)
         updates, predicted = _learn_window(
@@ -141,10 +148,9 @@ def _mended(
 ) -> tuple[Source, np.ndarray]:
     """Rows that the source has reached are not scored, and only mend it. Also the others' mask."""
     reached, same = source.reached(table, y)
-    if reached.all():
+    if (reached & same).all():
         raise CaNetError(
-            f"all {len(y):,} rows are of periods that the history has reached; give them "
-            "together with later rows"
+            f"all {len(y):,} rows are in the history already; give later rows, or corrected ones"
         )
     if reached.any():
         source = source.after(table[reached], y[reached])

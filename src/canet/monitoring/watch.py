@@ -203,7 +203,10 @@ class Watch:
             source=source,
         )
 
-    def updated_batch(self, update: Update, source: str = "") -> Batch:
+    def updated_batch(self, update: Update, source: str = "") -> Batch | None:
+        """Rows that only correct earlier ones are no batch."""
+        if not (len(update.rows) and update.updates):
+            return None
         observed, test = (
             Observed.of(hits(update.rows), Clusters.of(update.rows)),
             update.verdict.test,

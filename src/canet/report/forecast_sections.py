@@ -4,11 +4,13 @@ from typing import Any
 
 import pandas as pd
 
+from canet.errors import listed
 from canet.report import forecast_figures
 from canet.report.page import Section
 from canet.report.saved import SavedRun, read_table
 
 _FIGURES = {"interval_score": "Interval score", "mae": "Mean absolute error", "iw": "Mean width"}
+_MOST_NAMED = 30
 
 
 def step_sections(saved: SavedRun) -> list[Section]:
@@ -18,9 +20,11 @@ def step_sections(saved: SavedRun) -> list[Section]:
 
 def series_sections(saved: SavedRun) -> list[Section]:
     own = read_table(saved.folder / "by_series.csv", ["series"])
+    ended = saved.facts.get("forecast", {}).get("ended", [])
+    short, lost = own["cp_high"] < saved.facts["level"], own["score_ratio"] > 1
     table = pd.DataFrame(
         {
-            "Series": own["series"],
+            "Series": own["series"].mask(own["series"].isin(ended), own["series"] + " (ended)"),
             "Coverage": own["cp"].map("{:.0%}".format),
             "95% limits": own["cp_low"].combine(own["cp_high"], "{:.0%} to {:.0%}".format),
             "Score against seasonal naive": own["score_ratio"].round(2),
@@ -28,7 +32,7 @@ def series_sections(saved: SavedRun) -> list[Section]:
             "Seasonal naive's": own["naive_interval_score"],
             "Mean width": own["iw"],
             "Rows": own["rows"],
-            "marked": own["cp_high"] < saved.facts["level"],
+            "marked": short,
         }
     )
     text = (
@@ -36,7 +40,20 @@ def series_sections(saved: SavedRun) -> list[Section]:
         "highlighted. The score against seasonal naive is the ratio of the two interval scores, "
         "so below 1 this model is better."
     )
-    return [Section("Each series", text, table, file="by_series.csv")]
+    by_score = own[lost].sort_values("score_ratio", ascending=False)
+    named = {
+        "Short of the level": own.loc[short, "series"].tolist(),
+        "Worse than seasonal naive": by_score["series"].tolist(),
+        "Ended, and left out of the coming periods": ended,
+    }
+    items = [
+        f"{why}, {len(names):,} series: {listed(names, _MOST_NAMED)}"
+        for why, names in named.items()
+        if names
+    ]
+    if not (short | lost).any():
+        text += " No series falls short, or is worse than seasonal naive."
+    return [Section("Each series", text, table, items=items, file="by_series.csv")]
 
 
 def fan_sections(saved: SavedRun) -> list[Section]:

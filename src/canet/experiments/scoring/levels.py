@@ -10,7 +10,7 @@ from canet.data.tables.novelty import Novelty
 from canet.errors import CaNetError
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.evaluation import Evaluation
-from canet.experiments.scoring.rows import in_turn, scored_rows
+from canet.experiments.scoring.rows import scored_rows
 from canet.experiments.scoring.run import Contents
 
 _FIGURES = ("iw", "iw_std", "interval_score", "ac", "ece1")
@@ -39,11 +39,8 @@ def at_levels(
 
 
 def _test_rows(method: IntervalMethod[Any], data: Dataset, level: float) -> pd.DataFrame:
-    parts = [
-        model.predict_interval(data.features.iloc[own], level, novelty=Novelty()).set_axis(own)
-        for own, model in in_turn(method, data)
-    ]
-    return scored_rows(pd.concat(parts), data)
+    rows = method.predict_interval(data.features.iloc[data.test], level, novelty=Novelty())
+    return scored_rows(rows.set_axis(data.test), data)
 
 
 def _figures(evaluation: Evaluation) -> dict[str, float | None]:

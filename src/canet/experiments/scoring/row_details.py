@@ -2,7 +2,6 @@
 
 import itertools
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +14,6 @@ from canet.data.tables.strings import TEXT
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.explanations import TYPICAL, explain_rows, reasons
-from canet.experiments.scoring.rows import in_turn
 from canet.experiments.scoring.run import Contents
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST = 2_000, 12, 80
@@ -34,8 +32,8 @@ def row_details(
     parts: list[pd.DataFrame] = []
     # Scoring has warned of these rows already, and a finished fit must not be lost to a refusal.
     with suppress(CaNetError), warnings.catch_warnings(action="ignore", category=CaNetWarning):
-        for part in _shares(method, data, order, level) if explains else ():
-            parts.append(part)
+        if explains and method.typical_:
+            parts.append(_shares(method, data, order, level))
     rows, features = test.loc[order], data.features.iloc[order].set_axis(order)
     ours = rows[["y", "lower", "upper", "prediction", "coverage"]].rename(columns={"y": "outcome"})
     ours = ours.assign(typical_width=np.nan, why="")
@@ -75,17 +73,13 @@ def _order(test: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
 
 def _shares(
     method: IntervalMethod[Any], data: Dataset, order: pd.Index, level: float
-) -> Iterator[pd.DataFrame]:
-    """Each row is explained by the model that predicted it."""
-    if not method.typical_:
-        return
+) -> pd.DataFrame:
+    assert method.typical_
     each = 2 * _COMPARED * (len(method.schema_.encoder.columns) + 1)
     explained = order[: max(_PREDICTIONS // each, _LEAST_EXPLAINED)]
-    for own, model in in_turn(method, data):
-        if len(some := explained[explained.isin(own)]):
-            table = model.new_table(data.features.iloc[some]).set_axis(some)
-            inputs, compared = model.read(table, Novelty()), method.typical_[:_COMPARED]
-            yield explain_rows(model, table, inputs, compared, "width", level)
+    table = method.new_table(data.features.iloc[explained]).set_axis(explained)
+    inputs, compared = method.read(table, Novelty()), method.typical_[:_COMPARED]
+    return explain_rows(method, table, inputs, compared, "width", level)
 
 
 def _short(cells: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """A data set's rows with their intervals and outcomes, as an evaluation takes them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,23 +19,19 @@ from canet.metrics.calibration import Binning
 from canet.metrics.clusters import CLUSTER_COLUMNS, counted_rows
 
 
-def in_turn(
-    method: IntervalMethod[Any], data: Dataset
-) -> Iterator[tuple[np.ndarray, IntervalMethod[Any]]]:
-    """The test rows' positions in batches, each with the model that knows the earlier ones."""
-    y, source = data.target.to_numpy(float), method.source_
-    for own in (data.test[each] for each in source.windows(data.features.iloc[data.test])):
-        yield own, method.with_source(source)
-        source = source.after(data.features.iloc[own], y[own])
+def before_test(method: IntervalMethod[Any], data: Dataset) -> IntervalMethod[Any]:
+    """A model that has just been trained, ready to predict all test rows in one call."""
+    if not len(data.test):
+        return method
+    return method.with_source(method.source_.before_test(replace(data, train=data.train[:0]))[0])
 
 
 def after_test(method: IntervalMethod[Any], data: Dataset) -> IntervalMethod[Any]:
     """The model that knows all the test rows."""
     if not len(data.test):
         return method
-    own = data.test[np.concatenate(method.source_.windows(data.features.iloc[data.test]))]
-    y = data.target.to_numpy(float)[own]
-    return method.with_source(method.source_.after(data.features.iloc[own], y))
+    y = data.target.to_numpy(float)[data.test]
+    return method.with_source(method.source_.after(data.features.iloc[data.test], y))
 
 
 def predicted_rows(
@@ -43,13 +40,10 @@ def predicted_rows(
     """The test rows with their intervals, ready to be scored."""
     if not len(data.test):
         return scored_rows(pd.DataFrame(columns=PREDICTION_COLUMNS, dtype=float), data)
-    parts = []
-    for own, model in in_turn(method, data):
-        features = data.features.iloc[own]
-        rows = model.predict_interval(features, level, side, novelty=novelty)
-        rows = rows.assign(**model.source_.scored_columns(features, level))
-        parts.append(scored_rows(rows.set_axis(own), data, model))
-    return pd.concat(parts).sort_index()
+    features = data.features.iloc[data.test]
+    rows = method.predict_interval(features, level, side, novelty=novelty)
+    rows = rows.assign(**method.source_.scored_columns(features, level))
+    return scored_rows(rows.set_axis(data.test), data, method)
 
 
 def held_out_rows(intervals: pd.DataFrame, data: Dataset) -> pd.DataFrame:

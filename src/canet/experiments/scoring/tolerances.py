@@ -17,7 +17,6 @@ from canet.evaluation.evaluation import Evaluation, Metrics
 from canet.experiments.scoring.referrals import referral_tables
 from canet.experiments.scoring.rows import (
     held_out_rows,
-    in_turn,
     numbered,
     scored_rows,
     with_exact_coverage,
@@ -139,15 +138,12 @@ def _test_rows(
     asked: Asked,
     distances: np.ndarray | None,
 ) -> pd.DataFrame:
-    parts = []
-    for own, model in in_turn(method, data):
-        features = data.features.iloc[own]
-        within = asked.within if distances is None else distances[own]
-        rows = model.predict_interval(
-            features, level, within=within, accept=asked.accept, novelty=Novelty()
-        )
-        parts.append(rows.set_axis(own))
-    return scored_rows(pd.concat(parts), data)
+    features = data.features.iloc[data.test]
+    within = asked.within if distances is None else distances[data.test]
+    rows = method.predict_interval(
+        features, level, within=within, accept=asked.accept, novelty=Novelty()
+    )
+    return scored_rows(rows.set_axis(data.test), data)
 
 
 def _predictable(

@@ -1,5 +1,6 @@
 """task=predict: a saved model's columns added to a table, a chunk at a time."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import fold, match_column
 from canet.data.tables.times import as_written
 from canet.data.tables.writing import Rows, with_columns, write_table
-from canet.errors import CaNetError
+from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.assessor import CoverageAssessor
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.evaluation import Metrics
@@ -106,7 +107,9 @@ def predict_future(
     progress: bool | None = False,
 ) -> Predicted:
     """The rows that the model's source knows to be coming, for which no file is needed."""
-    rows, encoder = model.source_.rows_without_a_file(), model.schema_.encoder
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CaNetWarning)
+        rows, encoder = model.source_.rows_without_a_file(), model.schema_.encoder
     _refuse_overwriting(output, None, model_folder)
     answers = IntervalAnswers(model, request, output, progress)
     result, novelty = Predicted(len(rows)), Novelty()
@@ -121,6 +124,7 @@ def predict_future(
         totals.add(rows, rows)
         table, result.warnings = totals.table(answers.level, novelty)
         result.totals = len(table)
+    result.warnings += [str(w.message) for w in caught if issubclass(w.category, CaNetWarning)]
     result.warnings += novelty.messages()
     write_table(output, iter([table]))
     return result

@@ -8,13 +8,14 @@ import numpy as np
 
 from canet.errors import CaNetWarning
 from canet.estimators.base import TableEstimator
+from canet.estimators.interface import IntervalMethod
 from canet.experiments.batches import write_batches
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_csv
 from canet.experiments.outcomes import read_outcomes, require_intervals
 from canet.experiments.scoring.rows import evaluation_of
 from canet.metrics.calibration import Binning
-from canet.monitoring.updating import learn_outcomes, tracked_level
+from canet.monitoring.updating import Update, learn_outcomes, tracked_level
 from canet.report.headline import failures_in_words
 from canet.saving.files import write_json
 
@@ -43,6 +44,9 @@ def update_run(
     read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
     messages = list(dict.fromkeys([*update.warnings, *read, *filter(None, [model.disclosure()])]))
 
+    if not (len(update.rows) and update.updates):
+        _write_correction(model, update, messages, folder)
+        return
     adaptation, test = update.updates.adaptation, update.verdict.test
     rows = update.rows.set_axis(new)  # the very rows that the verdict is on
     evaluation = evaluation_of(model, rows, data, level, binning, audit)
@@ -69,3 +73,26 @@ def update_run(
         write_json(scratch / "update.json", facts)
         write_json(scratch / "metrics.json", evaluation.metrics)
         write_batches(model, origin, scratch)
+
+
+def _write_correction(
+    model: IntervalMethod[Any], update: Update, messages: list[str], folder: Path
+) -> None:
+    """Of rows that only mend a history."""
+    updates = update.updates
+    facts = {
+        "level": update.level,
+        "rows": 0,
+        "verdict": ["The history is corrected. There are no later rows to score."],
+        "failures": [],
+        "drift": False,
+        "drift_began": None,
+        "updates": updates.count if updates else 0,
+        "shift": updates.adaptation.shift if updates else 0.0,
+        "factor": updates.adaptation.factor if updates else 1.0,
+        "warnings": messages,
+    }
+    with Ledger(folder, "run").staged() as scratch:
+        model.write(scratch / "model")
+        write_json(scratch / "update.json", facts)
+        write_json(scratch / "metrics.json", {})
