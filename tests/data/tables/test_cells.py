@@ -179,5 +179,5 @@ def test_a_spreadsheets_errors_are_missing_and_wide_digits_are_digits(load):
 
 
 def test_day_counts_under_the_name_of_a_date_are_pointed_out():
-    with pytest.warns(CaNetWarning, match="'sale date'.*a spreadsheet's dates"):
-        Encoder.fit(pd.DataFrame({"sale date": 44_900.0 + np.arange(30) % 9}))
+    with pytest.warns(CaNetWarning, match="'sale day'.*a spreadsheet's dates"):
+        Encoder.fit(pd.DataFrame({"sale day": 44_900.0 + np.arange(30) % 9}))

@@ -45,3 +45,17 @@ def test_numbers_that_name_series_are_labels():
     assert (
         Encoder.fit(table, ColumnRules(time="t", numbers=["shop"])).column("shop").kind == "number"
     )
+
+
+@pytest.mark.filterwarnings("ignore:.*may be a spreadsheet's dates")
+def test_a_spreadsheets_numbers_are_dates_under_the_name_of_one():
+    table = pd.DataFrame(dict.fromkeys(["Order date", "sales to date"], 45_292 + np.arange(30) % 9))
+    encoder = Encoder.fit(table)
+    assert [column.kind for column in encoder.columns] == ["date", "number"]
+    assert encoder.values(table, "Order date")[1] == pd.Timestamp("2024-01-02")
+
+
+def test_a_spreadsheets_hours_in_four_decimals_are_whole():
+    table = pd.DataFrame({"t": (45_292 + np.arange(48) / 24).round(4)})
+    hours = Encoder.fit(table, FORECAST).values(table, "t")
+    assert hours.tolist() == pd.date_range("2024-01-01", periods=48, freq="h").tolist()

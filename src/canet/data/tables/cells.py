@@ -20,6 +20,8 @@ class CellReader(Conventions):
         cells = _with_pandas_type(cells).infer_objects()
         if self.is_time(cells) and Date.tells_periods(cells, self):
             return Date.kind
+        if Date.are_serials(cells, self):
+            return Date.kind
         if typed := [kind for kind, column in KINDS.items() if column.has_type(cells)]:
             return typed[0]
         text = self.number_text(_sample(cells)).dropna()

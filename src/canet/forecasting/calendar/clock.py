@@ -88,7 +88,7 @@ class Clock:
                 f"{column.name!r} {holds}, but the training rows' periods are {self.describe()}; "
                 "leave such rows out, or train again with them among the training rows"
             )
-        how = f", as {setting('data.every', 'day')} does" if isinstance(column, Date) else ""
+        how = f" with {setting('data.every')}" if isinstance(column, Date) else ""
         raise CaNetError(
             f"{setting('data.horizon')} needs a regular clock, but {column.name!r} {holds}, off "
             f"its usual steps of {self.describe()}; sum the rows by period{how}"

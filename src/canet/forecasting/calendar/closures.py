@@ -10,7 +10,6 @@ from canet.data.tables.holidays import holidays_in
 
 _YEARS_AHEAD = 20
 _FROM_EASTER = (-2, 1, -3, 39, 50, 60)
-_COMMON = ((1, 1), (12, 25))  # To be missing once is enough for these.
 _MOST_MISSING = 0.12  # of the days. Holidays are fewer.
 _RULES = 600  # that chance could fulfil
 _CHANCE = 0.01
@@ -27,7 +26,8 @@ def closed_days(missing: np.ndarray, present: np.ndarray, holidays: str | None) 
     years = np.arange(first, last + _YEARS_AHEAD + 1) + 1970
     named = _named(holidays, years, missing, present) if holidays else missing[:0]
     yearly = _yearly(years, np.setdiff1d(missing, named), present)
-    closed: list[int] = np.setdiff1d(np.union1d(named, yearly), present).tolist()
+    common = _common(years, missing, present)
+    closed: list[int] = np.setdiff1d(np.concatenate([named, yearly, common]), present).tolist()
     return closed
 
 
@@ -58,9 +58,14 @@ def _yearly(years: np.ndarray, missing: np.ndarray, present: np.ndarray) -> np.n
     # Where rules explain few of the missing days, one of them may well hold by chance.
     explained = len(left) <= len(missing) / 2
     closed = [days for days, count in found if explained or _RULES * share**count < _CHANCE]
-    common = [_on(years, month, day) for month, day in _COMMON]
-    common += [days + (weekday(days) == 6) for days in common]
-    closed += [d for d in common if np.isin(d, missing).any() and not np.isin(d, present).any()]
+    return np.concatenate([missing[:0], *closed])
+
+
+def _common(years: np.ndarray, missing: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """New Year's Day and Christmas Day, which need be missing only once, unless much else is."""
+    rules = [_on(years, 1, 1), _on(years, 12, 25)] if len(missing) <= len(present) / 4 else []
+    rules += [days + (weekday(days) == 6) for days in rules]
+    closed = [d for d in rules if np.isin(d, missing).any() and not np.isin(d, present).any()]
     return np.concatenate([missing[:0], *closed])
 
 

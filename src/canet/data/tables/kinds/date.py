@@ -1,6 +1,7 @@
 """Columns of dates, with or without a time of day and a zone."""
 
 import datetime
+import re
 import zoneinfo
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -33,6 +34,8 @@ _RANGE = (
     rf"(?:{_DATE}|{_CLOCK})(?: \([a-z/]+\))?$"
 )
 _OFFSET = r"\d:\d\d[\d:.]*(?: ?[ap]m)? ?(?:utc|gmt)?([+-])(\d\d):?(\d\d)?$"
+# "Sales to date" and "sales per day" are amounts.
+_NAME = re.compile(r"(?i)^day$|(^|[\W_])(?<!to[\W_])(date|datum|timestamp)($|[\W_])")
 _YEAR = 365.2425
 _CYCLES = (7, _YEAR, _YEAR, 1)  # in days, of each input after the first
 # The share of a cycle that training must span. Less of it cannot be told from a trend.
@@ -68,6 +71,15 @@ class Date(Quantity):
             return True
         dates = text.str.lower().str.fullmatch(_DATE, na=False)
         return bool(dates.any() and (dates | periods.is_count(text, "spreadsheet")).mean() >= 0.5)
+
+    @staticmethod
+    def are_serials(cells: pd.Series, conventions: Conventions) -> bool:
+        """Whether a column that is named as dates holds only a spreadsheet's numbers for them."""
+        if not _NAME.search(str(cells.name)) or Date.has_type(cells):
+            return False
+        text = conventions.text(cells.drop_duplicates()).dropna()
+        serials = len(text) > 0 and periods.is_count(text, "spreadsheet").all()
+        return bool(serials and conventions.note(text, "format", "spreadsheet"))
 
     @staticmethod
     def detect(counts: pd.Series) -> bool:

@@ -158,7 +158,9 @@ def _as_numbers(text: pd.Series) -> pd.Series:
 def _read(text: pd.Series, tidy: pd.Series, form: str) -> pd.Series:
     if form in _COUNTS:
         origin, seconds = _COUNTS[form][:2]
-        elapsed = (_as_numbers(text) - origin) * seconds
+        elapsed = ((numbers := _as_numbers(text)) - origin) * seconds
+        if form == "spreadsheet":  # Four decimals of a day leave the seconds in doubt.
+            elapsed = elapsed.mask(numbers.round(4) == numbers, (elapsed / 60).round() * 60)
         elapsed = elapsed.where(elapsed.abs() < 9e9).round(0 if seconds > 1 else 3)
         return pd.to_datetime(elapsed, unit="s", utc=True).dt.round("ms").dt.as_unit("us")
     shape = _shape(form)
