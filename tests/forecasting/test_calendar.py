@@ -133,3 +133,19 @@ def test_irregular_times_are_refused_with_a_way_out(unit):
     gaps = np.random.default_rng(0).integers(5, 4_000 if unit == "s" else 40, 200)
     with pytest.raises(CaNetError, match=r'needs a regular clock.*"every"'):
         fitted(DAYS[0] + pd.to_timedelta(gaps.cumsum(), unit=unit))
+
+
+def test_the_season_keeps_its_step_over_a_holiday_and_an_exception():
+    days = TRADING[TRADING < "2024-06-01"].union(pd.to_datetime(["2024-05-25"]))
+    clock, column = fitted(days, "NYSE")
+    friday, tuesday = (np.array([days.get_loc(day)]) for day in ("2024-05-24", "2024-05-28"))
+    assert tuesday - friday == clock.steps(friday, tuesday) == clock.steps(friday + 1, tuesday) == 2
+    thursday, last, holiday, origin = clock.leading_to(tuesday, 4)[0]
+    assert [thursday, last, origin] == [friday - 1, friday, tuesday] and holiday < -(10**9)
+
+
+def test_later_rows_on_days_off_can_be_taken_in():
+    clock, column = fitted(known := TRADING[TRADING < "2024-05-25"], "NYSE")
+    later = pd.Series(pd.to_datetime(["2024-05-24", "2024-05-25", "2024-05-27", "2024-05-28"]))
+    clock = clock.including(column, later, len(known) - 1)
+    assert (clock.periods(column, later) - len(known)).tolist() == [-1, 0, 1, 2]

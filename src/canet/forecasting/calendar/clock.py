@@ -16,6 +16,7 @@ from canet.saving.format import record
 
 _TOLERANCE = 0.03  # of a period, since decimal years are rounded
 _YEAR = 365.2425
+_NEVER = -(2**40)
 
 
 class Calendar(Protocol):
@@ -110,8 +111,42 @@ class Clock:
     def _starts(self, periods: np.ndarray) -> np.ndarray:
         if not self.calendar:
             return self.start + self.step * periods
-        first = self.calendar.first_from(np.array([self.start - self.calendar.tolerance]))
-        return self.calendar.times(first + periods)
+        return self.calendar.times(self._first + periods)
+
+    @property
+    def _first(self) -> int:
+        """The calendar's number for period 0."""
+        assert self.calendar
+        return int(self.calendar.first_from(np.array([self.start - self.calendar.tolerance]))[0])
+
+    def including(self, column: Quantity, values: pd.Series, after: int) -> Self:
+        """With periods for those rows after that one which fall on a day or an hour off."""
+        if not isinstance(self.calendar, OpeningTimes):
+            return self
+        times = _measured(self.measure, column, values)[self._read(column, values)[1]]
+        steps = (times - self.start) / min(self.step, 1)
+        own = (times > self._starts(np.array([after]))) & (np.abs(steps - steps.round()) < 1e-3)
+        return replace(self, calendar=self.calendar.including(times[own]))
+
+    def steps(self, origins: np.ndarray, periods: np.ndarray) -> np.ndarray:
+        """How far the season moves on between them. It does so over a holiday too."""
+        if not isinstance(self.calendar, OpeningTimes):
+            return periods - origins
+        start, end = (self.calendar.places(self._first + each) for each in (origins, periods))
+        return np.maximum(end - start, 1)
+
+    def leading_to(self, origins: np.ndarray, count: int) -> np.ndarray:
+        """``(origins, count)``: the latest periods, in step with the season.
+
+        In a holiday's place stands a period that no history has.
+        """
+        back = np.arange(1 - count, 1)
+        if not isinstance(self.calendar, OpeningTimes):
+            return origins[:, None] + back
+        distinct, which = np.unique(origins, return_inverse=True)
+        places = self.calendar.places(self._first + distinct)[:, None] + back
+        periods: np.ndarray = self.calendar.numbers(places, _NEVER)[which] - self._first
+        return periods
 
     def times(self, column: Quantity, periods: np.ndarray) -> pd.Series:
         """As the training table would hold them."""

@@ -1,6 +1,6 @@
 """The days of the week, and the times of the day, that a table keeps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -74,9 +74,30 @@ class OpeningTimes:
         places = ranks + np.searchsorted(
             self._closed - np.arange(len(self._closed)), ranks, "right"
         )
+        return np.where(np.isin(numbers, own), np.append(extra, 0)[before], self._at(places)) / DAY
+
+    def including(self, times: np.ndarray) -> Self:
+        """With these times, which it lacks, as periods. Earlier ones keep their numbers."""
+        seconds = (times * DAY).round().astype(int)
+        usual = np.isin((seconds - _MONDAY) % _WEEK, self.slots)
+        closed = np.setdiff1d(self.closed, seconds[usual] // DAY).astype(int)
+        extra = np.union1d(self.extra, seconds[~usual]).astype(int)
+        return replace(self, closed=closed.tolist(), extra=extra.tolist())
+
+    def places(self, numbers: np.ndarray) -> np.ndarray:
+        """Counted as if every week were alike. An exception has the place before it."""
+        return self._place_from((self.times(numbers) * DAY).round().astype(int) + 1) - 1
+
+    def numbers(self, places: np.ndarray, closed: int) -> np.ndarray:
+        """Of the periods at these places, and ``closed`` where there is none."""
+        return np.where(
+            np.isin(places, self._closed), closed, self.first_from(self._at(places) / DAY)
+        )
+
+    def _at(self, places: np.ndarray) -> np.ndarray:
         weeks, slot = np.divmod(places, len(self.slots))
-        usual = _MONDAY + weeks * _WEEK + np.array(self.slots)[slot]
-        return np.where(np.isin(numbers, own), np.append(extra, 0)[before], usual) / DAY
+        seconds: np.ndarray = _MONDAY + weeks * _WEEK + np.array(self.slots)[slot]
+        return seconds
 
     def _place_from(self, seconds: np.ndarray) -> np.ndarray:
         """Counted as if every week were alike."""
