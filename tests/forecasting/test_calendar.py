@@ -137,7 +137,7 @@ def test_irregular_times_are_refused_with_a_way_out(unit):
 
 def test_the_season_keeps_its_step_over_a_holiday_and_an_exception():
     days = TRADING[TRADING < "2024-06-01"].union(pd.to_datetime(["2024-05-25"]))
-    clock, column = fitted(days, "NYSE")
+    clock = fitted(days, "NYSE")[0]
     friday, tuesday = (np.array([days.get_loc(day)]) for day in ("2024-05-24", "2024-05-28"))
     assert tuesday - friday == clock.steps(friday, tuesday) == clock.steps(friday + 1, tuesday) == 2
     thursday, last, holiday, origin = clock.leading_to(tuesday, 4)[0]
