@@ -77,6 +77,38 @@ def forecast(n_series: int, periods: int = 200, horizon: int = 13) -> str:
     )
 
 
+def write_receipts(path: Path, rows: int, products: int = 200, days: int = 730) -> None:
+    """Products of all sizes, sold from eight to eight."""
+    rng, shares = np.random.default_rng(0), 1 / np.arange(1, products + 1)
+    seconds = np.sort(86_400 * rng.integers(days, size=rows) + rng.integers(28_800, 72_000, rows))
+    product = rng.choice(products, rows, p=shares / shares.sum())
+    pd.DataFrame(
+        {
+            "receipt": np.arange(rows),
+            "sold_at": pd.Timestamp("2023-01-02") + pd.to_timedelta(seconds, unit="s"),
+            "product": np.char.add("P", product.astype(str)),
+            "customer": rng.integers(50_000, size=rows),
+            "units": 1 + rng.poisson(1, rows),
+        }
+    ).to_csv(path, index=False)
+
+
+def from_receipts(rows: int) -> str:
+    """The whole command, from the file to the report."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_receipts(Path(folder, "receipts.csv"), rows)
+        keys = "path=receipts.csv target=units time=sold_at series=[product] every=day horizon=14"
+        run = Path(__file__).resolve().parents[1] / "run.py"
+        command = [sys.executable, run, "data=table", *(f"data.{key}" for key in keys.split())]
+        started = time.perf_counter()
+        subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL)
+        seconds = time.perf_counter() - started
+    return (
+        f"{rows:,} receipts, summed by day and fitted: {seconds:.0f} s, "
+        f"{peak_megabytes(resource.RUSAGE_CHILDREN):,} MB at the peak"
+    )
+
+
 def with_text(rows: int, words: int) -> str:
     """Words are drawn by Zipf's law from 50,000, and each moves the outcome a little."""
     from canet import CaNetRegressor
@@ -123,6 +155,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--series", type=int, default=5_000, help="to forecast; 0 for none")
     parser.add_argument("--text-rows", type=int, default=100_000, help="0 for none")
+    parser.add_argument("--receipts", type=int, default=1_000_000, help="to sum; 0 for none")
     options = parser.parse_args()
     model, results = Path("outputs/scale/model"), []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
@@ -134,6 +167,8 @@ def main() -> None:
             print(pool.submit(predict_file, options.csv_rows, model).result())
         if options.series:
             print(pool.submit(forecast, options.series).result())
+        if options.receipts:
+            print(pool.submit(from_receipts, options.receipts).result())
         for words in (0, 100) if options.text_rows else ():
             print(pool.submit(with_text, options.text_rows, words).result())
 

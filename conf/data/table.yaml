@@ -1,7 +1,7 @@
 # Your own table.
 _target_: canet.data.sets.table.load_table
 path: null # The file: delimited text, Parquet or a workbook.
-target: null # The column to predict. For `task=assess`, null means `y`.
+target: null # The column to predict, or with `data.horizon` a list of columns that are each a series. For `task=assess`, null means `y`.
 split: 0 # Seeds the choice of test rows. With `data.time`, each further split tests an earlier stretch.
 test_share: 0.2 # The share of the rows that is kept for testing. 0 trains on every row.
 copies: null # A row that occurs several times stays with its copies in every split, unless this is `false`.
@@ -15,6 +15,9 @@ group: null # For rows of new units: the column that names each row's unit, such
 horizon: null # How many periods ahead to forecast.
 series: null # The columns that name a series, such as `[store,item]`. Null means that the table is one series.
 past: null # The columns that are known only up to the time at which a forecast is made. The others are known ahead.
+ahead: null # Columns that truly are known ahead, though they look like further series or vary within a period of `data.every`.
+every: null # The period into which rows such as receipts are summed: `hour`, `day`, `week`, `month`, `quarter` or `year`.
+absent: null # What a period with no row means: `zero` or `unknown`. Null means `zero` with `data.every`, and otherwise `unknown`.
 season: null # The number of periods in a cycle. Null lets it follow from the spacing of `data.time`.
 holidays: null # The country whose public holidays affect the series, such as `GB`, or one with its region, such as `DE-BY`.
 

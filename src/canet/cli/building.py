@@ -72,10 +72,20 @@ def _learners(given: Any, seed: int) -> list[Any]:
 
 def load_data(settings: dict[str, Any]) -> "Dataset":
     from canet.data.sets.dataset import Dataset
+    from canet.data.sets.table import load_table
+    from canet.forecasting.shaping.step import shape
 
-    data = build("data", settings["data"])
+    hooks = {"shape": shape} if target_of("data", settings["data"]) is load_table else {}
+    data = build("data", settings["data"], **hooks)
     if not isinstance(data, Dataset):
         raise CaNetError(f"{settings['data']['_target_']} must return a canet.Dataset")
+    if not hooks and (
+        keys := [key for key in ("every", "absent") if (data.columns or {}).get(key)]
+    ):
+        raise CaNetError(
+            f"a Dataset's rows are split already, so its columns take no {keys[0]!r}; give one row "
+            "for each series and period, or use data=table"
+        )
     return data.with_roles()
 
 

@@ -27,6 +27,7 @@ from canet.data.tables.roles import read_scheme, refuse_unlearnable, weights
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, require_number, setting
+from canet.forecasting.shaping.step import Shaping
 from canet.model.source import Source
 from canet.monitoring.batches import Batch
 from canet.monitoring.profile import Profile
@@ -36,7 +37,7 @@ from canet.saving.format import RECORDS, write_model
 
 State = TypeVar("State")
 MIN_ROWS = 10
-_KEPT_BESIDE_THE_STATE = ("updates", "typical", "profile", "batches")
+_KEPT_BESIDE_THE_STATE = ("updates", "typical", "profile", "batches", "shaping")
 
 ESTIMATORS: dict[str, type["TableEstimator[Any]"]] = {}
 
@@ -84,6 +85,8 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     reads_batches: ClassVar[bool] = False  # whether a backbone can read inputs of any shape
     # A run sets this for a built-in set, whose published figures came from its own column order.
     on_published_set = False
+    # A run clears this, since it makes series of its table before it sets test rows aside.
+    shapes_rows = True
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -143,10 +146,16 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         return FitArguments(table, y, unit if groups is None else groups)
 
     def _prepare(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        rules: ColumnRules | None = None,
     ) -> tuple[Schema, TrainingRows]:
         self.check_settings()
-        (table, y, groups), rules = self._given(X, y, groups), ColumnRules.parse(self.columns)
+        table, y, groups = self._given(X, y, groups)
+        rules = rules or ColumnRules.parse(self.columns)
         items = has_items(table)
         rules = replace(rules, copies=False) if items else rules
         limits.require_table_size(*table.shape)
@@ -208,6 +217,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         self.source_, self.state_, schema = source, state, source.schema
         self.updates_: Updates | None = None
         self.batches_: list[Batch] = []
+        self.shaping_: Shaping | None = None
         self.typical_: Inputs | None = None
         self.profile_ = Profile()
         self.n_features_in_ = len(schema.encoder.names)

@@ -21,6 +21,7 @@ from canet.data.tables.sums import total_keys
 from canet.dependence.warning import warn_of_dependence
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
 from canet.estimators.base import State, TableEstimator, TrainingRows
+from canet.estimators.shaped import as_later_series, as_series
 from canet.evaluation.explanations import EXPLAINED, explain_rows, typical_rows
 from canet.evaluation.typical import draw, most_typical, recombined
 from canet.forecasting.advice import series_advice
@@ -151,7 +152,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Args:
             X: An array, or a pandas, polars or Arrow table. A table may hold numbers, categories,
                 dates, text and blanks.
-            y: Each row's outcome. For a neural method, batches may hold it.
+            y: Each row's outcome. For a neural method, batches may hold it. With a horizon, it may
+                have a column for each series, or be left out if the headers of ``X`` are periods.
             sample_weight: How much each row counts, in the fit and towards the level. A weight of 0
                 leaves the row out.
             groups: Each row's unit, such as its patient or store, if new rows will come from new
@@ -163,12 +165,16 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             The model itself.
         """
         with self._fitting():
-            schema, rows = self._prepare(X, y, sample_weight, groups)
+            self.check_settings()
+            columns = self.columns if self.shapes_rows else None
+            X, y, rules, shaping = as_series(X, y, sample_weight, columns)
+            schema, rows = self._prepare(X, y, sample_weight, groups, rules)
             self.source_ = (ItemSource if has_items(rows.table) else Source)(schema)
             training = replace(self._training(observer), target_unit=schema.scale.sd)
             training.observer.outcomes_digest = sha256(rows.y.tobytes()).hexdigest()
             source, state, drawn, encoded = self._learn(rows, training)
             self._keep(source, state)
+            self.shaping_ = shaping
             self.typical_ = self._typical(rows, drawn) if drawn else None
             self.validation_ = self._validate(rows)
             if not source.is_table:
@@ -203,7 +209,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def update(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         level: float | None = None,
         groups: Any = None,
@@ -215,7 +221,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
 
         Args:
             X: The new rows, with the columns that ``fit`` saw.
-            y: Their outcomes.
+            y: Their outcomes, in the form that ``fit`` had them.
             level: The level that updates keep the intervals at; by default the model's. The first
                 update fixes it.
             groups: Each row's unit, as in ``fit``.
@@ -224,13 +230,18 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Returns:
             The model itself.
         """
+        check_is_fitted(self)
+        X, y, _, shaping = as_later_series(X, y, sample_weight, self.shaping_)
+        if shaping and not len(X):  # The rows wait for the rest of their period.
+            self.shaping_ = shaping
+            return self
         table, schema = self.new_table(X), self.schema_
         self.source_.require_table("updates")
         update = learn_outcomes(self, table, y, level, groups, sample_weight)
         refuse_markers(update.rows["y"].to_numpy(), schema.encoder.rules, schema.scale)
         new, _ = self.with_update(update, table.iloc[update.rows.index])
         self.source_, self.updates_, self.batches_ = new.source_, new.updates_, new.batches_
-        verdict = update.verdict
+        self.shaping_, verdict = shaping, update.verdict
         drift = [f"{verdict.drift} {verdict.coverage}"] if verdict.test.alarm else []
         for message in drift + update.warnings:
             warnings.warn(message, CaNetWarning, stacklevel=2)

@@ -77,7 +77,7 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
             config key ``data.NAME`` means: ``drop``, ``numbers``, ``categories``, ``dates``,
             ``texts``, ``missing``, ``decimal``, ``dayfirst``, ``yearfirst``, ``earliest_year``,
             ``copies``, ``group``, ``time``, ``time_format``, ``horizon``, ``series``, ``past``,
-            ``season``, ``weight`` and ``forecast``.
+            ``season``, ``every``, ``absent``, ``target``, ``ahead``, ``weight`` and ``forecast``.
     """
 
     calibration: str = "cross"
@@ -271,6 +271,8 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
             f"lambda1 is {lambda1:.3g}; the intervals are then calibrated on "
             f"{len(model.calibration.pools[0].scores):,} {rows} rows.",
         ]
+        if self.shaping_:
+            notes = self.shaping_.describe() + notes
         if kinds := self.source_.kinds:
             notes += kinds.describe()
         if strata := self.source_.strata:

@@ -15,6 +15,7 @@ from canet.data.tables.markers import refuse_markers
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import checked_weights
 from canet.data.tables.rules import find_column, match_column
+from canet.data.tables.totals import refuse_labelled
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
@@ -61,9 +62,17 @@ def read_outcomes(
     within: float | str | None = None,
 ) -> Dataset:
     """The rows of a file that have an outcome, with any column that ``within`` names."""
-    file, rules = open_table(source, settings)
-    table, schema = file.read(), model.schema_
-    target = target_column(model, table, settings["target"])
+    file, rules = open_table(source, settings | _shaping_keys(model, settings))
+    table, schema, shaping = file.read(), model.schema_, model.shaping_
+    given = None if isinstance(settings["target"], list) else settings["target"]
+    if shaping:
+        with file.named_in_errors():
+            refuse_labelled(table)
+            table, given, _, shaping = shaping.later(table, given, rules, file.separator == ";")
+        if not len(table):
+            none = np.arange(0)
+            return Dataset(file.path.name, table, table[given], none, none, shaping=shaping)
+    target = target_column(model, table, given)
     target = target or find_column(schema.target, table, file.path.name)
     reader = schema.encoder.reader(table.columns, rules, file.separator == ";")
     with file.named_in_errors():
@@ -83,7 +92,16 @@ def read_outcomes(
         messages.append(f"{skipped:,} of {len(known):,} rows have no {target!r} and are skipped")
     for message in messages:
         warnings.warn(message, CaNetWarning, stacklevel=2)
-    return data
+    return replace(data, shaping=shaping)
+
+
+def _shaping_keys(model: TableEstimator[Any], settings: dict[str, Any]) -> dict[str, None]:
+    """The model's own apply, so the user's can only repeat them."""
+    own, keys = model.schema_.encoder.rules, ("every", "absent")
+    for key in keys:
+        if settings.get(key) not in (None, getattr(own, key)):
+            raise CaNetError(f"data.{key} is set in training; leave it out, or train again with it")
+    return dict.fromkeys(keys)
 
 
 def _with_tolerances(model: TableEstimator[Any], data: Dataset, distances: pd.Series) -> Dataset:

@@ -6,6 +6,7 @@ from canet.cli import console
 from canet.cli.tasks import batch
 from canet.cli.tasks.options import binning
 from canet.cli.tasks.task import Job, Outputs, Task
+from canet.errors import CaNetError
 from canet.experiments.folder.migration.records import read_update
 from canet.saving.files import read_json
 
@@ -27,6 +28,12 @@ def show_update(folder: Path, skipped: bool) -> bool:
     result = read_update(folder)
     if skipped:
         print("This folder holds the same update, finished. Its results:")
+    if not result["rows"]:
+        print(*result["verdict"], sep="\n")
+        for message in result["warnings"]:
+            console.warn(message)
+        batch.show_places(folder)
+        return False
     print(*result["verdict"], *result["failures"], result["shift_verdict"], sep="\n")
     batch.show_columns(result["columns"])
     console.show_metrics(read_json(folder / "metrics.json"))
@@ -40,6 +47,12 @@ def show_update(folder: Path, skipped: bool) -> bool:
     return bool(result["drift"] or result["shifted"])
 
 
+def redraw_update(job: Job, folder: Path) -> None:
+    if not read_update(folder)["rows"]:
+        raise CaNetError(f"the update in {folder} finished no period, and so has no report")
+    batch.redraw(job, folder)
+
+
 UPDATE = Task(
     name="update",
     run=update,
@@ -51,5 +64,5 @@ UPDATE = Task(
         files=(*_RESULTS, *batch.FILES, "predictions.csv", "findings.csv"), results=_RESULTS
     ),
     show=show_update,
-    redraw=batch.redraw,
+    redraw=redraw_update,
 )

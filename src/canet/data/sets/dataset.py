@@ -38,6 +38,7 @@ class Dataset:
             could not change it.
         centre: Each row's true mean, where it is known. ``task=assess`` puts intervals of one width
             around it.
+        shaping: For the ``canet`` command, which has made series of a table's rows. Leave it out.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Dataset:
     exact_coverage: Callable[[pd.DataFrame, np.ndarray, np.ndarray], np.ndarray] | None = None
     published: bool = False
     centre: np.ndarray | None = None
+    shaping: Any = None
 
     def with_roles(self) -> Self:
         """Make ``group``, ``time`` and ``weight`` columns that have those roles.

@@ -1,9 +1,10 @@
 """A user's own table as a data set."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,19 @@ from canet.data.tables.rules import ColumnRules, find_column
 from canet.errors import CaNetError, CaNetWarning, listed, naming_keys, require_number
 
 
+class Shaped(NamedTuple):
+    """A table that has been brought to one row for each series and period."""
+
+    table: pd.DataFrame
+    target: str
+    rules: ColumnRules
+    shaping: Any  # what does the same to later rows
+
+
+Target = str | list[str] | None
+Shape = Callable[[pd.DataFrame, Target, CellReader], Shaped | None]
+
+
 def open_table(path: Path | str | None, settings: dict[str, Any]) -> tuple[TableFile, ColumnRules]:
     """``settings`` are the keys of ``conf/data/table.yaml``."""
     if not path:
@@ -27,22 +41,25 @@ def open_table(path: Path | str | None, settings: dict[str, Any]) -> tuple[Table
     file = TableFile(
         Path(str(path)), **{k: settings[k] for k in keys if settings.get(k) is not None}
     )
-    return file, ColumnRules.parse({r.name: settings.get(r.name) for r in fields(ColumnRules)})
+    rules = {rule.name: settings.get(rule.name) for rule in fields(ColumnRules)}
+    return file, ColumnRules.parse(rules | {"target": None})
 
 
 @naming_keys()
 def load_table(
     path: Path | str | None,
-    target: str | None,
+    target: Target,
     split: int = 0,
     test_share: float = 0.2,
     name: str | None = None,
+    shape: Shape | None = None,
     **settings: Any,
 ) -> Dataset:
+    """``shape`` may rearrange the file's rows, before they are split."""
     require_number("data.split", split, 0, whole=True)
     require_number("data.test_share", test_share, 0, 0.95)
     file, rules = open_table(path, settings)
-    data, _ = _load(file, rules, target, [])
+    data, _ = _load(file, rules, target, [], shape)
     train, test = data.scheme.test_rows(split, test_share)
     n_units = data.scheme.n_units
     if rules.time:
@@ -100,10 +117,21 @@ def load_intervals(
 
 
 def _load(
-    file: TableFile, rules: ColumnRules, target: str | None, bounds: list[str]
+    file: TableFile,
+    rules: ColumnRules,
+    target: Target,
+    bounds: list[str],
+    shape: Shape | None = None,
 ) -> tuple[Dataset, list[pd.Series]]:
     table, name = file.read(), file.path.name
-    if target is None:
+    n_read, shaping = len(table), None
+    with file.named_in_errors():
+        totals.refuse_labelled(table)
+    target = target[0] if isinstance(target, list) and len(target) == 1 else target
+    target = list(map(str, target)) if isinstance(target, list) else target and str(target)
+    if shape and (shaped := shape(table, target, CellReader(rules, file.separator == ";"))):
+        table, target, rules, shaping = shaped
+    if target is None or target == []:
         present = listed(list(table.columns), 12)
         raise CaNetError(f"set data.target to the column to predict; {name} has {present}")
     outcomes = [find_column(str(column), table, name) for column in (target, *bounds)]
@@ -127,7 +155,6 @@ def _load(
                 "numbers; choose another, or name it in data.numbers to skip the rows in which it "
                 "is no number"
             )
-        totals.refuse_labelled(table)
         kinds |= dict.fromkeys(outcomes, "number")
         read = {k: v for k, v in kinds.items() if v != "dropped" and k not in outcomes[1:]}
         typed = reader.convert(table, read)
@@ -136,7 +163,7 @@ def _load(
         totals.refuse_sum(typed[outcomes[0]])
     for message in reader.messages():
         warnings.warn(message, CaNetWarning, stacklevel=2)
-    notations = {column: reader.notation(column) for column in typed}
+    notations = {c: reader.notation(c) | rules.notations.get(c, {}) for c in typed}
     # A dropped column keeps its cells, since it may still name units or groups.
     typed = typed.join(table.drop(columns=typed.columns))[table.columns].reset_index(drop=True)
     usable = typed[outcomes].notna().all(axis=1)
@@ -144,6 +171,8 @@ def _load(
     if len(bounds) > 2:
         lacking += " or no estimate"
     notes = [f"Read {len(typed):,} rows from {name}; {(~usable).sum():,} had {lacking}."]
+    if shaping:
+        notes = [f"Read {n_read:,} rows from {name}, which make {len(typed):,} periods of series."]
     if unit := notations[outcomes[0]].get("unit"):
         notes.append(f"The target is in {unit}.")
     if not usable.any():
@@ -153,7 +182,7 @@ def _load(
     numbers = [column for column, kind in forced.items() if kind == "number" and column in typed]
     columns = asdict(replace(rules, numbers=numbers, notations=notations))
     rows = np.arange(len(y))
-    data = Dataset(name, typed, y, rows, rows[:0], 0, columns=columns, notes=notes)
+    data = Dataset(name, typed, y, rows, rows[:0], 0, columns=columns, notes=notes, shaping=shaping)
     weight = weights(typed, rules)
     refuse_unlearnable(typed, y.to_numpy(), rules, weight)
     scheme = read_scheme(typed, y.to_numpy(), rules)

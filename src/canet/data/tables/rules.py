@@ -16,6 +16,10 @@ from canet.errors import CaNetError, listed, require_choice, require_number, set
 from canet.saving.format import record
 
 ROLES = ("group", "time", "weight", "forecast")
+_CHOICES = {
+    "every": ("hour", "day", "week", "month", "quarter", "year"),
+    "absent": ("zero", "unknown"),
+}
 
 
 def group_or_time() -> str:
@@ -25,6 +29,10 @@ def group_or_time() -> str:
         f"{group} and {time} cannot be combined; keep {time} to predict later rows of the same "
         f"units, or {group} to predict new units"
     )
+
+
+def _needs_time() -> str:
+    return f"{setting('data.horizon')} needs {setting('data.time')}, the column of the periods"
 
 
 def fold(text: str) -> str:
@@ -79,6 +87,10 @@ class ColumnRules:
     texts: list[str] = field(default_factory=list)
     real: list[float] = field(default_factory=list)  # far piles that are no markers
     holidays: str | None = None  # a country, or one with its region
+    every: str | None = None  # the period into which rows are summed
+    absent: str | None = None  # what a period with no row means
+    target: list[str] = field(default_factory=list)  # the columns that are each a series
+    ahead: list[str] = field(default_factory=list)  # those that truly are known ahead
 
     @classmethod
     def parse(cls, given: Mapping[str, Any] | None) -> Self:
@@ -96,6 +108,8 @@ class ColumnRules:
             elif key in ("dayfirst", "yearfirst", "copies"):
                 require_choice(setting(f"data.{key}"), value, (True, False))
                 rules[key] = bool(value)
+            elif key in _CHOICES:
+                require_choice(setting(f"data.{key}"), value, _CHOICES[key])
             elif key in ("horizon", "season"):
                 require_number(setting(f"data.{key}"), value, 1, limits.MAX_PERIODS, whole=True)
                 rules[key] = int(value)
@@ -123,18 +137,17 @@ class ColumnRules:
             )
         if "group" in rules and "time" in rules:
             raise CaNetError(group_or_time())
-        if "horizon" in rules and "time" not in rules:
-            instead = ""
-            if "group" in rules:
-                instead = (
-                    f", in place of {setting('data.group')}, with {setting('data.series')} for "
-                    "the units"
-                )
+        if "horizon" in rules and "group" in rules:
             raise CaNetError(
-                f"{setting('data.horizon')} needs {setting('data.time')}, the column of the "
-                f"periods{instead}"
+                f"{_needs_time()}, in place of {setting('data.group')}, with "
+                f"{setting('data.series')} for the units"
             )
-        for key in ("series", "past", "season", "holidays"):
+        if rules.get("target") and "horizon" not in rules:
+            raise CaNetError(
+                f"CaNet predicts one column; {setting('data.target')} may list several only as "
+                f"series, with {setting('data.horizon')}"
+            )
+        for key in ("series", "past", "season", "holidays", "every", "absent", "ahead"):
             if rules.get(key) and "horizon" not in rules:
                 raise CaNetError(
                     f"{setting(f'data.{key}')} is for forecasts; set {setting('data.horizon')} too"
@@ -145,6 +158,10 @@ class ColumnRules:
         """The column that has each role."""
         given, names = {role: getattr(self, role) for role in ROLES}, list(columns)
         roles = {role: find_column(name, names, where) for role, name in given.items() if name}
+        if self.horizon and not self.time:
+            raise CaNetError(
+                f"{_needs_time()}, unless the headers are periods and none is the target"
+            )
         if self.time_format and not self.time:
             raise CaNetError(
                 f"{setting('data.time_format')} says how {setting('data.time')} is written; set "
@@ -174,6 +191,9 @@ class ColumnRules:
     def forced_kinds(self, columns: Iterable[str], where: str = "the table") -> dict[str, str]:
         names = list(columns)
         if both := set(map(fold, self.texts)) & set(map(fold, self.categories)):
+            raise CaNetError(f"column {min(both)!r} is named in two rules; keep one")
+        ahead = {find_column(name, names, where) for name in self.ahead}
+        if both := set(map(fold, ahead)) & set(map(fold, [*self.past, *self.drop])):
             raise CaNetError(f"column {min(both)!r} is named in two rules; keep one")
         forced: dict[str, str] = {}
         for kind, chosen in (

@@ -18,6 +18,7 @@ from canet.saving.files import read_json
 def as_trained(model: TableEstimator[Any], settings: dict[str, Any]) -> dict[str, Any]:
     """A table's keys, with those left open as they were in training."""
     rules = vars(model.schema_.encoder.rules) | {"target": model.schema_.target}
+    rules["target"] = model.schema_.encoder.rules.target or rules["target"]
     left_open = [key for key, value in settings.items() if value in (None, []) and key in rules]
     return settings | {key: rules[key] for key in left_open}
 
@@ -36,6 +37,8 @@ def score_saved_model(
     trained = read_json(path) if (path := folder.parent / "run.json").is_file() else {}
     with workspace.watching() as observer:
         data = load_data()
+        if not len(data.target):
+            raise CaNetError(f"the rows of {data.name} finish no period; give later rows too")
         if not len(data.test):
             raise CaNetError("there are no test rows; raise data.test_share, or give input=FILE")
         source, data, skipped = model.source_.before_test(data)

@@ -44,11 +44,13 @@ def _fit(
     # The built-in sets keep their published splits, in which copies cross to the test rows.
     method.columns = data.columns or {"copies": False}
     method.on_published_set, observer.checks_dependence = data.published, not data.published
+    method.shapes_rows = False
     found = Contents({"train_rows": len(target), "tuned_overrides": []}, notes=data.notes)
     started = time.process_time()
     if epsilon is not None:
         found |= _tune(method, datamodule.train, observer, epsilon)
     method.fit(features, target, observer=observer)
+    method.shaping_ = data.shaping
     found.facts["fit_cpu_seconds"] = round(time.process_time() - started, 2)
     return found | Contents(notes=method.describe()) | unsaved(method.why_unsaved())
 

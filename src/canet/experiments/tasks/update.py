@@ -1,5 +1,6 @@
 """task=update: a verdict on new rows with outcomes, and a model that has learnt from them."""
 
+import copy
 import warnings
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,11 @@ def update_run(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CaNetWarning)
         data = read_outcomes(model, source, settings)
+        model = copy.copy(model)
+        model.shaping_ = data.shaping
+        if not len(data.target):
+            _keep_waiting(model, [str(each.message) for each in caught], folder)
+            return
         positions = data.target.index.to_numpy()
         table = model.new_table(data.features)
         update = learn_outcomes(model, table, data.target, level, positions=positions, scored=True)
@@ -54,7 +60,7 @@ def update_run(
     facts = {
         "level": update.level,
         "rows": len(update.rows),
-        "verdict": update.verdict.lines,
+        "verdict": update.verdict.lines + (data.shaping.waiting() if data.shaping else []),
         "failures": failures_in_words(evaluation, evaluation.findings),
         "drift": test.alarm,
         "drift_began": test.onset if test.alarm else None,
@@ -73,6 +79,17 @@ def update_run(
         write_json(scratch / "update.json", facts)
         write_json(scratch / "metrics.json", evaluation.metrics)
         write_batches(model, origin, scratch)
+
+
+def _keep_waiting(model: TableEstimator[Any], messages: list[str], folder: Path) -> None:
+    """Rows that finish no period cannot be scored yet, but the new model holds their sums."""
+    assert model.shaping_
+    verdict = ["These rows finish no period, so none is scored.", *model.shaping_.waiting()]
+    facts = {"rows": 0, "verdict": verdict, "drift": False, "warnings": messages}
+    with Ledger(folder, "run").staged() as scratch:
+        model.write(scratch / "model")
+        write_json(scratch / "update.json", facts)
+        write_json(scratch / "metrics.json", {})
 
 
 def _write_correction(

@@ -1,0 +1,216 @@
+"""Receipts, wide tables and absent zeros become one row for each series and period."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import canet
+from canet.cli.building import load_data
+from canet.errors import CaNetError, CaNetWarning
+from canet.estimators.shaped import as_later_series, as_series
+
+KEYS = {"time": "at", "series": ["item"], "horizon": 2}
+
+
+def shaped(table, **keys):
+    return as_series(table.drop(columns="units"), table["units"], None, KEYS | keys)
+
+
+def later(before, table):
+    return as_later_series(table.drop(columns="units"), table["units"], None, before.shaping)
+
+
+def sums(result, item="tea"):
+    own = result.X["item"] == item
+    return dict(zip(result.X["at"][own].dt.strftime("%m-%d"), result.y[own], strict=True))
+
+
+def receipts(start, end, hours=(9, 13, 17)):
+    """At each hour, one of tea and two of jam. 1 January 2024 is a Monday."""
+    times = [day + pd.Timedelta(hours=hour) for day in pd.date_range(start, end) for hour in hours]
+    rows = [(time, *sold) for time in times for sold in (("tea", 1), ("jam", 2))]
+    return pd.DataFrame(rows, columns=["at", "item", "units"])
+
+
+def test_partly_covered_weeks_are_left_out():
+    weeks = shaped(receipts("2024-01-03", "2024-01-30"), every="week")
+    assert sums(weeks) == {"01-08": 21, "01-15": 21, "01-22": 21}
+    assert "week of 2024-01-29" in weeks.shaping.waiting()[0]
+
+
+def test_a_week_without_its_closed_days_is_whole():
+    table = receipts("2024-01-01", "2024-02-02", hours=[0])
+    weeks = shaped(table[table["at"].dt.day_of_week < 5], every="week")
+    assert list(sums(weeks).values()) == [5] * 5
+
+
+@pytest.mark.parametrize("hours", [(9, 13, 17), (0, 0, 0)], ids=["times", "dates"])
+@pytest.mark.parametrize(("every", "whole"), [("day", 3), ("week", 21)])
+def test_batches_may_be_cut_anywhere(hours, every, whole):
+    table = receipts("2024-01-01", "2024-02-18", hours)
+    result = shaped(table[:183], every=every)
+    found = sums(result)
+    for rows in (table[183:184], table[184:200], table[200:253], table[253:]):
+        result = later(result, rows)
+        assert set(sums(result).values()) <= {whole}
+        found |= sums(result)
+    assert sum(found.values()) == 49 * 3
+
+
+@pytest.mark.parametrize("start", ["2024-01-01", "2024-01-24", "2024-01-29", "2024-01-31"])
+@pytest.mark.parametrize("hours", [(9, 13, 17), (0,)], ids=["times", "daily"])
+@pytest.mark.filterwarnings("ignore:.*have been summed")
+def test_an_overlap_counts_once(start, hours):
+    before = shaped(receipts("2024-01-01", "2024-01-31", hours), every="week")
+    found = sums(later(before, receipts(start, "2024-02-11", hours)))
+    assert set(found.values()) == {7 * len(hours)}
+    assert {"01-29", "02-05"} <= found.keys()
+
+
+def test_a_stray_receipt_does_not_replace_its_week():
+    before = shaped(receipts("2024-01-01", "2024-01-28"), every="week")
+    late = receipts("2024-01-10", "2024-01-10")[:1]
+    with pytest.raises(CaNetError, match=r"42 rows for the week of 2024-01-08.*in full"):
+        later(before, pd.concat([late, receipts("2024-01-29", "2024-02-04")]))
+
+
+def test_a_mistyped_year_is_not_filled_with_zeros():
+    before = shaped(receipts("2024-01-01", "2024-01-28"), every="day")
+    with pytest.raises(CaNetError, match="2042-01-29"):
+        later(before, receipts("2042-01-29", "2042-01-29"))
+
+
+def test_a_missed_batch_is_unknown():
+    before = shaped(receipts("2024-01-01", "2024-01-31"), every="week")
+    with pytest.warns(CaNetWarning, match="2024-01-29 to that of 2024-02-12"):
+        assert sums(later(before, receipts("2024-02-14", "2024-02-25"))) == {"02-19": 21}
+
+
+def test_finished_sums_replace_a_part():
+    before = shaped(receipts("2024-01-01", "2024-01-31"), every="week")
+    given = pd.DataFrame({"at": ["2024-01-29", "2024-02-05"], "item": "tea", "units": [20, 22]})
+    assert sums(later(before, given)) == {"01-29": 20, "02-05": 22}
+
+
+def test_days_are_of_the_local_clock():
+    table = receipts("2024-03-25", "2024-04-14", hours=(0.5, 23.5))
+    days = shaped(table.assign(at=table["at"].dt.tz_localize("Australia/Sydney")), every="day")
+    assert list(sums(days).values()) == [2] * 21
+
+
+def test_columns_of_single_receipts_are_left_out_unless_named():
+    table = receipts("2024-01-01", "2024-01-20")
+    hour = table["at"].dt.hour
+    table = table.assign(number=range(len(table)), till=hour, paid=hour, price=table["at"].dt.day)
+    days = shaped(table, every="day", past=["paid"], drop=["till"]).X.dropna(axis=1)
+    assert days.iloc[2].tolist() == [pd.Timestamp("2024-01-02"), "tea", 13, 2]
+
+
+@pytest.mark.parametrize(("absent", "expected"), [(None, 0), ("unknown", None)])
+def test_a_day_with_no_receipt(absent, expected):
+    table = receipts("2024-01-01", "2024-01-20")
+    table = table[(table["item"] == "jam") | (table["at"].dt.day != 9)]
+    assert sums(shaped(table, every="day", absent=absent)).get("01-09") == expected
+
+
+def test_zeros_keep_the_calendar_and_start_with_the_series():
+    days = pd.bdate_range("2024-01-01", periods=40)
+    jam = pd.DataFrame({"at": days, "item": "jam", "price": 3, "rain": range(40), "units": 5})
+    tea = jam.iloc[[33, 36]].assign(item="tea", price=[7, 8], units=1)
+    result = shaped(pd.concat([jam, tea]), absent="zero")
+    rows = result.X[result.X["item"] == "tea"]
+    assert rows["at"].tolist() == days[33:].tolist()
+    assert list(sums(result).values()) == [1, 0, 0, 1, 0, 0, 0]
+    assert rows["price"].tolist() == [7, 7, 7, 8, 8, 8, 8]
+    assert rows["rain"].tolist() == list(range(33, 40))
+    more = later(result, jam[:2].assign(at=pd.to_datetime(["2024-02-26", "2024-02-27"])))
+    assert sums(more) == {"02-26": 0, "02-27": 0}
+    assert more.X["price"].tolist() == [3, 8, 3, 8]
+
+
+def days_of(values):
+    at = pd.date_range("2024-01-01", periods=len(values))
+    return pd.DataFrame({"at": at, "item": "tea", "units": values})
+
+
+def test_gaps_without_zeros_need_a_word():
+    table = days_of(np.random.default_rng(0).poisson(2, 200))
+    with pytest.raises(CaNetError, match="absent"):
+        shaped(table[table["units"] > 0])
+    assert not shaped(table[table["units"] > 0], absent="unknown").shaping
+
+
+def test_missing_readings_and_closed_days_pass():
+    table = days_of(np.random.default_rng(0).poisson(30, 200))
+    closed = table.assign(item="jam")[table["at"].dt.day_of_week.isin([0, 2, 4])]
+    outage = table.drop(range(50, 120))
+    for sound in (table.sample(frac=0.92, random_state=0), outage, pd.concat([table, closed])):
+        assert not shaped(sound).shaping
+
+
+def test_columns_of_y_are_series():
+    X, y = pd.DataFrame({"year": [2001, 2002]}), pd.DataFrame({"a": [1, 2], "b": [None, 4]})
+    keys = {"time": "year", "horizon": 1}
+    for result in (
+        as_series(X, y, None, keys),
+        as_series(X.join(y), None, None, keys | {"target": ["a", "b"]}),
+    ):
+        rows = result.X.assign(y=result.y).to_numpy().tolist()
+        assert rows == [[2001, "a", 1], [2002, "a", 2], [2002, "b", 4]]
+    with pytest.raises(CaNetError, match="sample_weight"):
+        as_series(X, y, [1, 2], keys)
+
+
+def test_further_series_do_not_pass_for_known_ahead():
+    rng = np.random.default_rng(0)
+    table = days_of(rng.poisson(40, 150)).assign(
+        north=rng.poisson(9, 150), west=rng.poisson(90, 150)
+    )
+    with pytest.raises(CaNetError, match=r'"units", "north", "west".*past.*drop.*ahead'):
+        shaped(table)
+    assert not shaped(table, ahead=["north", "west"]).shaping
+
+
+def test_weather_and_prices_are_no_further_series():
+    rng, day = np.random.default_rng(0), np.arange(365)
+    warmth = (15 + 8 * np.sin(day / 58) + rng.normal(0, 2, 365)).round()
+    price = rng.integers(5, 15, 53)[day // 7]
+    table = days_of(rng.poisson(20 + warmth - price + 10 * (day % 7 > 4)))
+    assert not shaped(
+        table.assign(warmth=warmth, price=price, damp=rng.integers(40, 90, 365))
+    ).shaping
+
+
+def test_headers_are_periods_and_their_total_is_no_feature():
+    months = {"Nov 2023": [1, 5], "Dec 2023": [2, 6], "Jan 2024": [3, 7], "Feb 2024": [4, 8]}
+    table = pd.DataFrame({"item": ["tea", "jam"], **months, "All": [10, 26]})
+    result = as_series(table, None, None, {"series": ["item"], "horizon": 1})
+    assert list(result.X) == ["item", "period"]
+    assert result.y.tolist() == list(range(1, 9))
+    more = as_later_series(
+        pd.DataFrame({"item": ["jam"], "Mar 2024": [9]}), None, None, result.shaping
+    )
+    assert more.X.assign(y=more.y).to_numpy().tolist() == [["jam", pd.Timestamp("2024-03-01"), 9]]
+
+
+def test_a_file_is_summed_before_it_is_split(tmp_path):
+    receipts("2024-01-01", "2024-03-10").to_csv(tmp_path / "t.csv", index=False)
+    keys = {"_target_": "canet.data.sets.table.load_table", "path": tmp_path / "t.csv"}
+    data = load_data({"data": keys | KEYS | {"target": "units", "every": "week"}})
+    assert data.target.iloc[data.test].tolist() == [21, 42, 21, 42]
+
+
+def test_a_saved_model_continues_its_last_period(tmp_path):
+    table = receipts("2024-01-01", "2024-06-02")
+    table["units"] = np.random.default_rng(0).integers(1, 5, len(table))
+    X, y, cuts = table[["at", "item"]], table["units"], [len(table) - 30, len(table) - 20]
+    model = canet.CaNetRegressor(
+        level=0.5, effort="quick", trees=False, columns=KEYS | {"every": "week"}
+    )
+    model.fit(X[: cuts[0]], y[: cuts[0]]).update(X[slice(*cuts)], y[slice(*cuts)]).write(
+        tmp_path / "m"
+    )
+    model = canet.load(tmp_path / "m")
+    assert model.future_rows()["at"].min() == pd.Timestamp("2024-05-27")
+    model.update(X[cuts[1] :], y[cuts[1] :])
+    assert model.source_.history.values[0, :, -1].tolist() == [y[-42::2].sum(), y[-41::2].sum()]
