@@ -78,7 +78,7 @@ def test_a_forecasters_rows_are_explained_with_the_history_that_they_had(
     keys = "data.time=week", "data.series=[shop]", "data.horizon=4", "model.effort=quick"
     canet_command(*RUN, *keys, "trainer.max_epochs=1")
     rows = pd.read_csv("run/predictions.csv").set_index("row")
-    assert len(widths) == 3
+    assert rows["step"].tolist() == [1, 2, 3, 4] * 12  # three horizons
     np.testing.assert_allclose(pd.concat(widths)[rows.index], rows["upper"] - rows["lower"], 1e-4)
     assert "history" in set(pd.read_csv("run/shares.csv")["column"])
 

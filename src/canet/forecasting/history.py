@@ -251,7 +251,7 @@ class History:
         """A mask of the series."""
         return have_ended(self.values[0], self.ends)
 
-    def name_of(self, series: int) -> str:
+    def name_of(self, series: int | np.integer) -> str:
         return ", ".join(map(str, self.labels[series][: self.n_keys]))
 
     def future_rows(self, encoder: Encoder, chosen: np.ndarray | None = None) -> pd.DataFrame:
