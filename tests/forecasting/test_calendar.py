@@ -137,11 +137,12 @@ def test_irregular_times_are_refused_with_a_way_out(unit):
 
 def test_the_season_keeps_its_step_over_a_holiday_and_an_exception():
     days = TRADING[TRADING < "2024-06-01"].union(pd.to_datetime(["2024-05-25"]))
-    clock = fitted(days, "NYSE")[0]
+    clock, column = fitted(days, "NYSE")
     friday, tuesday = (np.array([days.get_loc(day)]) for day in ("2024-05-24", "2024-05-28"))
     assert tuesday - friday == clock.steps(friday, tuesday) == clock.steps(friday + 1, tuesday) == 2
     thursday, last, holiday, origin = clock.leading_to(tuesday, 4)[0]
     assert [thursday, last, origin] == [friday - 1, friday, tuesday] and holiday < -(10**9)
+    assert clock.unbroken.times(column, clock.places(tuesday) - 1)[0] == pd.Timestamp("2024-05-27")
 
 
 def test_later_rows_on_days_off_can_be_taken_in():

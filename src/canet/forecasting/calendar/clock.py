@@ -128,12 +128,22 @@ class Clock:
         own = (times > self._starts(np.array([after]))) & (np.abs(steps - steps.round()) < 1e-3)
         return replace(self, calendar=self.calendar.including(times[own]))
 
+    @property
+    def unbroken(self) -> Self:
+        """With every week alike: it counts the holidays, and no exceptions."""
+        if not isinstance(self.calendar, OpeningTimes):
+            return self
+        return replace(self, calendar=replace(self.calendar, closed=[], extra=[]))
+
+    def places(self, periods: np.ndarray) -> np.ndarray:
+        """As ``unbroken`` numbers them."""
+        if not isinstance(self.calendar, OpeningTimes):
+            return periods
+        return self.calendar.places(self._first + periods) - self.unbroken._first
+
     def steps(self, origins: np.ndarray, periods: np.ndarray) -> np.ndarray:
         """How far the season moves on between them. It does so over a holiday too."""
-        if not isinstance(self.calendar, OpeningTimes):
-            return periods - origins
-        start, end = (self.calendar.places(self._first + each) for each in (origins, periods))
-        return np.maximum(end - start, 1)
+        return np.maximum(self.places(periods) - self.places(origins), 1)
 
     def leading_to(self, origins: np.ndarray, count: int) -> np.ndarray:
         """``(origins, count)``: the latest periods, in step with the season.
