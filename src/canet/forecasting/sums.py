@@ -29,7 +29,9 @@ def find_sums(outcomes: np.ndarray, labels: np.ndarray, n_keys: int) -> sparse.c
                 found[series] = np.flatnonzero(free & (group == group[series]))
     if free.sum() <= _MOST_SOLVED:
         parts: list[int] = []
-        for series in sorted(np.flatnonzero(free).tolist(), key=lambda at: np.abs(filled[at]).sum()):
+        for series in sorted(
+            np.flatnonzero(free).tolist(), key=lambda at: np.abs(filled[at]).sum()
+        ):
             if len(own := _solved(outcomes[series], filled[parts])) > 1:
                 found[series] = np.array(parts)[own]
             else:
