@@ -13,6 +13,7 @@ from shared_runs import run_in
 
 import canet
 from canet.data.tables.encoding import Encoder
+from canet.data.tables.novelty import Novelty
 from canet.data.tables.reading import TableFile
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.times import written_times
@@ -107,6 +108,30 @@ def test_a_file_may_have_outcomes_and_lack_the_past_columns(predict):
     found = predict("input=plan.csv", "hydra.run.dir=scored")
     assert Path("scored/metrics.json").exists()
     np.testing.assert_allclose(found[ADDED], predict()[ADDED])
+
+
+def test_a_column_that_never_varies_in_a_series_is_filled_in(predict, run):
+    plan, model = sales(80, 88).drop(columns=["visits", "units"]), canet.load(run / "model")
+    lacking, wanted = plan.drop(columns="region"), model.predict_interval(plan)
+    lacking.to_csv("plan.csv", index=False)
+    np.testing.assert_allclose(predict("input=plan.csv")[ADDED], wanted)
+    assert predict("input=plan.csv", "totals=[region]").equals(predict("totals=[region]"))
+    for rows in (lacking, plan.assign(region=plan["region"][::2])):
+        pd.testing.assert_frame_equal(model.predict_interval(rows), wanted)
+    assert not model.monitor(lacking)["shifted"]
+    model.update(lacking, sales(80, 88)["units"])
+
+
+def test_a_series_that_sums_the_others_is_left_out_of_a_total_with_them(run):
+    model, table = canet.load(run / "model"), sales()
+    whole = table.groupby("week", as_index=False)["units"].sum().assign(store="Summe", item="alle")
+    source = model.source_.after(whole.assign(region=None), whole["units"].to_numpy(float))
+    summed = model.with_source(source)
+    with pytest.warns(canet.CaNetWarning, match="left out of the totals \\('Summe, alle'"):
+        found = summed.predict_totals(summed.future_rows())
+    np.testing.assert_allclose(found, model.predict_totals(model.future_rows()), rtol=0.02)
+    by_store = summed.predict_totals(summed.future_rows(), by="store", novelty=Novelty())
+    assert "Summe" in by_store["store"].tolist()
 
 
 def test_totals_take_the_place_of_the_rows(predict):

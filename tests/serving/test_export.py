@@ -158,6 +158,7 @@ def test_an_updated_forecaster(tmp_path, form):
     served = exported(model.fit(*table(0, 50)).update(*table(50, 54)), tmp_path)
     rows = table(54, 58)[0].drop(columns="visits")
     assert_same(served.predict(rows), model.predict_interval(rows))
+    assert_same(served.predict(rows.drop(columns="region")), model.predict_interval(rows))
     assert_same(served.predict(served.input_example), model.predict_interval(rows[:1]))
 
 

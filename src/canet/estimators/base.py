@@ -248,7 +248,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
             raise CaNetError("this model was fitted on a table; give it a table, and not batches")
         table = as_table(X)
         if self.schema_.named and has_names(X):
-            return table
+            return self.source_.completed(table)
         if table.shape[1] != self.n_features_in_:
             raise CaNetError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "

@@ -484,6 +484,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         self.check_level(level)
         table = self.new_table(X)
         keys, totals = total_keys(table, by, _COLUMNS, self.schema_.encoder)
+        if len(table) and not (counted := self.source_.counted_once(table, totals)).all():
+            table, totals = table[counted], totals[counted]
         rows, values = self.distributions(table, novelty, "totals"), np.empty((0, len(_COLUMNS)))
         if len(table):
             ties = self.source_.ties(table, rows.inputs, groups)

@@ -39,15 +39,17 @@ def read_features(
     encoder = model.schema_.encoder
     if not model.schema_.named and chunk.shape[1] == len(encoder.names):
         chunk = chunk.set_axis(encoder.names, axis=1)
+    optional, read = model.source_.optional_columns, [column.name for column in encoder.columns]
+    chunk = chunk.assign(**{n: "" for n in optional if n in read and not match_column(n, chunk)})
     kinds = encoder.locate(chunk.columns, file.path.name)
     with file.named_in_errors():
-        features = reader.convert(chunk, kinds).set_axis([c.name for c in encoder.columns], axis=1)
+        features = reader.convert(chunk, kinds).set_axis(read, axis=1)
     for name in model.unencoded_columns():
         features[name] = chunk[find_column(name, chunk, file.path.name)]
-    for name in model.source_.optional_columns:
-        if given := match_column(name, chunk):
+    for name in optional:
+        if name not in read and (given := match_column(name, chunk)):
             features[name] = chunk[given]
-    return features.reindex(columns=encoder.names)
+    return model.source_.completed(features.reindex(columns=encoder.names))
 
 
 def target_column(model: TableEstimator[Any], chunk: pd.DataFrame, given: str | None) -> str | None:

@@ -123,8 +123,15 @@ class SeriesSource(Source):
         labels = label_numbers(self.history.labels + new)[series]
         return Ties(inputs.features, series, steps, labels)
 
+    @property
+    def optional_columns(self) -> list[str]:
+        return self.history.columns[self.history.n_keys :]
+
     def completed(self, table: pd.DataFrame) -> pd.DataFrame:
         return self.history.completed(table, self.encoder)
+
+    def allowing_blanks(self) -> Self:
+        return replace(self, history=replace(self.history, planned={}))
 
     def counted_once(self, table: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
         """A series that is the sum of others is left out of a total that has them too."""

@@ -114,6 +114,18 @@ class Source:
 
     # For new rows.
 
+    def completed(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With any cells that the source can fill in itself."""
+        return table
+
+    def allowing_blanks(self) -> Self:
+        """For rows that are only checked or scored, which no blank cell should stop."""
+        return self
+
+    def counted_once(self, table: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
+        """A mask of the rows that count towards the totals whose numbers they have."""
+        return np.ones(len(table), dtype=bool)
+
     def read(self, table: pd.DataFrame, novelty: Novelty) -> Inputs:
         """Rows that are unlike the training rows are counted in ``novelty``."""
         features, found = self.encoder.transform(table)

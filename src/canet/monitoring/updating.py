@@ -8,7 +8,6 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import Schema
 from canet.data.tables.inputs import as_numbers
 from canet.data.tables.kinds import Category, Quantity
@@ -124,9 +123,7 @@ def learn_outcomes(
         verdict = Verdict(Evaluation(rows, level, schema.target_sd), "", DriftTest())
         return Update(rows, level, verdict, messages, source, updates)
     for at in source.windows(table):
-        own, each = table.iloc[at], np.arange(len(at))
-        scoring = source.before_test(Dataset("", own, rows["y"].iloc[at], each[:0], each))[0]
-        then = model.with_source(scoring)
+        own, then = table.iloc[at], model.with_source(source.allowing_blanks())
         fitted = then.predictions_of(then.read(own, novelty)).updated(None)
         new = ~_trained_on(model, own, rows.iloc[at], messages)
         updates, predicted = _learn_window(

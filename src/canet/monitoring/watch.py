@@ -101,7 +101,8 @@ class Watch:
             table, weight = table[counted], weight[counted]
             groups = None if groups is None else groups[counted]
         if len(table):
-            found = self.model.predictions_of(self.model.read(table, novelty)).intervals(level)
+            model = self.model.with_source(self.model.source_.allowing_blanks())
+            found = model.predictions_of(model.read(table, novelty)).intervals(level)
             self.add_intervals(pd.DataFrame(found._asdict()), weight)
             self.add(table, groups)
 
@@ -133,7 +134,8 @@ class Watch:
             return []
         shifts = {s.name: s for s in find_shifts(profile, encoder, self._sample, self._scheme)}
         words = "is absent, and was read as blank"
-        shifts |= {name: Shift(name, ABSENT, 1.0, words) for name in self.absent}
+        blank = [name for name in self.absent if name not in model.source_.optional_columns]
+        shifts |= {name: Shift(name, ABSENT, 1.0, words) for name in blank}
         if not shifts:
             return []
         some = self._sample.iloc[np.argsort(self._draws)[:64]]

@@ -34,7 +34,7 @@ def answer(
 ) -> pd.DataFrame:
     """The same columns whatever is asked, since Spark fixes them before it sees a row."""
     _require_single_values(rows)
-    features = _with_none_restored(model, rows.reindex(columns=model.schema_.encoder.names))
+    features = _with_none_restored(model, rows).reindex(columns=model.schema_.encoder.names)
     if isinstance(model, CoverageAssessor):
         return pd.DataFrame({"coverage": _coverage(model, rows, features)}, rows.index)
     distance = rows.get(within, within)
@@ -56,8 +56,10 @@ def _require_single_values(rows: pd.DataFrame) -> None:
 
 def _with_none_restored(model: TableEstimator[Any], features: pd.DataFrame) -> pd.DataFrame:
     """MLflow reads a CSV's ``None`` as NaN, whatever the signature says, and a blank too."""
+    features = features.copy()
     for column in (*model.schema_.encoder.columns, *model.source_.key_columns):
-        if not isinstance(column, Category) or not features[column.name].hasnans:
+        given = column.name in features
+        if not (given and isinstance(column, Category) and features[column.name].hasnans):
             continue
         cells, labels = features[column.name].astype(object), set(map(fold, column.categories))
         lost = [isinstance(cell, float) and math.isnan(cell) for cell in cells]

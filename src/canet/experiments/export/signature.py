@@ -23,9 +23,9 @@ def signature(model: TableEstimator[Any]) -> Any:
     types = {name: _input_type(column, marked) for name, column in read_columns(model).items()}
     if isinstance(model, CoverageAssessor):
         types |= {name: AnyType() for name in bound_columns(model)}
-    inputs = [ColSpec(own, name) for name, own in types.items()]
-    optional = [name for name in model.source_.optional_columns if name not in types]
-    inputs += [ColSpec(AnyType(), name, required=False) for name in optional]
+    optional = model.source_.optional_columns
+    types |= {name: AnyType() for name in optional if name not in types}
+    inputs = [ColSpec(own, name, required=name not in optional) for name, own in types.items()]
     if isinstance(model, CoverageAssessor):
         return ModelSignature(Schema(inputs), Schema([ColSpec("double", "coverage")]))
     outputs = [ColSpec("double", name) for name in Intervals._fields]
