@@ -136,7 +136,7 @@ class OpeningTimes:
 
 def _kept(there: np.ndarray, inside: np.ndarray, weekdays: np.ndarray) -> np.ndarray:
     """``(7, times of day)``, from which cells of ``(days, times of day)`` have rows."""
-    n_hours, worked = there.shape[1], there.any(1)
+    n_hours, worked = there.shape[1], np.asarray(there.any(1))
     hour = np.broadcast_to(np.arange(n_hours), there.shape)
     days = _usual(weekdays, worked, 7)
     cells = inside & (worked & days[weekdays])[:, None]
