@@ -133,6 +133,14 @@ def days_of(values):
     return pd.DataFrame({"at": at, "item": "tea", "units": values})
 
 
+def test_a_lone_series_gets_the_zeros_before_a_batch():
+    table = days_of(np.arange(1, 41)).drop(columns="item")
+    before = shaped(table[:20], series=[], absent="zero")
+    assert later(before, table[22:23]).y.tolist() == [0, 0, 23]
+    with pytest.warns(CaNetWarning, match="19 periods before these"):
+        assert later(before, table[39:]).y.tolist() == [40]
+
+
 def test_gaps_without_zeros_need_a_word():
     table = days_of(np.random.default_rng(0).poisson(2, 200))
     with pytest.raises(CaNetError, match="absent"):
@@ -198,6 +206,14 @@ def test_a_file_is_summed_before_it_is_split(tmp_path):
     keys = {"_target_": "canet.data.sets.table.load_table", "path": tmp_path / "t.csv"}
     data = load_data({"data": keys | KEYS | {"target": "units", "every": "week"}})
     assert data.target.iloc[data.test].tolist() == [21, 42, 21, 42]
+
+
+def test_a_file_may_have_years_for_headers(tmp_path):
+    (tmp_path / "t.csv").write_text("item,2019,2020,2021,2022\ntea,5,6,7,9\njam,1,2,3,4\n")
+    keys = {"_target_": "canet.data.sets.table.load_table", "path": tmp_path / "t.csv"}
+    data = load_data({"data": keys | KEYS | {"target": None, "time": None, "test_share": 0}})
+    assert data.features["period"].tolist() == [2019, 2020, 2021, 2022] * 2
+    assert data.target.tolist() == [5, 6, 7, 9, 1, 2, 3, 4]
 
 
 def test_a_saved_model_continues_its_last_period(tmp_path):

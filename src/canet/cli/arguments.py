@@ -21,7 +21,15 @@ _NAMES = {
 _FORMATS = {"data.time_format"}
 _ROLES = {"data.group", "data.time", "data.weight", "data.forecast", "data.coverage"}
 _SWEPT = {"load", "input", "data.path", "data.name", "data.target", "data.sheet", *_ROLES}
-_LISTS_OR_NULL = {"audit", "model.by", "totals", "data.series", "data.past", "data.texts"}
+_LISTS_OR_NULL = {
+    "audit",
+    "model.by",
+    "totals",
+    "data.series",
+    "data.past",
+    "data.ahead",
+    "data.texts",
+}
 _LISTS = {
     *_LISTS_OR_NULL,
     "data.drop",
@@ -122,8 +130,12 @@ def as_text(override: str, sweeping: bool) -> str:
         return override
     if key == "within":
         return f"{key}={_distances(value, sweeping)}"
-    if key in _LISTS and not (sweeping and "],[" in value):
-        listed = value.startswith("[") and value.endswith("]")
+    listed = value.startswith("[") and value.endswith("]")
+    # A target such as "[kg]" is one name.
+    several_targets = key == "data.target" and listed and len(_items(value[1:-1])) > 1
+    if several_targets and sweeping and "],[" in value:
+        return override
+    if several_targets or (key in _LISTS and not (sweeping and "],[" in value)):
         return f"{key}=[{','.join(map(_quoted, _items(value[1:-1] if listed else value)))}]"
     if key.lstrip("+") in _FOLDERS:
         value = os.path.expanduser(_unquoted(value))

@@ -65,6 +65,7 @@ def read_outcomes(
 ) -> Dataset:
     """The rows of a file that have an outcome, with any column that ``within`` names."""
     file, rules = open_table(source, settings | _shaping_keys(model, settings))
+    file.known = tuple(model.schema_.encoder.rules.series)
     table, schema, shaping = file.read(), model.schema_, model.shaping_
     given = None if isinstance(settings["target"], list) else settings["target"]
     if shaping:

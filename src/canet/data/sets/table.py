@@ -37,12 +37,11 @@ def open_table(path: Path | str | None, settings: dict[str, Any]) -> tuple[Table
     """``settings`` are the keys of ``conf/data/table.yaml``."""
     if not path:
         raise CaNetError("data=table needs data.path=FILE and data.target=COLUMN")
+    given = {rule.name: settings.get(rule.name) for rule in fields(ColumnRules)}
+    rules = ColumnRules.parse(given | {"target": None})
     keys = ("encoding", "separator", "header", "sheet")
-    file = TableFile(
-        Path(str(path)), **{k: settings[k] for k in keys if settings.get(k) is not None}
-    )
-    rules = {rule.name: settings.get(rule.name) for rule in fields(ColumnRules)}
-    return file, ColumnRules.parse(rules | {"target": None})
+    options = {key: settings[key] for key in keys if settings.get(key) is not None}
+    return TableFile(Path(str(path)), known=tuple(rules.series), **options), rules
 
 
 @naming_keys()

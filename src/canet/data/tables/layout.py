@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from canet import limits
+from canet.data.tables.rules import match_column
 from canet.data.tables.text import Row, split_rows
 from canet.errors import CaNetError
 
@@ -71,8 +72,11 @@ def find_separator(lines: list[str]) -> str:
     return max(ranks, key=ranks.__getitem__, default=_NO_SEPARATOR)
 
 
-def find_header(rows: list[Row]) -> int:
-    """The place among the non-empty ``rows`` of the names. Titles above them are shorter."""
+def find_header(rows: list[Row], known: Sequence[str] = ()) -> int:
+    """The place among the non-empty ``rows`` of the names. Titles above them are shorter.
+
+    The names of ``known`` columns mark a line whose other names are periods.
+    """
     widths = Counter(filled(cells) for _, cells in rows)
     usual = max(widths, key=lambda width: (widths[width], width))
 
@@ -90,6 +94,8 @@ def find_header(rows: list[Row]) -> int:
     place = next(p for p, (_, cells) in enumerate(rows) if filled(cells) >= min(usual, fullest - 1))
     (line, names), below = rows[place], [cells for _, cells in rows[place + 1 : place + 6]]
     numeric = [any(column) for column in zip(*map(_values, below), strict=False)]
+    if any(match_column(name, names) for name in known):
+        return place
     words = [
         bool(re.search(r"[^\W\d_]", name)) and name.upper() not in ("NA", "NAN") for name in names
     ]

@@ -36,6 +36,7 @@ class TableFile:
     header: int | bool | list[int] | None = None
     sheet: str | None = None
     progress: float = 0.0
+    known: tuple[str, ...] = ()  # names that the header has
 
     def __post_init__(self) -> None:
         self.path = Path(str(self.path)).expanduser()
@@ -186,7 +187,7 @@ class TableFile:
             names = [str(number + 1) for number in range(len(head[0][1]))]
         else:
             as_text = [(line, list(map(str, cells))) for line, cells in head]
-            place = 0 if self._header_lines else layout.find_header(as_text)
+            place = 0 if self._header_lines else layout.find_header(as_text, self.known)
             names, head = _column_names(as_text[place][1]), head[place + 1 :]
         rows = itertools.chain(head, rows)
         while block := list(itertools.islice(rows, max(_CHUNK_CELLS // len(names), 1))):

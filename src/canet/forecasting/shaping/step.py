@@ -2,7 +2,7 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -112,7 +112,7 @@ def shape(table: pd.DataFrame, target: Target, reader: CellReader) -> Shaped | N
     """A training table as one row for each series and period, or None if it needs no change."""
     rules = reader.rules
     if isinstance(target, list):
-        rules = ColumnRules.parse(vars(rules) | {"target": target})
+        rules = ColumnRules.parse(asdict(rules) | {"target": target})
     if not rules.horizon:
         return None
     headers = None

@@ -1,5 +1,6 @@
 """Periods that have no row because nothing was sold."""
 
+import warnings
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from canet import limits
 from canet.data.tables.kinds import Date, Quantity
-from canet.errors import CaNetError, setting
+from canet.errors import CaNetError, CaNetWarning, setting
 from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.shaping.rows import LongRows, Stored, stored
 from canet.saving.format import record
@@ -47,10 +48,10 @@ def refuse_unexplained_gaps(
 class Zeros:
     column: Quantity
     clock: Clock
-    pause: int  # the most periods in a row that have had no row of any series
+    pause: int  # More periods than these with no row of any series show that a batch was missed.
     shared: list[str]  # the columns in which all series agree, such as a holiday
     end: int | None = None  # the last period that is settled
-    latest: Stored = field(default_factory=dict)  # each series' labels and other columns, then
+    latest: Stored = field(default_factory=dict)  # each series' last row, without its time
 
     @classmethod
     def fit(cls, rows: LongRows, column: Quantity, clock: Clock) -> Self:
@@ -58,7 +59,9 @@ class Zeros:
         gaps = np.diff(np.unique(periods))
         by_period = rows.table[rows.others].groupby(periods)
         shared = [name for name in rows.others if by_period[name].nunique().max() <= 1]
-        return cls(column, clock, int(gaps.max(initial=1)) - 1, shared)
+        return cls(
+            column, clock, max(3 * int(gaps.max(initial=1)), rows.rules.horizon or 0), shared
+        )
 
     def filled(self, rows: LongRows, waiting: bool, summed: bool) -> tuple[Self, LongRows]:
         """From each series' first row on. ``waiting`` says that the last period is not over."""
@@ -68,9 +71,11 @@ class Zeros:
         if end < start:
             return self, rows
         # Sums know by themselves whether a batch has been missed.
-        if not summed and (first := periods[periods >= start].min()) - start > 1.5 * self.pause:
-            start = first
-        n_known = len(known) if self.end is not None else 0
+        if not summed and (gap := periods[periods >= start].min() - start) > self.pause:
+            message = f"no series has a row in the {gap:,} periods before these, which stay unknown"
+            warnings.warn(message, CaNetWarning, stacklevel=2)
+            start += gap
+        n_known = len(known)
         whole = rows.after(known.assign(**{rows.time: rows.times.iloc[0]}))
         series = whole.series()
         periods = np.append(np.full(n_known, np.iinfo(np.int32).min), periods)
@@ -91,8 +96,7 @@ class Zeros:
         )
         table = self._with_zeros(whole, series, periods)
         latest = table.iloc[pd.Series(periods).groupby(series).idxmax()]
-        latest = latest.drop(columns=[rows.time, rows.target])
-        new = replace(self, end=end - waiting, latest=stored(latest))
+        new = replace(self, end=end - waiting, latest=stored(latest.drop(columns=rows.time)))
         return new, rows.with_table(table.iloc[np.lexsort([series, periods])[n_known:]])
 
     def _with_zeros(self, rows: LongRows, series: np.ndarray, periods: np.ndarray) -> pd.DataFrame:

@@ -65,7 +65,7 @@ class Date(Quantity):
         """Whether a column that is known to be the time holds dates, however they are spelt."""
         if Date.has_type(cells) or isinstance(cells.dtype, pd.PeriodDtype):
             return True
-        text = _starts(conventions.text(cells.drop_duplicates()).dropna())
+        text = _starts(conventions.text(_spelt(cells.drop_duplicates(), conventions)).dropna())
         if form := _format(text, conventions):
             conventions.note(text, "format", form)
             return True
@@ -103,8 +103,7 @@ class Date(Quantity):
         if Date.has_type(cells):
             values, zoned = cells, cells.notna() & (cells.dt.tz is not None)
         else:
-            if Number.has_type(cells):  # such as 20240131
-                cells = Number.parse(cells, conventions).map("{:.15g}".format, na_action="ignore")
+            cells = _spelt(cells, conventions)
             text = _starts(conventions.text(cells))
             values, zoned = _parse_text(text, conventions)
         if (present := values.notna()).any():
@@ -242,6 +241,13 @@ def _with_offsets(utc: pd.Series, text: pd.Series) -> pd.Series:
     for offset, zone in zones.items():
         stamps[minutes == offset] = utc[minutes == offset].dt.tz_convert(zone).to_numpy(object)
     return pd.Series(stamps, utc.index, object, utc.name)
+
+
+def _spelt(cells: pd.Series, conventions: Conventions) -> pd.Series:
+    """Numbers such as 20240131 as text. The year 2019.0 must not pass for a year and a week."""
+    if not Number.has_type(cells):
+        return cells
+    return Number.parse(cells, conventions).map("{:.15g}".format, na_action="ignore")
 
 
 def _starts(text: pd.Series) -> pd.Series:
