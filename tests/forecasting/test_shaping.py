@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import canet
+from canet.cli.arguments import as_text
 from canet.cli.building import load_data
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.shaped import as_later_series, as_series
@@ -187,6 +188,21 @@ def test_weather_and_prices_are_no_further_series():
     assert not shaped(
         table.assign(warmth=warmth, price=price, damp=rng.integers(40, 90, 365))
     ).shaping
+
+
+def test_causes_that_are_as_noisy_as_the_target_are_no_further_series():
+    rng = np.random.default_rng(0)
+    warmth, adverts, price = rng.normal(20, 3, 200), rng.normal(50, 6, 200), rng.uniform(4, 6, 200)
+    table = days_of(50 + 2 * warmth + adverts - 8 * price + rng.normal(0, 3, 200))
+    assert not shaped(table.assign(warmth=warmth, adverts=adverts, price=price)).shaping
+    north, west = (table["units"] * size + rng.normal(0, 5, 200) for size in (0.8, 2))
+    with pytest.raises(CaNetError, match="'north', 'west' may be further series"):
+        shaped(table.assign(north=north, west=west))
+
+
+@pytest.mark.parametrize(("typed", "quoted"), [("[a b,c]", "['a b','c']"), ("[kg]", "'[kg]'")])
+def test_a_target_in_brackets_is_a_list_if_it_has_several_names(typed, quoted):
+    assert as_text(f"data.target={typed}", sweeping=False) == f"data.target={quoted}"
 
 
 def test_headers_are_periods_and_their_total_is_no_feature():

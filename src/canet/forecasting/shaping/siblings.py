@@ -21,12 +21,12 @@ def refuse_siblings(rows: LongRows, periods: np.ndarray, season: int) -> None:
     some, y, days = rows.with_table(rows.table.iloc[own]), rows.y[own], periods[own] % season
     names = [name for name in rows.others if name not in settled][:_MOST_COLUMNS]
     week = _week(y, days) if 5 <= season <= 7 else None
-    found = []
+    alike = {}
     for name in filter(some.holds_numbers, names):
         values = rows.reader.numbers(some.table[name]).to_numpy(float)
         if _alike(values, y) and (week is None or _same_week(_week(values, days), week)):
-            found.append(name)
-    if len(found) < (2 if week is None else 1):
+            alike[name] = values
+    if not (found := _peers(pd.DataFrame(alike), y) if alike and week is None else list(alike)):
         return
     them = "them" if len(found) > 1 else "it"
     everything = [*(rules.target or [rows.target]), *found]
@@ -53,6 +53,16 @@ def _alike(values: np.ndarray, y: np.ndarray) -> bool:
     # Noise grows with the root of a count's size, and in proportion to that of other amounts.
     low, high = sorted([size**0.5, size])
     return bool(low / 1.5 < noise < high * 1.5 and 1 / 1.5 < noise / spread < 1.5)
+
+
+def _peers(columns: pd.DataFrame, y: np.ndarray) -> list[str]:
+    """Series move together, or are counts that go their own ways. Causes move only the target."""
+    target, chance = pd.Series(y), 3 / len(y) ** 0.5
+    related = columns.corrwith(target) > chance
+    together = (columns.corr().loc[:, related] > chance).sum(axis=1) > 1
+    apart = (columns.diff().corrwith(target.diff()).abs() < 1.3 * chance) & (y % 1 == 0).all()
+    found = list(columns.columns[(related & together) | apart])
+    return found if len(found) > 1 else []
 
 
 def _week(values: np.ndarray, days: np.ndarray) -> pd.Series | None:
