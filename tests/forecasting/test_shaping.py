@@ -134,6 +134,15 @@ def days_of(values):
     return pd.DataFrame({"at": at, "item": "tea", "units": values})
 
 
+def test_notes_and_dropped_cells_are_not_remembered():
+    table = days_of(np.arange(1, 41)).assign(note=[f"call {n}" for n in range(40)], owner="Ann")
+    for keys in ({"absent": "zero"}, {"every": "week"}):
+        result = shaped(table.drop([7, 20]), drop=["owner"], **keys)
+        assert list(result.X) == ["at", "item", "owner"]
+        assert "Ann" not in repr(result.shaping)
+        assert "call" not in repr(result.shaping)
+
+
 def test_a_lone_series_gets_the_zeros_before_a_batch():
     table = days_of(np.arange(1, 41)).drop(columns="item")
     before = shaped(table[:20], series=[], absent="zero")

@@ -80,6 +80,11 @@ class LongRows:
         numbers = {n: self.reader.numbers(self.table[n]) for n in names if self.holds_numbers(n)}
         return self.with_table(self.table.assign(**numbers))
 
+    def stored(self, table: pd.DataFrame) -> Stored:
+        """Some of its rows for the saved model, which holds no cell of a dropped column."""
+        kept = table.drop(columns=self.among(self.rules.drop))
+        return {str(name): list(map(_plain, cells.tolist())) for name, cells in kept.items()}
+
     def after(self, earlier: pd.DataFrame) -> Self:
         """With these rows in front, in the columns that it has."""
         if not len(earlier):
@@ -89,10 +94,6 @@ class LongRows:
         return self.with_table(
             pd.concat(parts, ignore_index=True).reindex(columns=self.table.keys())
         )
-
-
-def stored(table: pd.DataFrame) -> Stored:
-    return {str(name): list(map(_plain, cells.tolist())) for name, cells in table.items()}
 
 
 def _plain(cell: Any) -> Any:

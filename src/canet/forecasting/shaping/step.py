@@ -86,10 +86,15 @@ class Shaping:
         if self.sums:  # Periods are of the local clock, and are written as plain dates.
             kept = notations.get(rows.time, {}).items()
             notations[rows.time] = {k: v for k, v in kept if k not in ("format", "zoned")}
-            named = [*rules.drop, *rules.numbers, *rules.categories, *rules.dates, *rules.texts]
-            left_out = (match_column(name, self.sums.left_out) for name in named)
-            table = table.assign(**dict.fromkeys(filter(None, left_out), np.nan))
+        # A column that a rule names has to be there.
+        named = [*rules.drop, *rules.numbers, *rules.categories, *rules.dates, *rules.texts]
+        blank = (match_column(name, self._left_out) for name in named)
+        table = table.assign(**dict.fromkeys(filter(None, blank), np.nan))
         return Shaped(table, self.target, replace(rules, notations=notations), self)
+
+    @property
+    def _left_out(self) -> list[str]:
+        return [name for part in (self.sums, self.zeros) if part for name in part.left_out]
 
     def waiting(self) -> list[str]:
         """A sentence, if the last period has rows to come."""
@@ -102,9 +107,14 @@ class Shaping:
                 f"Each of {listed(names, 8)} is a series, named in {self.rules.series[-1]!r}."
             )
         if self.sums:
-            lines += self.sums.describe()
+            lines += [f"Rows are summed by {self.rules.every} (data.every).", *self.waiting()]
         if self.zeros:
             lines.append("From a series' first row on, a period with no row is zero (data.absent).")
+        if self._left_out:
+            lines.append(
+                f"Columns that describe single rows are left out: {listed(self._left_out, 8)}. "
+                "Name one in data.past or data.ahead to use it."
+            )
         return lines
 
 

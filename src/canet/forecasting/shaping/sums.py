@@ -9,8 +9,8 @@ import pandas as pd
 
 from canet.data.tables.kinds import Date
 from canet.data.tables.stray_times import refuse_stray_times
-from canet.errors import CaNetError, CaNetWarning, listed, setting
-from canet.forecasting.shaping.rows import LongRows, Stored, stored
+from canet.errors import CaNetError, CaNetWarning, setting
+from canet.forecasting.shaping.rows import LongRows, Stored
 from canet.forecasting.shaping.spans import Cover, period_numbers, period_starts
 from canet.saving.format import record
 
@@ -99,7 +99,9 @@ class Sums:
             latest, own = rows.times.to_numpy().max(), self._periods(rows) == periods.max()
             waiting = not self.cover.reaches_end(latest) or bool(new.counts[-1] < self.cover.fewest)
             begun = periods.max() not in lost
-            last = LastPeriod(stored(rows.table[own]), str(latest), at_latest, begun, not waiting)
+            last = LastPeriod(
+                rows.stored(rows.table[own]), str(latest), at_latest, begun, not waiting
+            )
             new = replace(new, last=last)
         starts = self._starts(self._periods(rows))
         rows = rows.with_table(rows.table.assign(**{rows.time: starts}))
@@ -198,19 +200,9 @@ class Sums:
                 self,
                 periods=np.append(self.periods[earlier], final),
                 counts=np.append(self.counts[earlier], int(np.median(self.counts))),
-                last=LastPeriod(stored(own), str(end), [], begun=True, ended=True),
+                last=LastPeriod(rows.stored(own), str(end), [], begun=True, ended=True),
             )
         return Summed(new, rows, self._starts(periods[:0]), waiting=False)
-
-    def describe(self) -> list[str]:
-        every = self.cover.every
-        lines = [f"Rows are summed by {every} (data.every)."]
-        if self.left_out:
-            lines.append(
-                f"Columns that vary within a series' {every} are left out: "
-                f"{listed(self.left_out, 8)}. Name one in data.past or data.ahead to use its mean."
-            )
-        return lines + self.waiting()
 
     def waiting(self) -> list[str]:
         if not self.last or self.last.ended:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
-from canet.data.tables.kinds import Date, Quantity
+from canet.data.tables.kinds import Date, Number, Quantity
 from canet.errors import CaNetError, CaNetWarning, setting
 from canet.forecasting.calendar.clock import Clock
-from canet.forecasting.shaping.rows import LongRows, Stored, stored
+from canet.forecasting.shaping.rows import LongRows, Stored
 from canet.saving.format import record
 
 # Shares of the rows that a gap follows.
@@ -50,6 +50,7 @@ class Zeros:
     clock: Clock
     pause: int  # More periods than these with no row of any series show that a batch was missed.
     shared: list[str]  # the columns in which all series agree, such as a holiday
+    left_out: list[str]  # those that describe single rows, and so would tell which are added
     end: int | None = None  # the last period that is settled
     latest: Stored = field(default_factory=dict)  # each series' last row, without its time
 
@@ -59,12 +60,15 @@ class Zeros:
         gaps = np.diff(np.unique(periods))
         by_period = rows.table[rows.others].groupby(periods)
         shared = [name for name in rows.others if by_period[name].nunique().max() <= 1]
-        return cls(
-            column, clock, max(3 * int(gaps.max(initial=1)), rows.rules.horizon or 0), shared
-        )
+        rules = rows.rules
+        asked = rows.among([*rules.past, *rules.ahead, *rules.numbers, rules.weight])
+        left_out = [n for n in rows.others if n not in asked and _names_rows(rows, n, n in shared)]
+        pause = max(3 * int(gaps.max(initial=1)), rules.horizon or 0)
+        return cls(column, clock, pause, shared, left_out)
 
     def filled(self, rows: LongRows, waiting: bool, summed: bool) -> tuple[Self, LongRows]:
         """From each series' first row on. ``waiting`` says that the last period is not over."""
+        rows = rows.with_table(rows.table.drop(columns=self.left_out, errors="ignore"))
         rows = rows.with_numbers(rows.others)
         periods, known = self.clock.periods(self.column, rows.times), pd.DataFrame(self.latest)
         start, end = periods.min() if self.end is None else self.end + 1, int(periods.max())
@@ -96,7 +100,7 @@ class Zeros:
         )
         table = self._with_zeros(whole, series, periods)
         latest = table.iloc[pd.Series(periods).groupby(series).idxmax()]
-        new = replace(self, end=end - waiting, latest=stored(latest.drop(columns=rows.time)))
+        new = replace(self, end=end - waiting, latest=rows.stored(latest.drop(columns=rows.time)))
         return new, rows.with_table(table.iloc[np.lexsort([series, periods])[n_known:]])
 
     def _with_zeros(self, rows: LongRows, series: np.ndarray, periods: np.ndarray) -> pd.DataFrame:
@@ -118,6 +122,14 @@ class Zeros:
         table[rows.time] = _joined(rows.times, times)
         table[rows.target] = table[rows.target].mask(new, 0.0)
         return table
+
+
+def _names_rows(rows: LongRows, name: str, shared: bool) -> bool:
+    """Such as an order's number, or a note."""
+    cells = rows.table[name]
+    if rows.holds_numbers(name):
+        return not shared and Number.is_identifier(rows.reader.numbers(cells), False)
+    return bool(rows.reader.text(cells).nunique() > max(len(cells) / 2, 20))
 
 
 def _joined(given: pd.Series, new: pd.Series) -> pd.Series:
