@@ -25,6 +25,7 @@ side: null # For `task=predict`: `upper` or `lower` gives a one-sided bound. Nul
 quantiles: null # For `task=predict`: `[0.1,0.5]` adds those quantiles of each outcome, as the columns `q0.1` and `q0.5`.
 above: null # For `task=predict`: `[100]` adds the chance of an outcome above 100, as the column `p_above_100`. A column's name gives each row its own threshold.
 totals: null # For `task=predict`: `[region]` writes an interval for each region's sum, and `[]` one for the sum of all rows.
+samples: null # For `task=predict`: adds this many draws of each outcome, as the columns `sample_1`, `sample_2` and so on. `seed` seeds them.
 within: null # Puts the bounds at this distance from the prediction: a number, a share such as `10%`, or a column.
 accept: null # `0.9` adds the column `accepted`, which marks as many rows as it can while 90% of them are inside their bounds.
 explain: null # For `task=predict`: `width` or `prediction` adds the column `why`, which names the columns that do most to it in each row.

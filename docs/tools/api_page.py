@@ -11,7 +11,7 @@ DOCS = Path(__file__).resolve().parents[1]
 SECTIONS = {
     "Models": {
         "CaNetRegressor": "fit predict predict_interval predict_quantiles predict_probability "
-        "predict_coverage predict_totals future_rows explain monitor update describe save "
+        "predict_coverage predict_totals sample future_rows explain monitor update describe save "
         "validation_",
         "DeepCaNet": "",
         "CoverageAssessor": "fit predict describe save level",

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from canet.data.inputs import Frame
 from canet.errors import CaNetError, setting
@@ -215,6 +216,11 @@ class Scheme:
     def mirrored(self) -> np.ndarray:
         """A mask of the errors whose sign a fit sees reversed: half, where errors lean."""
         return (np.random.default_rng(0).random(len(self)) < 0.5) & self.errors_lean
+
+    def lean(self, ranks: np.ndarray) -> np.ndarray:
+        """The part of each error's rank that may go the other way next time. Its skew stays."""
+        medians: np.ndarray = pd.Series(ranks).groupby(self.blocks).transform("median").to_numpy()
+        return medians
 
     def calibrating(self, folds: Folds) -> np.ndarray:
         """A mask of the cases whose errors are like those of new rows."""

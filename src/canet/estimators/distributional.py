@@ -59,10 +59,10 @@ class DistributionMethod(IntervalMethod[Model]):
         columns = {"y": exact.coverage.y} | choice.columns(exact.coverage.held_out)
         return self.source_.once_each(pd.DataFrame(columns, index=exact.rows))
 
-    def check_totals(self) -> None:
+    def check_totals(self, wanted: str = "totals") -> None:
         check_is_fitted(self)
         if not self.state_.copula:
-            raise CaNetError("this model was saved before CaNet gave totals; fit it again")
+            raise CaNetError(f"this model was saved before CaNet gave {wanted}; fit it again")
 
     def most_miss(self) -> float:
         return MOST_MISS if self.state_.calibration.shape == "balanced" else 1.0

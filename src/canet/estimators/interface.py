@@ -11,6 +11,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
+from canet import limits
 from canet.data.inputs import Inputs
 from canet.data.items.item import has_items
 from canet.data.schemes import Rows
@@ -40,6 +41,7 @@ from canet.predictions.distribution import SIDES
 from canet.predictions.intervals import Intervals
 from canet.predictions.predictions import DistributionPredictions, IntervalPredictions, Predictions
 from canet.predictions.tolerance import Tolerance
+from canet.predictions.totals import Ties
 
 _COLUMNS = pd.Index(Intervals._fields)
 
@@ -451,8 +453,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         compared = typical_rows(self, inputs)
         return explain_rows(self, table, inputs, compared, what, level, progress=None)
 
-    def check_totals(self) -> None:
-        self.require_distribution("totals")
+    def check_totals(self, wanted: str = "totals") -> None:
+        self.require_distribution(wanted)
 
     def predict_totals(
         self,
@@ -488,15 +490,53 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             table, totals = table[counted], totals[counted]
         rows, values = self.distributions(table, novelty, "totals"), np.empty((0, len(_COLUMNS)))
         if len(table):
-            ties = self.source_.ties(table, rows.inputs, groups)
-            column = self.schema_.encoder.rules.group
-            if ties.unit is None and (column or rows.tied_by_unit):
-                way_out = f"add the column {column!r}" if column else "give groups, as in fit"
-                raise CaNetError(
-                    f"a unit's rows share their errors, so totals need each row's unit; {way_out}"
-                )
-            values = np.column_stack(rows.totals(ties, totals, level))
+            values = np.column_stack(rows.totals(self._ties(table, rows, groups), totals, level))
         return keys.join(pd.DataFrame(values, columns=_COLUMNS.copy()))
+
+    def _ties(self, table: pd.DataFrame, rows: DistributionPredictions, groups: Any) -> Ties:
+        ties, column = (
+            self.source_.ties(table, rows.inputs, groups),
+            self.schema_.encoder.rules.group,
+        )
+        if ties.unit is None and (column or rows.tied_by_unit):
+            way_out = f"add the column {column!r}" if column else "give groups, as in fit"
+            raise CaNetError(
+                f"a unit's rows share their errors, so totals and draws need each row's unit; {way_out}"
+            )
+        return ties
+
+    def sample(
+        self,
+        X: Any,
+        draws: int,
+        *,
+        seed: int = 0,
+        groups: Any = None,
+        novelty: Novelty | None = None,
+    ) -> np.ndarray:
+        """Draw outcomes for all the rows together, such as whole paths of series.
+
+        Rows that err together are drawn together, as in ``predict_totals``.
+
+        Args:
+            X: The new rows, with the columns that ``fit`` saw.
+            draws: How many outcomes to draw for each row.
+            seed: The same rows and seed give the same draws.
+            groups: Each row's unit, as in ``fit``.
+            novelty: For the ``canet`` command, which collects what is unusual about the rows in
+                this object. Leave it out, and you get warnings instead.
+
+        Returns:
+            An array of the shape ``(rows, draws)``. Each column is one possible future.
+        """
+        self.check_totals("draws")
+        table = self.new_table(X)
+        require_number("draws", draws, 1, limits.MAX_CELLS // max(len(table), 1), whole=True)
+        require_number("seed", seed, 0, whole=True)
+        rows = self.distributions(table, novelty, "draws")
+        if not len(table):
+            return np.empty((0, int(draws)))
+        return rows.samples(self._ties(table, rows, groups), int(draws), int(seed))
 
     def row_crps(self, X: Any, y: np.ndarray) -> np.ndarray:
         """Give each row's continuous ranked probability score, or NaN without a distribution."""

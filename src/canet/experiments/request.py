@@ -17,6 +17,8 @@ class Request:
     within: float | str | None = None  # a distance, a share such as "10%", or a column's name
     accept: float | None = None
     explain: str | None = None  # what the column ``why`` is about
+    samples: int | None = None  # draws of each outcome
+    seed: int = 0
 
     @property
     def chooses(self) -> bool:

@@ -16,11 +16,12 @@ from canet.data.tables.rules import find_column, match_column
 from canet.errors import CaNetError, setting
 from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.ended import have_ended
-from canet.forecasting.inputs import Forecasts, Reader, forecasts
+from canet.forecasting.inputs import Forecasts, forecasts
 from canet.forecasting.lags import Cycles
 from canet.forecasting.past import past_labels, past_values
 from canet.forecasting.planned import refuse_blanks, seldom_blank
 from canet.forecasting.pretrained import Pretrained
+from canet.forecasting.readers import LagReader, SmoothingReader
 from canet.forecasting.wild import bounded
 from canet.saving.format import record
 
@@ -64,7 +65,7 @@ class History:
     # The series, the period and the given value of each wild outcome that ``values`` has bounded.
     doubted: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     pretrained: Pretrained | None = None
-    readers: list[Reader] = field(default_factory=list)  # of further inputs
+    reader: LagReader = field(default_factory=LagReader)
 
     @classmethod
     def fit(cls, table: pd.DataFrame, y: np.ndarray, encoder: Encoder) -> Self:
@@ -86,7 +87,9 @@ class History:
             time, clock, rules.horizon, season, long, keys + fixed, len(keys), past, [], *empty
         )
         planned = seldom_blank(table, encoder, [name for name in others if name not in fixed])
-        return replace(start, past_labels=labels, planned=planned).extended(table, y, encoder)
+        found = replace(start, past_labels=labels, planned=planned).extended(table, y, encoder)
+        reader = SmoothingReader.fit(clock, column, found.values[0], found.end, rules.holidays)
+        return replace(found, reader=reader)
 
     @property
     def cycles(self) -> Cycles:
@@ -244,7 +247,7 @@ class History:
         if not len(table):
             one = forecasts(self, *np.array([[0], [self.end], [self.end + 1]]))
             return Forecasts(one.inputs[:0], one.frame[:0])
-        return forecasts(self, series, origins, periods)
+        return forecasts(self, series, origins, periods, labels=self.labels + places.labels)
 
     @property
     def ended(self) -> np.ndarray:

@@ -5,14 +5,32 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from canet.data.inputs import Frame
-from canet.data.schemes import sample_rows
-from canet.forecasting.lags import frames, lag_inputs, past_inputs
+from canet.forecasting.calendar.clock import Clock
+from canet.forecasting.lags import Cycles, past_inputs
+from canet.forecasting.pretrained import Pretrained
+from canet.forecasting.readers import LagReader, Paths
+from canet.forecasting.siblings import likely, pooled
 
 _CELLS_AT_ONCE = 1_000_000  # of history
 
 
-class Reader(Protocol):
-    """Of further inputs."""
+class Known(Protocol):
+    """What inputs are made from: a ``History``."""
+
+    @property
+    def cycles(self) -> Cycles: ...
+    @property
+    def clock(self) -> Clock: ...
+    @property
+    def ends(self) -> np.ndarray: ...
+    @property
+    def least_periods(self) -> int: ...
+    @property
+    def reader(self) -> LagReader: ...
+    @property
+    def pretrained(self) -> Pretrained | None: ...
+
+    def at(self, series: np.ndarray, periods: np.ndarray) -> np.ndarray: ...
 
 
 class Forecasts(NamedTuple):
@@ -28,54 +46,56 @@ class Forecasts(NamedTuple):
         return inputs
 
 
-def _pooled(self: Any, origins: np.ndarray) -> np.ndarray:
-    """At each origin, the mean and the spread of all series' latest values."""
-    moments, which = np.unique(origins, return_inverse=True)
-    some, pooled = sample_rows(len(self.ends), 200)[:, None], []
-    for moment in moments:
-        latest = self.at(some, moment - np.arange(4) + 0 * some)[0]
-        latest = latest[~np.isnan(latest)] if not np.isnan(latest).all() else np.zeros(1)
-        pooled.append((latest.mean(), np.hypot(latest.std(), 0.2 * latest.mean()) or 1))
-    found: np.ndarray = np.array(pooled)[which]
-    return found
-
-
 def forecasts(
-    self: Any,
+    known: Known,
     series: np.ndarray,
     origins: np.ndarray,
     periods: np.ndarray,
     tested: np.ndarray | None = None,
+    labels: list[list[Any]] | None = None,
 ) -> Forecasts:
-    """Nothing after a row's origin is read. In a fit, ``tested`` marks the backtests' rows."""
+    """Nothing after a row's origin is read. In a fit, ``tested`` marks the backtests' rows.
+
+    ``labels`` are those of all series, the new ones included.
+    """
     paths, path = np.unique(np.column_stack([series, origins]), axis=0, return_inverse=True)
-    cycles, steps, order = self.cycles, periods - origins, np.argsort(path, kind="stable")
-    size, pooled, parts = max(_CELLS_AT_ONCE // cycles.reach, 1), _pooled(self, paths[:, 1]), []
+    cycles, steps, order = (
+        known.cycles,
+        known.clock.steps(origins, periods),
+        np.argsort(path, kind="stable"),
+    )
+    alike = pooled(known.at, len(known.ends), paths[:, 1])
+    size, parts = max(_CELLS_AT_ONCE // cycles.reach, 1), []
     for start in range(0, len(paths), size):
-        own, rows = (
-            paths[start : start + size],
-            order[slice(*np.searchsorted(path[order], [start, start + size]))],
-        )
-        history, *past = self.at(own[:, :1], own[:, 1:] + np.arange(1 - cycles.reach, 1))
-        window, local = history[:, -cycles.window :], path[rows] - start
-        frame = frames(window, self.season, pooled[start : start + size])
-        forecast, own_inputs = lag_inputs(history, frame, local, steps[rows], cycles)
-        inputs = [
-            own_inputs,
-            *(past_inputs(each[:, -cycles.window :], local, self.season) for each in past),
-        ]
-        level, scale = frame[local].T
-        count = (~np.isnan(window)).sum(1)[local]
+        own = slice(start, start + size)
+        rows = order[slice(*np.searchsorted(path[order], [start, start + size]))]
+        local, ends = path[rows] - start, paths[own, 1]
+        values, *past = known.at(paths[own, :1], known.clock.leading_to(ends, cycles.reach))
+        if labels:
+            _start_new(known, labels, paths[own], np.isnan(values).all(1), alike[own])
+        ends = known.clock.places(ends)
+        found = known.reader.read(Paths(values, ends, alike[own], local, steps[rows]), cycles)
+        others = (past_inputs(each[:, -cycles.window :], local, cycles.season) for each in past)
+        count = (~np.isnan(values[:, -cycles.window :])).sum(1)[local]
         # Backtests know few series that are this young, and no step past the horizon.
-        untested = (count < self.least_periods) * 4 / (1 + count) + (
-            steps[rows] / self.horizon - 1
-        ).clip(0)
-        own_frame = np.column_stack([level + scale * forecast, scale, np.sqrt(untested)])
-        parts.append((np.hstack(inputs), own_frame))
-    features, frame = (np.concatenate(part)[np.argsort(order)] for part in zip(*parts, strict=True))
-    found = Forecasts(features, Frame(*frame.T))
-    if not self.pretrained:
-        return found
-    places = np.column_stack([series, origins, periods])
-    more = self.pretrained.inputs(self.at, places, found.frame, self.horizon, tested)
-    return found._replace(inputs=np.hstack([found.inputs, more]))
+        untested = (count < known.least_periods) * 4 / (1 + count)
+        untested += ((periods - origins)[rows] / cycles.horizon - 1).clip(0)
+        frame = np.column_stack([found.forecast, found.scale, np.sqrt(untested)])
+        parts.append((np.hstack([found.inputs, *others]), frame))
+    inputs, frame = (np.concatenate(part)[np.argsort(order)] for part in zip(*parts, strict=True))
+    if known.pretrained:
+        places = np.column_stack([series, origins, periods])
+        more = known.pretrained.inputs(known.at, places, Frame(*frame.T), cycles.horizon, tested)
+        inputs = np.hstack([inputs, more])
+    return Forecasts(inputs, Frame(*frame.T))
+
+
+def _start_new(
+    known: Known, labels: list[list[Any]], paths: np.ndarray, new: np.ndarray, alike: np.ndarray
+) -> None:
+    """Writes into ``alike``, for the paths that are ``new``."""
+    every, back = np.arange(len(known.ends))[:, None], np.arange(max(known.cycles.season, 4))
+    for origin in np.unique(paths[new, 1]):
+        own, latest = new & (paths[:, 1] == origin), known.at(every, origin - back + 0 * every)[0]
+        if (found := likely(latest, labels, paths[own, 0])) is not None:
+            alike[own] = found

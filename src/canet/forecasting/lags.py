@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from canet.forecasting.windows import changes_over, fading_mean, moving_mean
+
 # The history's inputs in their order, each with the number of its columns.
 _COLUMNS = {
     "step": 1,
@@ -53,41 +55,17 @@ class Cycles(NamedTuple):
         return max(self.window, 2 * self.long + 3 * self.season) if self.long else self.window
 
 
-def _mean(values: np.ndarray, memory: float = np.inf, empty: Any = 0.0) -> np.ndarray:
-    """Along the last axis, of the values that are there. Weights fall with age."""
-    weights = np.exp(-np.arange(values.shape[-1])[::-1] / memory).clip(1e-30)
-    there = ~np.isnan(values)
-    totals = np.einsum("...i,i->...", np.where(there, values, 0), weights)
-    counts = np.einsum("...i,i->...", there, weights)
-    return np.where(counts > 0, totals / np.where(counts > 0, counts, 1), empty)
-
-
-def _changes(values: np.ndarray, lag: int) -> np.ndarray:
-    changes: np.ndarray = values[:, lag:] - values[:, :-lag]
-    return changes
-
-
-def _moving_mean(values: np.ndarray, span: int) -> np.ndarray:
-    """Centred, and held at both ends."""
-    totals, counts = (
-        _changes(np.pad(np.cumsum(each, 1), ((0, 0), (1, 0))), span)
-        for each in (np.nan_to_num(values), ~np.isnan(values))
-    )
-    means = np.where(counts > span / 2, totals / counts.clip(1), np.nan)
-    return np.pad(means, ((0, 0), (span // 2, (span - 1) // 2)), mode="edge")
-
-
 def frames(window: np.ndarray, season: int, pooled: np.ndarray) -> np.ndarray:
     """``(paths, 2)``: the last season's mean, and the size of a typical seasonal change.
 
     ``pooled`` is the mean and the spread of all series, for one that has too little of its own.
     """
-    level = _mean(window[:, -max(season, 4) :], empty=pooled[:, 0])
-    changes, count = np.abs(_changes(window, season)), (~np.isnan(window)).sum(1)
-    size = _mean(np.abs(window))
+    level = fading_mean(window[:, -max(season, 4) :], empty=pooled[:, 0])
+    changes, count = np.abs(changes_over(window, season)), (~np.isnan(window)).sum(1)
+    size = fading_mean(np.abs(window))
     # With less than two seasons, the spread stands in for the seasonal change.
-    spread = _mean(np.abs(window - level[:, None])) + size / (count + 1)
-    own = (_mean(changes, max(season, 8)) + _mean(changes)) / 2
+    spread = fading_mean(np.abs(window - level[:, None])) + size / (count + 1)
+    own = (fading_mean(changes, max(season, 8)) + fading_mean(changes)) / 2
     weight = (~np.isnan(changes)).sum(1) ** 2
     scale = np.maximum((weight * own + 4 * spread) / (weight + 4), 0.03 * spread + 1e-4 * size)
     # With each period of zeros, the other series' size says less of this one's.
@@ -96,11 +74,17 @@ def frames(window: np.ndarray, season: int, pooled: np.ndarray) -> np.ndarray:
 
 
 def lag_inputs(
-    history: np.ndarray, frame: np.ndarray, path: np.ndarray, step: np.ndarray, cycles: Cycles
+    history: np.ndarray,
+    frame: np.ndarray,
+    path: np.ndarray,
+    step: np.ndarray,
+    cycles: Cycles,
+    start: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A simple local forecast in the path's frame, and inputs that are relative to it.
 
     ``history`` is ``(paths, cycles.reach)``. Each row is ``step`` periods past its path's end.
+    ``start`` is a better forecast by smoothing than the one that is made here.
     """
     (horizon, season, long), (level, scale) = cycles, frame.T[:, :, None]
     whole = (history - level) / scale
@@ -111,25 +95,27 @@ def lag_inputs(
         return values.reshape(len(z), -1, season).swapaxes(1, 2)
 
     # The season's shape: as recent differences from the trend, and as shares of it for longer.
-    trend = _moving_mean(z, season)
-    recent, steady = (_mean(by_place(z - trend), memory) for memory in (2, 12))
+    trend = moving_mean(z, season)
+    recent, steady = (fading_mean(by_place(z - trend), memory) for memory in (2, 12))
     positive = (np.nan_to_num(z - zero) >= 0).all(1, keepdims=True) & (zero < 0)
-    shares = _mean(by_place(z - trend), 5) / _mean(by_place(trend - zero), 5, 1).clip(1e-6)
+    shares = fading_mean(by_place(z - trend), 5) / fading_mean(by_place(trend - zero), 5, 1).clip(
+        1e-6
+    )
     shape = np.where(positive, -zero * shares, steady)
     adjusted = z - np.tile((shape + recent) / 2, cycles.window // season)
-    levels = np.column_stack([_mean(adjusted, memory) for memory in _MEMORIES])[path]
-    plain = np.column_stack([_mean(z, memory) for memory in _MEMORIES[:3]])[path]
-    yearly = _changes(z, season)
-    drifts = np.column_stack([_mean(yearly, memory) for memory in (0.2, 3, 12, 1e3)])[path]
+    levels = np.column_stack([fading_mean(adjusted, memory) for memory in _MEMORIES])[path]
+    plain = np.column_stack([fading_mean(z, memory) for memory in _MEMORIES[:3]])[path]
+    yearly = changes_over(z, season)
+    drifts = np.column_stack([fading_mean(yearly, memory) for memory in (0.2, 3, 12, 1e3)])[path]
 
     same = by_place(z)[path, phase]  # (rows, seasons)
-    usual = _mean(same, 4)
+    usual = fading_mean(same, 4)
     filled = np.where(np.isnan(same), usual[:, None], same)
-    long_level = _mean(z)
-    long_scale = np.sqrt(_mean((z - long_level[:, None]) ** 2, empty=1))
+    long_level = fading_mean(z)
+    long_scale = np.sqrt(fading_mean((z - long_level[:, None]) ** 2, empty=1))
 
     def roughness(values: np.ndarray, lag: int, memory: float) -> np.ndarray:
-        return _mean(np.abs(_changes(values, lag)), memory, 1)[path]
+        return fading_mean(np.abs(changes_over(values, lag)), memory, 1)[path]
 
     # Smoothing suits a noisy series, and last season's value one that repeats itself closely.
     smoothed = shape[path, phase] + np.where(ahead <= season / 2, levels[:, 1], levels[:, 2])
@@ -144,15 +130,16 @@ def lag_inputs(
         roughness(yearly, max(season // 2, 1), 60),
     )
     share = rough**4 / (rough**4 + 3 * ragged**4 + 1e-30) * (season > 1)
-    local = smoothed + share * (repeated - smoothed)
+    start = smoothed if start is None else start
+    local = start + share * (repeated - start)
 
     difficulties = [
         roughness(adjusted, 1, 6),
         roughness(adjusted, 1, 60),
         roughness(adjusted, max(horizon // 2, 2), 60),
         ragged,
-        _mean(np.abs(_changes(same, 1)), 6, 1),
-        _mean(np.abs(yearly), max(season / 2, 3), 1)[path],
+        fading_mean(np.abs(changes_over(same, 1)), 6, 1),
+        fading_mean(np.abs(yearly), max(season / 2, 3), 1)[path],
         np.abs(local - zero[path, 0]),
         np.abs(levels[:, 1] - levels[:, 3]),
         (~np.isnan(z)).mean(1)[path],
@@ -168,7 +155,7 @@ def lag_inputs(
         "step": [np.log(ahead + 0.05)],
         "difficulties": [np.log(size + 0.05) for size in difficulties],
         "share repeated": [share],
-        "share of zeros": [_mean(np.where(np.isnan(z), np.nan, z == zero), 20)[path]],
+        "share of zeros": [fading_mean(np.where(np.isnan(z), np.nan, z == zero), 20)[path]],
         "distance to zero": [np.arcsinh(zero[path, 0])],
         "long scale": [np.log(long_scale[path] + 0.3)],
         "ahead": [(ahead - 0.8) / horizon],  # The first step's error is the least, but not nothing.
@@ -195,7 +182,9 @@ def _long_cycle(
         """The mean at these offsets from each row's period, which is counted from the origin."""
         cells = whole.shape[1] - 1 + periods[:, None] + np.asarray(offsets)
         known = (cells >= 0) & (cells < whole.shape[1])
-        return _mean(np.where(known, whole[path[:, None], cells * known], np.nan), empty=np.nan)
+        return fading_mean(
+            np.where(known, whole[path[:, None], cells * known], np.nan), empty=np.nan
+        )
 
     inputs, around = [], np.arange(-season, season + 1)
     for lag in (long, 2 * long):
@@ -212,7 +201,7 @@ def _long_cycle(
 
 def past_inputs(history: np.ndarray, path: np.ndarray, season: int) -> np.ndarray:
     """Of a column that is known up to the origin: its latest values against its usual ones."""
-    centred = history - _mean(history)[:, None]
-    z = centred / (np.sqrt(_mean(centred**2)) + 1e-300)[:, None]
-    latest = [*np.nan_to_num(z[:, -3:]).T, _mean(z[:, -max(season, 4) :])]
+    centred = history - fading_mean(history)[:, None]
+    z = centred / (np.sqrt(fading_mean(centred**2)) + 1e-300)[:, None]
+    latest = [*np.nan_to_num(z[:, -3:]).T, fading_mean(z[:, -max(season, 4) :])]
     return np.column_stack(latest)[path].astype(np.float32)

@@ -36,7 +36,7 @@ class LocalLearner(Learner):
 
     name = "smoothing"
     cost = 0.1
-    steady = signals = True
+    steady = signals = fallback = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> LocalForecast:
         return LocalForecast(self.first, rows.scale)

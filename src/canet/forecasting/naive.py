@@ -25,14 +25,16 @@ def seasonal_naive(
 def _from_the_end(
     history: History, series: np.ndarray, periods: np.ndarray, level: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    season, values = history.season, history.values[0]
-    seasons = -((history.known(series, periods).origins - periods) // season)
-    prediction = history.at(series, periods - seasons * season)[0]
-    for _ in range(values.shape[1] // season):
-        if not len(lost := np.flatnonzero(np.isnan(prediction))):
+    season, clock, every = history.season, history.clock, np.arange(len(history.ends))[:, None]
+    values = history.at(every, clock.leading_to(history.ends, history.values.shape[2]))[0]
+    steps = clock.steps(history.known(series, periods).origins, periods)
+    seasons, prediction = (steps - 1) // season, np.full(len(series), np.nan)
+    for _ in range(values.shape[1] // season + 1):
+        if not len(lost := np.flatnonzero(np.isnan(prediction) & (series < len(values)))):
             break
         seasons[lost] += 1
-        prediction[lost] = history.at(series[lost], periods[lost] - seasons[lost] * season)[0]
+        places = values.shape[1] - 1 + steps[lost] - seasons[lost] * season
+        prediction[lost] = np.where(places >= 0, values[series[lost], places.clip(0)], np.nan)
     blocks = np.array_split(values, values.size // _CELLS_AT_ONCE + 1)
     sizes = np.concatenate([*(_usual_change(own, season, level) for own in blocks), [np.nan]])
     known = series.clip(max=len(values))

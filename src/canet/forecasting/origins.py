@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import Fold, FoldBudget, Folds, InTime, Rows, sample_rows
+from canet.data.schemes import Fold, FoldBudget, Folds, InTime, Rows, Scheme, sample_rows
 from canet.data.tables.encoding import Encoder
+from canet.data.tables.rules import fold
 from canet.errors import CaNetError, setting
 from canet.forecasting.history import History
 from canet.forecasting.inputs import forecasts
@@ -41,11 +42,14 @@ class FromOrigins(InTime):
 
     @property
     def caution(self) -> float:
-        return 1 + (2 / self.separate) ** 2
+        return 1 + (1.3 / self.separate) ** 2
 
     def effective_units(self, weight: np.ndarray | None) -> int:
-        # A hundred still allow a level of 0.99, and ``caution`` makes up for any fewer.
-        return min(super().effective_units(weight), max(round(self.separate), 100))
+        """The outcomes, and ``caution`` makes up for few trials. A hundred allow a level of 0.99."""
+        outcomes = (
+            len(np.unique(self.series * (np.ptp(self.key) + 1) + self.key)) if len(self) else 0
+        )
+        return min(super().effective_units(weight), max(outcomes, 100))
 
     def folds(self, budget: FoldBudget, seed: int) -> Folds:
         """A fold trains on the periods up to its first origin."""
@@ -60,10 +64,12 @@ class FromOrigins(InTime):
         return self.backtest >= 0
 
     def known_cases(self, folds: Folds) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        origins = self.origin[folds.cases]
-        for number in np.unique(folds.numbers):
-            own = folds.numbers == number
-            yield own, self.key[folds.cases] <= origins[own].min()
+        """All: the first backtest would else be judged under weights that know nothing."""
+        return Scheme.known_cases(self, folds)
+
+    def lean(self, ranks: np.ndarray) -> np.ndarray:
+        """All of it, since the spread has its own skew."""
+        return ranks
 
 
 def as_forecasts(
@@ -71,7 +77,12 @@ def as_forecasts(
 ) -> tuple[Rows, np.ndarray]:
     """With the history's inputs, and each on its own scale. Also the row that each is of."""
     series, periods, _ = history.places(table, encoder)
-    target, scheme = _choose(rows, series, periods, history, recipe)
+    # In an order, and with numbers for the series, that the table's own order does not change.
+    names = [[fold(str(cell)) for cell in each[: history.n_keys]] for each in history.labels]
+    numbers = np.array(sorted(range(len(names)), key=names.__getitem__))
+    order = np.lexsort((periods, (ranks := np.argsort(numbers)[series])))
+    target, scheme = _choose(ranks[order], periods[order], history, recipe)
+    target, scheme = order[target], replace(scheme, series=numbers[scheme.series])
     found = forecasts(history, scheme.series, scheme.origin, scheme.key, scheme.backtest >= 0)
     rows = rows.take(target)
     features = found.after(rows.features, encoder.inputs_of(history.time).start)
@@ -79,7 +90,7 @@ def as_forecasts(
 
 
 def _choose(
-    rows: Rows, series: np.ndarray, periods: np.ndarray, history: History, recipe: SeriesRecipe
+    series: np.ndarray, periods: np.ndarray, history: History, recipe: SeriesRecipe
 ) -> tuple[np.ndarray, FromOrigins]:
     """The row that each forecast is of, and the scheme that holds the backtests out.
 
@@ -91,7 +102,7 @@ def _choose(
             f"{setting('data.horizon', horizon)} needs at least {needed} periods to train on but "
             f"there are {last - first + 1}; add earlier rows, or shorten the horizon"
         )
-    rng, places = np.random.default_rng(len(rows)), pd.MultiIndex.from_arrays([series, periods])
+    rng, places = np.random.default_rng(len(series)), pd.MultiIndex.from_arrays([series, periods])
     start = min(int(np.quantile(periods, 1 - _TESTED_SHARE)), last - horizon)
     start = max(start, last - recipe.most_tested_periods(horizon, history.season))
 
@@ -103,8 +114,8 @@ def _choose(
         return pairs[:, pairs[1] >= 0]
 
     wanted = recipe.training_forecasts(horizon)
-    each = min(horizon, max(_STEPS, wanted // len(rows)))
-    starts = sample_rows(len(rows), wanted // each)
+    each = min(horizon, max(_STEPS, wanted // len(series)))
+    starts = sample_rows(len(series), wanted // each)
     steps = rng.permuted(np.tile(np.arange(horizon, dtype=np.int16), (len(starts), 1)), axis=1)
     training = found(starts, 1 + steps[:, :each])
 

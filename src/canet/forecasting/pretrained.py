@@ -24,7 +24,8 @@ from canet.data.inputs import Frame
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, setting
 from canet.forecasting.lags import Cycles
-from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner
+from canet.forecasting.siblings import Values
+from canet.model.learners.learner import Estimate
 from canet.saving.format import TYPE_KEY, record
 
 INPUTS = 3  # the median, and the logarithms of the spreads below and above it
@@ -40,9 +41,6 @@ _REMEMBERED_PATHS = 50_000
 
 _remembered: OrderedDict[tuple["Pretrained", int, bytes], np.ndarray] = OrderedDict()
 _lock = threading.RLock()
-
-# From series and periods to their values, as ``History.at``.
-Values = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @record(_RECORD)
@@ -195,24 +193,6 @@ class PretrainedSpread:
         spreads = np.exp(features[:, self.first + 1 : self.first + INPUTS].astype(float))
         widening: np.ndarray = spreads.mean(1) + _LEAST_WIDENING
         return widening
-
-
-@dataclass
-class PretrainedLearner(Learner):
-    """Hands on the median, with the spreads as signs of difficulty."""
-
-    name: str
-    first: int
-
-    cost = 0.1
-    # It allows few backtests, and errs unlike the others, so it starts with half of the weight.
-    steady = signals = favoured = True
-
-    def fit(self, rows: FoldRows, effort: Effort) -> PretrainedForecast:
-        return PretrainedForecast(self.first, rows.scale)
-
-    def spread(self) -> PretrainedSpread:
-        return PretrainedSpread(self.first)
 
 
 def check_pretrained(name: object) -> None:

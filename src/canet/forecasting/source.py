@@ -11,16 +11,17 @@ import pandas as pd
 from canet.data.inputs import Inputs
 from canet.data.schemes import Folds, Rows
 from canet.data.sets.dataset import Dataset
-from canet.data.tables.kinds import Category, Column
+from canet.data.tables.kinds import Category, Column, Quantity
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, listed
-from canet.forecasting import lags
+from canet.forecasting.demand import Demand
 from canet.forecasting.history import History
+from canet.forecasting.inputs import forecasts
 from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
 from canet.forecasting.naive import seasonal_naive
 from canet.forecasting.origins import FromOrigins, as_forecasts
-from canet.forecasting.pretrained import INPUTS, PretrainedLearner
+from canet.forecasting.readers import SIGNS
 from canet.forecasting.recipe import SeriesRecipe
 from canet.forecasting.replay import Replay
 from canet.forecasting.results import (
@@ -31,17 +32,21 @@ from canet.forecasting.results import (
     naive_in_words,
     step_results,
 )
+from canet.forecasting.spread import ForecastSpread
 from canet.forecasting.sums import counted_twice, find_sums
 from canet.forecasting.totals import label_numbers, path_parts
 from canet.model.blend import smooth_learner
-from canet.model.errors.horizon import Horizon, fit_horizon
+from canet.model.errors.density import Context
+from canet.model.errors.horizon import Horizon
+from canet.model.errors.pile import Pile, PileInputs
 from canet.model.findings import Findings
 from canet.model.learners.boosting import BoostingLearner
-from canet.model.learners.learner import Learner
+from canet.model.learners.learner import Effort, Learner
 from canet.model.learners.ridge import AfterRidge
 from canet.model.recipe import Recipe
 from canet.model.source import Examples, Predict, Source
 from canet.predictions.adaptation import Adaptation
+from canet.predictions.support import Support
 from canet.predictions.totals import Copula, Ties, crossed
 from canet.saving.format import record
 
@@ -60,18 +65,19 @@ class SeriesSource(Source):
         scale = Scale.fit(forecasts.relative().y)
         return Examples(forecasts, of_row, scale, replace(own, n_rows=trained))
 
+    @property
+    def _first_lag(self) -> int:
+        return self.encoder.n_inputs + self.history.reader.first
+
     def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
-        first, pretrained = self.encoder.n_inputs, self.history.pretrained
-        ridge = CombinationLearner(first)
-        learners = [smooth_learner(examples.recipe), ridge, LocalLearner(first)]
+        first = self._first_lag
+        learners = [ridge := CombinationLearner(first), LocalLearner(first)]
+        if not examples.recipe.few_rows:
+            learners.append(smooth_learner(examples.recipe))
         if trees:
             learners.append(LongLevelLearner(BoostingLearner(longer=2.5), first))
             learners.append(AfterRidge(BoostingLearner(), ridge))
-        learners += given
-        if pretrained:
-            last = examples.rows.features.shape[1] - INPUTS
-            learners.append(PretrainedLearner(pretrained.name, last))
-        return learners
+        return learners + given
 
     @property
     def time_input(self) -> None:
@@ -80,10 +86,38 @@ class SeriesSource(Source):
     def horizon(
         self, rows: Rows, folds: Folds, cases: Rows, centre: np.ndarray
     ) -> tuple[Horizon | None, np.ndarray]:
-        if self.history.pretrained:  # Its own spread follows the step.
-            return None, np.ones(len(cases))
-        ahead = self.encoder.n_inputs + lags.place("ahead")
-        return fit_horizon(cases, centre, ahead, cases.features[:, ahead].astype(float))
+        """The spread follows the step."""
+        return None, np.ones(len(cases))
+
+    def pile(self, cases: Rows, context: Context, support: Support) -> Pile | None:
+        first, own = self.encoder.n_inputs + SIGNS, self.encoder.n_inputs
+        if self._first_lag == first or support.low != 0:
+            return None
+        others = [*range(own), *range(first + 2, self._first_lag)]
+        inputs = PileInputs(first, others, [*[0.1] * own, *Demand.prior_sd])
+        return Pile.fit(inputs, cases, context, support)
+
+    def density(
+        self,
+        cases: Rows,
+        context: Context,
+        scale: Scale,
+        support: Support,
+        folds: Folds,
+        effort: Effort,
+    ) -> ForecastSpread:
+        pretrained = self._n_inputs if self.history.pretrained else None
+        places = self.encoder.n_inputs, self._first_lag, pretrained
+        return ForecastSpread.fit(*places, scale, support, cases, context)
+
+    @property
+    def _n_inputs(self) -> int:
+        """Without those of a pretrained model and of feature steps, which follow."""
+        one = np.array([[0], [self.history.end], [self.history.end + 1]])
+        return (
+            self.encoder.n_inputs
+            + forecasts(replace(self.history, pretrained=None), *one).inputs.shape[1]
+        )
 
     def copula(self, cases: Rows, scores: np.ndarray, folds: np.ndarray, n_rows: int) -> Copula:
         assert isinstance(cases.scheme, FromOrigins)
@@ -189,7 +223,14 @@ class SeriesSource(Source):
 
     def before_test(self, data: Dataset) -> tuple[Self, Dataset, list[str]]:
         y, history = data.target.to_numpy(float), self.history
-        reached = self.reached(data.features.iloc[data.test], y[data.test])[0]
+        # Test rows may have a Saturday opening, which the training rows' calendar lacks.
+        column = self.encoder.column(history.time)
+        assert isinstance(column, Quantity)
+        times = self.encoder.values(data.features.iloc[data.test], history.time)
+        history = replace(history, clock=history.clock.including(column, times, history.end))
+        reached = replace(self, history=history).reached(
+            data.features.iloc[data.test], y[data.test]
+        )[0]
         if len(data.train):
             if reached.any():  # The saved history holds the answers, so the table's replaces it.
                 blank = {"values": history.values[:, :0, :0], "ends": history.ends[:0]}

@@ -30,9 +30,13 @@ def path_parts(scores: np.ndarray, scheme: FromOrigins, labels: np.ndarray) -> l
     parts = [SharedError("all"), *(SharedError("label", columns=[at]) for at in columns)]
     ties = Ties(paths, labels=labels[series])
     groups = [crossed(origins, part.groups(ties)) for part in parts]
-    shared = shared_covariances(paths, seen, groups)
+    sampled = np.bincount(np.unique(origins, return_inverse=True)[1]).max() / len(labels)
     # Origins less than half a horizon apart have much the same errors.
     apart = min(len(np.unique(origins)), 1 + 2 * np.ptp(origins) / horizon)
+    shared = [
+        covariance * _believed(paths.sum(1), group, apart / len(np.unique(origins)), sampled)
+        for covariance, group in zip(shared_covariances(paths, seen, groups), groups, strict=True)
+    ]
     together = paths.T @ paths / (seen.T @ seen).clip(1)
     size = np.sqrt(together.diagonal().clip(1e-6))
     together /= np.outer(size, size)
@@ -47,3 +51,15 @@ def path_parts(scores: np.ndarray, scheme: FromOrigins, labels: np.ndarray) -> l
     found.append(SharedError("unit", own))
     spread = np.sqrt(sum((part.root**2).sum(1, keepdims=True) for part in found))
     return [replace(part, root=part.root / spread) for part in found]
+
+
+def _believed(totals: np.ndarray, group: np.ndarray, separate: float, sampled: float) -> float:
+    """The share of a shared variance that is kept, from each path's summed scores.
+
+    Backtests hold a ``sampled`` share of many series. What chance alone lets those share would
+    rule a total of all of them, so beyond that share it must stand out.
+    """
+    sums, own = np.bincount(group, totals), np.bincount(group, totals**2)
+    chance = np.sqrt(2 * np.sum(own**2) / separate) + 1e-300
+    evidence = max(float(np.sum(sums**2 - own) / chance), 1e-9)
+    return max(1 - (2 / evidence) ** 2, sampled**2)

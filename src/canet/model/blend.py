@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -80,8 +80,8 @@ def fit_blend(
     y = (cases.y - fitting.scale.mean) / fitting.scale.sd
     errors = np.column_stack([each.out_of_fold.mean - y for each in learned])
     evidence = cases.weights * fitting.rows.scheme.relevance(fitting.folds)
-    odds = np.where([each.favoured for each in learners], len(learners) - 1, 1)
-    weights = _weights(errors, cases, evidence, odds)
+    fallback = np.array([each.fallback for each in learners])
+    weights = _weights(errors, cases, evidence, fallback)
     # A learner with no weight only slows prediction, unless its disagreement comes cheap: a ridge
     # that parts from the trees shows that a trend is in doubt.
     kept = [at for at, learner in enumerate(learners) if weights[at] or learner.signals]
@@ -92,14 +92,16 @@ def fit_blend(
 
     by_case = np.empty(errors.shape)
     for own, known in fitting.rows.scheme.known_cases(fitting.folds):
-        by_case[own] = _weights(errors, cases, evidence * known, odds)
+        by_case[own] = _weights(errors, cases, evidence * known, fallback)
     repeats = sum(share * each.repeats for share, each in zip(by_case.T, learned, strict=True))
     signals[:, 0] = centre = np.mean(repeats, 0)
     gain = _ensemble_gain(np.abs(y - repeats).mean(), np.abs(y - centre).mean(), fitting.folds)
     return blend, Centres(centre if gain == 1 else y + gain * (centre - y), signals)
 
 
-def _weights(errors: np.ndarray, cases: Rows, evidence: np.ndarray, odds: np.ndarray) -> np.ndarray:
+def _weights(
+    errors: np.ndarray, cases: Rows, evidence: np.ndarray, fallback: np.ndarray
+) -> np.ndarray:
     """From the cases that have ``evidence``, without the learners that would get next to none."""
     known = np.flatnonzero(evidence)
     errors, evidence, scheme = errors[known], evidence[known], cases.scheme.take(known)
@@ -107,24 +109,30 @@ def _weights(errors: np.ndarray, cases: Rows, evidence: np.ndarray, odds: np.nda
     pull = float(np.clip(5 / math.sqrt(scheme.separate + 1), 0.18, 0.7 + 4 / (scheme.separate + 1)))
     blocks = len(np.unique(cases.scheme.blocks[known]))
     prior = pull, 4 * blocks / (blocks + 25)
-    weights = _convex_weights(errors, evidence, *prior, odds)
+    weights = _convex_weights(errors, evidence, *prior)
     kept = weights >= min(_LEAST_WEIGHT, weights.max())
-    weights[kept] = _convex_weights(errors[:, kept], evidence, *prior, odds[kept])
+    weights[kept] = _convex_weights(errors[:, kept], evidence, *prior)
     weights[~kept] = 0
-    return weights
+    if not fallback.any():
+        return weights
+    earned = np.linspace(0, 1, 51)
+    options = fallback + earned[:, None] * (weights - fallback)
+    costs = np.log(evidence @ np.abs(errors @ options.T) + 1e-300) + earned**2 / scheme.separate
+    chosen: np.ndarray = options[costs.argmin()]
+    return chosen
 
 
 def _convex_weights(
-    errors: np.ndarray, evidence: np.ndarray, pull: float, sharpness: float, odds: Any = 1
+    errors: np.ndarray, evidence: np.ndarray, pull: float, sharpness: float
 ) -> np.ndarray:
     """Weights that sum to one, for the least absolute error.
 
-    They are pulled towards each learner's ``odds`` over its error to the power of ``sharpness``.
+    They are pulled towards one over each learner's error to the power of ``sharpness``.
     """
     from scipy.optimize import nnls
 
     n_learners, total = errors.shape[1], evidence.sum()
-    weights = alone = softmax(np.log(odds) - sharpness * np.log(evidence @ np.abs(errors) + 1e-300))
+    weights = alone = softmax(-sharpness * np.log(evidence @ np.abs(errors) + 1e-300))
     constraints = np.vstack([np.full(n_learners, 1e3), pull * np.eye(n_learners)])
     wanted = np.concatenate([np.zeros(len(errors)), [1e3], pull * alone])
     for _ in range(8 if total else 0):

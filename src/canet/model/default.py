@@ -12,9 +12,10 @@ from canet.data.tables.scaling import Scale
 from canet.model.blend import Blend
 from canet.model.calibration.ladder import Ladder
 from canet.model.calibration.pools import make_pools
-from canet.model.errors.density import Context, Density
+from canet.model.errors.density import Context, ErrorModel
 from canet.model.errors.horizon import Horizon
 from canet.model.errors.mean import MeanRule
+from canet.model.errors.pile import Pile, with_pile
 from canet.model.errors.refiner import Refinement, predict_corrections
 from canet.model.errors.unfamiliarity import Unfamiliarity
 from canet.model.features.step import FeatureStep, StepValues, joined
@@ -46,7 +47,7 @@ class DefaultModel:
     scale: Scale
     steps: list[FeatureStep]
     blend: Blend
-    density: Density
+    density: ErrorModel
     mean: MeanRule
     horizon: Horizon | None
     unfamiliarity: Unfamiliarity | None
@@ -62,6 +63,7 @@ class DefaultModel:
     routes: list[Route] = field(default_factory=list)
     n_features: int | None = None  # its own, where those of routes' steps follow them
     later_spread: float = 0.0  # what a later time adds to a new unit's error
+    pile: Pile | None = None
 
     @property
     def calibration(self) -> Calibration:
@@ -112,9 +114,11 @@ class DefaultModel:
         widening = frame.scale * self.stratum_widening[strata] * self.blend.widening(features)
         widening = widening * self.horizon.of(features) if self.horizon else widening
         centre = frame.absolute(self.scale.restore(centres.centre))
-        context = Context(features, centres.signals, centre, widening)
+        context = Context(features, centres.signals, centre, widening, frame)
+        if self.pile:
+            chance, centre, context = self.pile.parts(context, support)
         mixture = learnt = self.density.predict(context)
-        intervals = None
+        intervals, widening = None, self.density.prices(context)
         if self.unfamiliarity:
             added, far = self.unfamiliarity.of(features)
             mixture, factor = mixture.with_added_spread(
@@ -122,7 +126,8 @@ class DefaultModel:
             )
             widening = widening * factor
             doubt = np.where(far, self.unfamiliarity.doubt, 1) if far.any() else None
-        mean = self.mean.of(context.centre, mixture, support)
+        mixture = with_pile(mixture, chance, support) if self.pile else mixture
+        mean = self.mean.of(centre, mixture, support)
         if rungs:
             bounds = self.ladder.find(mixture, support, widening, rungs)
             start = self.refinement.start(mixture, bounds, self.ladder.fitted - rungs.start)

@@ -16,9 +16,10 @@ from canet.model.calibration.strata import fit_stratum_widening
 from canet.model.cross_fitting import CrossFitting
 from canet.model.default import DefaultModel
 from canet.model.errors.copula import normal_scores
-from canet.model.errors.density import Context, Density, fit_density
+from canet.model.errors.density import Context, ErrorModel
 from canet.model.errors.horizon import Horizon
-from canet.model.errors.mean import fit_mean
+from canet.model.errors.mean import MeanRule, fit_mean
+from canet.model.errors.pile import with_pile
 from canet.model.errors.refiner import Refinement, fit_refiner, predict_corrections
 from canet.model.errors.unfamiliarity import fit_unfamiliarity
 from canet.model.features.step import FeatureStep
@@ -81,24 +82,30 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
         kept = np.flatnonzero(rows.scheme.calibrating(folds))
         kept = kept[fitting.cases.scheme.take(kept).thinned(recipe.most_calibration_rows)]
         calibrating = replace(fitting.cases, y=rows.y[folds.cases]).take(kept)
-        cases, context = calibrating.for_learning(), Context(*(v[kept] for v in widening.context))
+        cases, context = calibrating.for_learning(), widening.context.take(kept)
         inner = cases.scheme.inner_folds(seed=training.seed)
         effort = Effort(replace(recipe, n_rows=len(cases)), training)
 
         with training.observer.part("density", _DENSITY_COST):
-            density = fit_density(cases, context, scale, plan.support, inner, *effort)
+            centre, pile, others = context.centre, source.pile(cases, context, plan.support), cases
+            if pile:
+                chance, centre, context = pile.parts(context, plan.support)
+                others = replace(cases, weight=cases.weights * (cases.y > 0))
+            density = source.density(others, context, scale, plan.support, inner, effort)
         mixture = density.predict(context, inner)
+        mixture = with_pile(mixture, chance, plan.support) if pile else mixture
         with training.observer.part("CaNet heads", _HEADS_COST):
             heads = _fit_heads(cases, context, density, mixture, scale, inner, plan, effort)
 
     # One wild outcome would otherwise move every row's mean.
     tamed = cases.absolute(scale.restore(scale.standardize(cases.relative().y)))
-    mean = fit_mean(replace(cases, y=tamed), context.centre, mixture, plan.support)
+    mean = fit_mean(replace(cases, y=tamed), centre, mixture, plan.support)
+    mean = MeanRule(0.0, 0.0) if pile else mean
     n_strata = len(widening.by_stratum) - 1
     pools = make_pools(calibrating, mixture, heads.intervals, plan.support, n_strata, exact=False)
     pools = [replace(pool, any_level=plan.any_level) for pool in pools]
     calibration = Calibration(plan.support, plan.shape, plan.level, pools)
-    means = mean.of(context.centre, mixture, plan.support)
+    means = mean.of(centre, mixture, plan.support)
     held_out = Distribution(calibration, means, mixture, _strata(cases), heads.intervals)
     unsorted = replace(pools[0], weight=calibrating.scheme.calibration_weights(calibrating.weight))
     scores = normal_scores(unsorted, outcome_ranks(mixture, cases.y, plan.support))
@@ -126,6 +133,7 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
         refinement=heads.refinement,
         coverage=CoverageEstimate(held_out, cases.y, cases.evidence).completed(),
         rows=examples.of_row[folds.cases[kept]],
+        pile=pile,
         copula=source.copula(calibrating, scores, folds.numbers[kept], len(rows)),
     )
 
@@ -144,14 +152,14 @@ def _fit_widening(
     n_strata = len(source.strata.combinations) if source.strata else 0
     by_stratum = fit_stratum_widening(np.abs(cases.y - centre) / widening, strata, n_strata)
     widening = frame.scale * widening * by_stratum[strata]
-    context = Context(cases.features, centres.signals, frame.absolute(centre), widening)
+    context = Context(cases.features, centres.signals, frame.absolute(centre), widening, frame)
     return _Widening(horizon, by_stratum, context)
 
 
 def _fit_heads(
     cases: Rows,
     context: Context,
-    density: Density,
+    density: ErrorModel,
     mixture: Mixture,
     scale: Scale,
     folds: Folds,
@@ -160,16 +168,17 @@ def _fit_heads(
 ) -> _Heads:
     """The density's own intervals, as the paper's two heads correct them."""
     given = plan.lambdas["lambda1"] * scale.sd if "lambda1" in plan.lambdas else None
-    ladder = fit_ladder(mixture, context.widening, plan.support, plan.level, plan.shape, given)
-    bounds = ladder.find(mixture, plan.support, context.widening, range(len(ladder.lambda1)))
-    least_reach = 0.02 * float(np.quantile(density.unit.of(context), 0.05))
+    prices = density.prices(context)
+    ladder = fit_ladder(mixture, prices, plan.support, plan.level, plan.shape, given)
+    bounds = ladder.find(mixture, plan.support, prices, range(len(ladder.lambda1)))
+    least_reach = 0.02 * float(np.quantile(density.units(context), 0.05))
     refinement, inputs = Refinement(plan.support, least_reach), density.encode(context)
     start, lambda1 = refinement.start(mixture, bounds, ladder.fitted), ladder.lambda1[ladder.fitted]
     refiner = fit_refiner(
         replace(cases, features=inputs),
         start,
         mixture,
-        lambda1 * context.widening,
+        lambda1 * prices,
         scale.sd,
         effort.recipe.refiner | {"lambda1": lambda1 / scale.sd} | plan.lambdas,
         folds,

@@ -24,13 +24,16 @@ from canet.errors import CaNetError, setting
 from canet.model.blend import choose_learners
 from canet.model.calibration.strata import Strata
 from canet.model.errors.copula import fit_copula
+from canet.model.errors.density import Context, ErrorModel, fit_density
 from canet.model.errors.horizon import Horizon, distances_in_time, fit_horizon
+from canet.model.errors.pile import Pile
 from canet.model.findings import Findings
 from canet.model.kinds.kinds import RowKinds
 from canet.model.kinds.units import numbered_units
-from canet.model.learners.learner import Learner
+from canet.model.learners.learner import Effort, Learner
 from canet.model.recipe import Recipe
 from canet.predictions.adaptation import Adaptation
+from canet.predictions.support import Support
 from canet.predictions.totals import Copula, Ties
 from canet.saving.format import record
 
@@ -100,6 +103,20 @@ class Source:
             return None, np.ones(len(cases))
         ahead, last = distances_in_time(rows, folds, self.time_input)
         return fit_horizon(cases, centre, self.time_input, ahead, last)
+
+    def pile(self, cases: Rows, context: Context, support: Support) -> Pile | None:
+        return None
+
+    def density(
+        self,
+        cases: Rows,
+        context: Context,
+        scale: Scale,
+        support: Support,
+        folds: Folds,
+        effort: Effort,
+    ) -> ErrorModel:
+        return fit_density(cases, context, scale, support, folds, *effort)
 
     def copula(self, cases: Rows, scores: np.ndarray, folds: np.ndarray, n_rows: int) -> Copula:
         return fit_copula(cases, scores, folds, n_rows, self.indicators)

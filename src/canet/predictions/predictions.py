@@ -188,15 +188,18 @@ class DistributionPredictions(Predictions):
         """Whether the rows of one unit share enough of their errors to change a total."""
         return self.model.copula is not None and self.model.copula.unit_share > 0.02
 
+    def _numbered_parts(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Distribution]]:
+        return ((rows[part.at], part.rows) for part in self[rows]._parts())
+
+    def samples(self, ties: Ties, count: int, seed: int) -> np.ndarray:
+        """``(rows, count)``, from the joint distribution that totals are read from."""
+        assert self.model.copula
+        return self.model.copula.samples(self._numbered_parts, ties, count, seed)
+
     def totals(self, ties: Ties, totals: np.ndarray, level: float) -> Intervals:
         """``totals`` is the number of each row's total, from 0."""
         assert self.model.copula
-        found = self.model.copula.totals(
-            lambda rows: ((rows[part.at], part.rows) for part in self[rows]._parts()),
-            ties,
-            totals,
-            level,
-        )
+        found = self.model.copula.totals(self._numbered_parts, ties, totals, level)
         if self.model.coverage.held_out.calibration.shape == "even":
             alone = np.flatnonzero(np.bincount(totals)[totals] == 1)  # Each is its row's interval.
             found.coverage[totals[alone]] = self[alone].intervals(level).coverage

@@ -1,12 +1,12 @@
-"""Intervals for sums of rows: each row's own distribution, joined by a Gaussian copula."""
+"""Sums of rows, and draws of them: each row's own distribution, joined by a Gaussian copula."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, softmax
 
 from canet.predictions.distribution import Distribution
 from canet.predictions.intervals import Intervals
@@ -14,9 +14,13 @@ from canet.predictions.support import Support
 from canet.saving.format import record
 
 _SCORES = np.linspace(-3.9, 3.9, 53)  # the normal scores at which a row's quantiles are read
+_WEIGHTS = softmax(-(_SCORES**2) / 2)
 _DRAWS = 2_000, 20_000  # for many rows, and for few
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 4_096, 1_000_000
 _MOST_MODEL_ERROR = 0.5  # as a share of a row's variance
+
+# Takes row numbers, and gives those rows in parts, each with its numbers.
+Distributions = Callable[[np.ndarray], Iterable[tuple[np.ndarray, Distribution]]]
 
 
 class Ties(NamedTuple):
@@ -77,9 +81,9 @@ class Copula:
     def unit_share(self) -> float:
         return sum(float((p.root**2).sum(1).mean()) for p in self.parts if p.among == "unit")
 
-    def _draws(self, ties: Ties, count: int) -> Iterator[np.ndarray]:
-        """Standard normal scores, as ``(rows, some draws)``. Each comes with its mirror image."""
-        n_rows, rng = len(ties.inputs), np.random.default_rng(0)
+    def _draws(self, ties: Ties, count: int, seed: int = 0) -> Iterator[np.ndarray]:
+        """Standard normal scores, as ``(rows, some draws)``."""
+        n_rows, rng = len(ties.inputs), np.random.default_rng(seed)
         loadings = with_ones(ties.inputs[:, : len(self.model_error) - 1]) @ self.model_error
         unsure = (loadings**2).sum(1).clip(1e-12)
         loadings *= np.sqrt((_MOST_MODEL_ERROR / unsure).clip(max=1))[:, None]
@@ -103,8 +107,8 @@ class Copula:
         loadings, has_own = loadings.astype(np.float32), own.max() > 1e-3
         cells = max([n_rows, *((g.max() + 1) * max(root.shape) for root, g, _ in places)])
         batch = max(_CELLS_AT_ONCE // cells, 1)
-        for start in range(0, count // 2, batch):
-            size = min(batch, count // 2 - start)
+        for start in range(0, count, batch):
+            size = min(batch, count - start)
             scores = np.zeros((n_rows, size), np.float32)
             if has_own:
                 scores += own * rng.standard_normal(scores.shape, np.float32)
@@ -114,30 +118,38 @@ class Copula:
             scores *= kept
             scores += loadings @ rng.standard_normal((loadings.shape[1], size), np.float32)
             yield scores
-            yield -scores
 
     def totals(
         self,
-        distributions: Callable[[np.ndarray], Iterable[tuple[np.ndarray, Distribution]]],
+        distributions: Distributions,
         ties: Ties,
         totals: np.ndarray,
         level: float,
     ) -> Intervals:
-        """``totals`` numbers each row's total from 0.
-
-        ``distributions`` takes row numbers, and gives those rows in parts, each with its numbers.
-        """
+        """``totals`` numbers each row's total from 0."""
         order, sizes = np.argsort(totals, kind="stable"), np.bincount(totals)
         starts = np.cumsum(sizes) - sizes
         blocks, result = starts // _ROWS_AT_ONCE, np.empty((len(Intervals._fields), len(sizes)))
         for block in np.unique(blocks):
             own = np.flatnonzero(blocks == block)
             rows = order[starts[own[0]] : starts[own[-1]] + sizes[own[-1]]]
-            numbers, found = zip(*distributions(rows), strict=True)
-            places = pd.Index(np.concatenate(numbers)).get_indexer(rows)
-            marginals = _Marginals.read(found, level).take(places)
+            marginals = _Marginals.of(distributions, rows, level)
             result[:, own] = self._sums(marginals, ties.take(rows), sizes[own], level)
         return Intervals(*result)
+
+    def samples(
+        self, distributions: Distributions, ties: Ties, count: int, seed: int
+    ) -> np.ndarray:
+        """``(rows, count)``: each column is one joint outcome of all the rows."""
+        rows = _Marginals.of(distributions, np.arange(len(ties.inputs)), level=0.5)
+        # As a total is moved to its prediction. Moving the scores keeps whole numbers whole.
+        sums = np.hstack([rows.offsets(each).sum(0) for each in self._draws(ties, 200)])
+        cancelled = max(1 - (sums.std() / (rows.spread.sum() + 1e-30)) ** 2, 0)
+        mean, slope = (rows.table.sum(0) @ (_WEIGHTS * _SCORES**power) for power in (0, 1))
+        gap = (rows.alone.prediction - rows.median).sum() - mean
+        tilt = np.float32(np.clip(cancelled * gap / (slope + 1e-30), -0.25, 0.25))
+        draws = np.hstack([rows.offsets(each + tilt) for each in self._draws(ties, count, seed)])
+        return rows.support.nearest(rows.median[:, None] + draws) + 0.0
 
     def _sums(self, rows: "_Marginals", ties: Ties, sizes: np.ndarray, level: float) -> Intervals:
         """Of runs of rows with these sizes."""
@@ -151,7 +163,8 @@ class Copula:
         if sizes.max() == 1:
             return alone
         count = int(np.clip(_DRAWS[0] * _ROWS_AT_ONCE / sizes.sum(), *_DRAWS))
-        draws = np.hstack([summed(rows.offsets(scores)) for scores in self._draws(ties, count)])
+        mirrored = (way * each for each in self._draws(ties, count // 2) for way in (1, -1))
+        draws = np.hstack([summed(rows.offsets(scores)) for scores in mirrored])
         ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], 1, method="inverted_cdf")
         inside = (ends[0][:, None] <= draws) & (draws <= ends[1][:, None])
         middle, prediction = summed(rows.median), summed(rows.alone.prediction)
@@ -186,13 +199,15 @@ class _Marginals(NamedTuple):
     alone: Intervals  # the equal-tailed interval
 
     @classmethod
-    def read(cls, pieces: Sequence[Distribution], level: float) -> Self:
+    def of(cls, distributions: Distributions, rows: np.ndarray, level: float) -> Self:
+        numbers, pieces = zip(*distributions(rows), strict=True)
         quantiles = np.hstack([each.quantiles(ndtr(_SCORES)) for each in pieces])
         median = quantiles[len(_SCORES) // 2]
         table = np.ascontiguousarray((quantiles - median).T, np.float32)
         doubt = np.hstack([np.ones(len(p.mean)) if p.doubt is None else p.doubt for p in pieces])
         alone = Intervals(*np.hstack([_equal_tailed(each, level) for each in pieces]))
-        return cls(pieces[0].support, median, table, doubt, alone)
+        places = pd.Index(np.concatenate(numbers)).get_indexer(rows)
+        return cls(pieces[0].support, median, table, doubt, alone).take(places)
 
     def take(self, rows: np.ndarray) -> Self:
         alone = Intervals(*(values[rows] for values in self.alone))
@@ -202,9 +217,8 @@ class _Marginals(NamedTuple):
 
     @property
     def spread(self) -> np.ndarray:
-        weights = np.exp(-(_SCORES**2) / 2)
-        weights /= weights.sum()
-        spread: np.ndarray = np.sqrt((self.table - (self.table @ weights)[:, None]) ** 2 @ weights)
+        centred = self.table - (self.table @ _WEIGHTS)[:, None]
+        spread: np.ndarray = np.sqrt(centred**2 @ _WEIGHTS)
         return spread
 
     def offsets(self, scores: np.ndarray) -> np.ndarray:

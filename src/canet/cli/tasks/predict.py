@@ -66,6 +66,8 @@ def _request(job: Job) -> "Request":
         None if settings["totals"] is None else job.names("totals"),
         within=settings["within"],
         accept=settings["accept"],
+        samples=settings["samples"],
+        seed=settings["seed"],
         explain=settings["explain"],
     )
 
@@ -75,7 +77,7 @@ PREDICT = Task(
     run=predict,
     keys=(
         *("load", "input", "output"),
-        *("side", "quantiles", "above", "totals", "within", "accept", "explain"),
+        *("side", "quantiles", "above", "totals", "samples", "within", "accept", "explain"),
     ),
     defaults={"data": "table", "level": "null"},
     outputs=Outputs(files=("metrics.json",), default_output=_INTERVALS),

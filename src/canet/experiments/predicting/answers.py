@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from canet import limits
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import as_quantiles, plain_number, read_bounds
@@ -119,7 +120,7 @@ class CoverageAnswers:
             "explain": request.explain is not None,
             "within and accept": request.chooses,
             "side, quantiles and above": request.asks_beyond_intervals,
-            "totals": request.totals is not None,
+            "totals and samples": request.totals is not None or request.samples is not None,
         }.items():
             if asked:
                 raise CaNetError(f"an assessor gives coverage only; leave out {names}")
@@ -174,6 +175,11 @@ def _check(model: IntervalMethod[Any], request: Request, level: float) -> None:
         model.check_totals()
         if request.asks_beyond_intervals:
             raise CaNetError("a total has one interval; leave out side, quantiles and above")
+    if request.samples is not None:
+        model.check_totals("samples")
+        require_number("samples", request.samples, 1, limits.MAX_COLUMNS, whole=True)
+        if request.totals is not None:
+            raise CaNetError("samples are of rows; leave out totals, and sum each sample's column")
     for threshold in request.above:
         if not isinstance(threshold, str):
             require_number("above", threshold, -math.inf)

@@ -1,7 +1,7 @@
 """task=predict: a saved model's columns added to a table, a chunk at a time."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from canet.evaluation.evaluation import Metrics
 from canet.experiments.outcomes import read_features
 from canet.experiments.predicting.answers import Answers, Chunk, CoverageAnswers, IntervalAnswers
 from canet.experiments.predicting.known import KnownOutcomes
-from canet.experiments.predicting.totals import Totals
+from canet.experiments.predicting.together import Together, sample_columns
 from canet.experiments.request import Request
 from canet.monitoring.verdict import Verdict
 from canet.monitoring.watch import Watch
@@ -54,25 +54,27 @@ def predict_file(
     name = file.path.name
     _refuse_overwriting(output, file.path, model_folder)
     answers: Answers
-    totals = None
+    totals, together = request.totals is not None, None
     if isinstance(model, CoverageAssessor):
         answers = CoverageAnswers(model, request, settings)
     else:
         answers = IntervalAnswers(model, request, output, progress)
-        totals = None if request.totals is None else Totals(model, request.totals, name)
+        if totals or request.samples:
+            together = Together(model, request.totals or [], name)
     result, novelty, notes = Predicted(), Novelty(), set[str]()
     known, watch = KnownOutcomes(answers, settings["target"]), Watch(model)
     encoder, reader = model.schema_.encoder, None
+    added = answers.columns + sample_columns(request.samples)
 
     def chunks() -> Iterator[Rows]:
         nonlocal reader
         with Observer(progress).bar("predicting", 100, "%") as bar:
             for cells, original in file.chunks_and_originals():
                 reader = reader or encoder.reader(cells.columns, rules, file.separator == ";")
-                _refuse_clashes([] if totals else answers.columns, cells, name)
+                _refuse_clashes([] if totals else added, cells, name)
                 chunk = Chunk(cells, read_features(model, cells, file, reader), reader)
-                if totals:
-                    totals.add(cells, chunk.features)
+                if together:
+                    together.add(cells, chunk.features)
                 with file.named_in_errors():
                     rows = answers.answer(chunk, novelty)
                 group = encoder.rules.group and match_column(encoder.rules.group, cells)
@@ -82,13 +84,16 @@ def predict_file(
                 if not totals:
                     yield with_columns(original, rows[answers.columns])
                 bar.update(round(100 * file.progress) - bar.n)
-        if totals:
-            table, said = totals.table(answers.level, Novelty())  # Unusual rows are counted above.
+        if together and totals:
+            table, said = together.totals(
+                answers.level, Novelty()
+            )  # Unusual rows are counted above.
             result.totals = len(table)
             notes.update(said)
             yield table
 
-    write_table(output, chunks(), verbatim=file.is_text and not totals)
+    parts = _with_samples(chunks(), together, request) if together and not totals else chunks()
+    write_table(output, parts, verbatim=file.is_text and not totals)
     scored, result.metrics, result.verdict = known.judged(request, name)
     if result.metrics:
         write_json(run_folder / "metrics.json", result.metrics)
@@ -113,21 +118,33 @@ def predict_future(
     _refuse_overwriting(output, None, model_folder)
     answers = IntervalAnswers(model, request, output, progress)
     result, novelty = Predicted(len(rows)), Novelty()
+    together = Together(model, request.totals or [], "the table of coming periods")
+    together.add(rows, rows)
     if request.totals is None:
-        _refuse_clashes(answers.columns, rows, "the training table")
+        _refuse_clashes(
+            answers.columns + sample_columns(request.samples), rows, "the training table"
+        )
         cells = as_written(encoder, rows)
         added = answers.answer(Chunk(cells, rows, encoder.reader(rows.columns)), novelty)
         table = pd.concat([cells, added], axis=1)
         result.lines, result.warnings = answers.lines(None), answers.warnings()
     else:
-        totals = Totals(model, request.totals, "the table of coming periods")
-        totals.add(rows, rows)
-        table, result.warnings = totals.table(answers.level, novelty)
+        table, result.warnings = together.totals(answers.level, novelty)
         result.totals = len(table)
     result.warnings += [str(w.message) for w in caught if issubclass(w.category, CaNetWarning)]
     result.warnings += novelty.messages()
-    write_table(output, iter([table]))
+    parts = iter([table])
+    write_table(output, _with_samples(parts, together, request) if request.samples else parts)
     return result
+
+
+def _with_samples(parts: Iterable[Rows], together: Together, request: Request) -> Iterator[Rows]:
+    """No part is written before all have been read."""
+    parts, start = list(parts), 0
+    draws = together.samples(int(request.samples or 0), request.seed)
+    for part in parts:
+        own, start = draws[start : start + len(part)], start + len(part)
+        yield with_columns(part, own.set_axis(getattr(part, "index", own.index)))
 
 
 def _refuse_overwriting(output: Path, source: Path | None, model_folder: Path) -> None:

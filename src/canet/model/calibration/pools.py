@@ -1,7 +1,6 @@
 """From calibration rows to the pools of their scores."""
 
 import numpy as np
-import pandas as pd
 
 from canet.data.schemes import Rows
 from canet.predictions.calibration import Pool, outcome_ranks
@@ -22,13 +21,8 @@ def make_pools(
     scores, ranks = intervals.scores(rows.y, support), outcome_ranks(mixture, rows.y, support)
 
     weights = rows.scheme.calibration_weights(rows.weight)
-    # The next period may lean either way, but its errors will be skewed as the last ones were.
     if (flipped := rows.scheme.mirrored()).any():
-        ranks -= (
-            2
-            * flipped
-            * pd.Series(ranks).groupby(rows.scheme.blocks).transform("median").to_numpy()
-        )
+        ranks = ranks - 2 * flipped * rows.scheme.lean(ranks)
 
     def pool(own: np.ndarray) -> Pool:
         units = rows.scheme.take(own).effective_units(None if weights is None else weights[own])

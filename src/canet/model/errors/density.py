@@ -7,10 +7,11 @@ better through the residuals' density than from hits.
 import itertools
 import math
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from canet.data.inputs import Frame
 from canet.data.schemes import Folds, Rows, sample_rows
 from canet.data.tables.scaling import Scale
 from canet.model.errors.link import MixtureLink
@@ -36,6 +37,31 @@ class Context(NamedTuple):
     signals: np.ndarray  # the first is the standardised centre
     centre: np.ndarray  # in the target's units
     widening: np.ndarray  # by which each row's residuals are known to be larger
+    frame: Frame | None = None
+    piled: np.ndarray | float = 0.0  # from 0 to 1, as a pile on a limit has decided the centre
+
+    def take(self, rows: np.ndarray) -> "Context":
+        return Context(
+            *(each[rows] if np.shape(each) or isinstance(each, Frame) else each for each in self)
+        )
+
+
+class ErrorModel(Protocol):
+    """Gives each row the distribution of its outcome around its centre."""
+
+    def predict(self, context: Context, folds: Folds | None = None) -> Mixture:
+        """With ``folds``, for the training rows out of fold."""
+
+    def encode(self, context: Context) -> np.ndarray:
+        """What the CaNet heads read."""
+
+    def units(self, context: Context) -> np.ndarray:
+        """Each row's typical error."""
+
+    def prices(self, context: Context) -> np.ndarray:
+        """The part of a row's width that is not held against it under an uneven shape."""
+
+    def describe(self) -> str: ...
 
 
 @record("residual unit")
@@ -100,6 +126,12 @@ class Density:
 
     def encode(self, context: Context) -> np.ndarray:
         return self.inputs.encode(context)
+
+    def units(self, context: Context) -> np.ndarray:
+        return self.unit.of(context)
+
+    def prices(self, context: Context) -> np.ndarray:
+        return context.widening
 
     def _mixed(self, outputs: np.ndarray) -> np.ndarray:
         runs = outputs.reshape(

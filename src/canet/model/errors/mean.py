@@ -36,7 +36,7 @@ class KeptCentre(MeanRule):
 def fit_mean(rows: Rows, centre: np.ndarray, mixture: Mixture, support: Support) -> MeanRule:
     """The rule of least squared error whose out-of-fold means add up to the outcomes."""
     if rows.scheme.errors_lean:
-        return MeanRule(0.0, 0.0)  # The bias of a few backtests says little about the next period.
+        return _steady_rule(rows, centre, mixture, support)
     spread, rules = np.average(mixture.spread, weights=rows.weight), []
     for share in (0.0, 0.5, 1.0):
         rule = MeanRule(share, 0.0)
@@ -45,3 +45,13 @@ def fit_mean(rows: Rows, centre: np.ndarray, mixture: Mixture, support: Support)
             rule = MeanRule(share, rule.offset + np.average(errors, weights=rows.weight) / spread)
         rules.append((np.average(errors**2, weights=rows.weight), rule))
     return min(rules, key=lambda pair: pair[0])[1]
+
+
+def _steady_rule(rows: Rows, centre: np.ndarray, mixture: Mixture, support: Support) -> MeanRule:
+    """The bias of a backtest says little about the next period, unless it is small and lasting."""
+    gap, errors = ((each - centre) / mixture.spread for each in (mixture.mean(support), rows.y))
+    weights, blocks = rows.weights, rows.scheme.blocks
+    share = float(np.clip((weights * gap) @ errors / (weights @ gap**2 + 1e-300), 0, 1))
+    left = np.bincount(blocks, weights * (errors - share * gap)) * (blocks.max() + 1) / len(rows)
+    doubt = (3 * left.std() / (left.mean() + 1e-300)) ** 2 / max(len(left) - 1, 1)
+    return MeanRule(share, float(np.clip(left.mean() / (1 + doubt**2), -0.1, 0.1)))

@@ -64,7 +64,7 @@ class Learner:
     # and one fit on all rows serves new rows. Else they get the mean of the folds' own models.
     steady: bool = False
     signals: bool = False  # whether it is kept with no weight, for what it says of a row's risk
-    favoured: bool = False  # whether it starts with as much weight as all others together
+    fallback: bool = False  # whether it keeps the weight that the others have not clearly earned
 
     def fit(self, rows: FoldRows, effort: Effort) -> Predictor:
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""task=predict with ``totals``: one interval for each group's sum."""
+"""task=predict with ``totals`` or ``samples``, which are answered for all rows together."""
 
 import warnings
 from collections.abc import Sequence
@@ -15,7 +15,11 @@ from canet.estimators.interface import IntervalMethod
 from canet.predictions.intervals import Intervals
 
 
-class Totals:
+def sample_columns(count: int | None) -> list[str]:
+    return [f"sample_{number + 1}" for number in range(count or 0)]
+
+
+class Together:
     """Keeps every chunk's rows, since errors are shared across chunks and bounds do not add."""
 
     def __init__(self, model: IntervalMethod[Any], by: Sequence[str], source: str) -> None:
@@ -41,7 +45,13 @@ class Totals:
         self.parts.append(kept.assign(**{name: chunk[given] for name, given in names.items()}))
         limits.require_table_size(sum(map(len, self.parts)), features.shape[1])
 
-    def table(self, level: float, novelty: Novelty) -> tuple[pd.DataFrame, list[str]]:
+    def samples(self, count: int, seed: int) -> pd.DataFrame:
+        rows = pd.concat(self.parts, ignore_index=True)
+        limits.require_table_size(len(rows), count)
+        draws = self.model.sample(rows, count, seed=seed, novelty=Novelty())
+        return pd.DataFrame(draws, columns=sample_columns(count))
+
+    def totals(self, level: float, novelty: Novelty) -> tuple[pd.DataFrame, list[str]]:
         """With any warnings."""
         rows = pd.concat(self.parts, ignore_index=True)
         self.parts.clear()
