@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import logit
 
 from canet.forecasting.windows import fading_mean
+from canet.model.errors.pile import MANY_ZEROS
 from canet.saving.format import record
 
-_MANY_ZEROS = 0.1  # as a share of the outcomes
 _MEMORIES = (3, 10, 40)  # in periods
 _LONG_MEMORY = 400
 
@@ -30,7 +30,7 @@ class Demand:
     def fit(cls, values: np.ndarray) -> Self | None:
         """If many of the ``(series, periods)`` outcomes are zero, and none is less."""
         counts, events = (~np.isnan(values)).sum(1), (values > 0).sum(1)
-        if (values < 0).any() or events.sum() > (1 - _MANY_ZEROS) * counts.sum():
+        if (values < 0).any() or events.sum() > (1 - MANY_ZEROS) * counts.sum():
             return None
         zeros, sizes = (counts - events) / counts, np.nansum(values, 1) / events.clip(1)
         rate = np.average(1 - zeros, weights=zeros)

@@ -71,7 +71,7 @@ def forecasts(
         rows = order[slice(*np.searchsorted(path[order], [start, start + size]))]
         local, ends = path[rows] - start, paths[own, 1]
         values, *past = known.at(paths[own, :1], known.clock.leading_to(ends, cycles.reach))
-        if labels:
+        if labels and known.reader.starts_from_like_series:
             _start_new(known, labels, paths[own], np.isnan(values).all(1), alike[own])
         ends = known.clock.places(ends)
         found = known.reader.read(Paths(values, ends, alike[own], local, steps[rows]), cycles)

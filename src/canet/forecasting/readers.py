@@ -1,7 +1,7 @@
 """From paths of a series' values to a simple forecast, and to inputs for the learners."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -41,6 +41,8 @@ class Reading(NamedTuple):
 class LagReader:
     """Reads the latest values as they stand, as the models of formats 2 and 3 do."""
 
+    starts_from_like_series: ClassVar[bool] = False
+
     @property
     def first(self) -> int:
         """The place of the first of ``lags``' inputs among its own."""
@@ -60,6 +62,8 @@ class SmoothingReader(LagReader):
 
     occasions: Occasions | None
     demand: Demand | None
+
+    starts_from_like_series = True
 
     @classmethod
     def fit(
@@ -81,7 +85,8 @@ class SmoothingReader(LagReader):
     def _calendar(self, paths: Paths, cycles: Cycles) -> "_Calendar":
         values, origins, _, path, step = paths
         least = np.minimum(np.nan_to_num(np.fmin.reduce(values, 1)), 0)
-        floor = (least - 0.2 * fading_mean(values - least[:, None]) - 1e-30)[:, None]
+        below = 0.2 * fading_mean(values - least[:, None]) + 1e-6 * -least + 1e-30
+        floor = (least - below)[:, None]
         ordinary, effect = values, np.zeros(len(path))
         course = np.zeros((len(values), cycles.window + step.max()))
         if self.occasions and self.occasions.daily:

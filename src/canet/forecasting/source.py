@@ -15,7 +15,6 @@ from canet.data.tables.kinds import Category, Column, Quantity
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, listed
-from canet.forecasting.demand import Demand
 from canet.forecasting.history import History
 from canet.forecasting.inputs import forecasts
 from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
@@ -32,13 +31,14 @@ from canet.forecasting.results import (
     naive_in_words,
     step_results,
 )
+from canet.forecasting.sparse import SparseDemand
 from canet.forecasting.spread import ForecastSpread
 from canet.forecasting.sums import counted_twice, find_sums
 from canet.forecasting.totals import label_numbers, path_parts
 from canet.model.blend import smooth_learner
 from canet.model.errors.density import Context
 from canet.model.errors.horizon import Horizon
-from canet.model.errors.pile import Pile, PileInputs
+from canet.model.errors.outcome import Outcome, Parts
 from canet.model.findings import Findings
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.learner import Effort, Learner
@@ -89,13 +89,15 @@ class SeriesSource(Source):
         """The spread follows the step."""
         return None, np.ones(len(cases))
 
-    def pile(self, cases: Rows, context: Context, support: Support) -> Pile | None:
-        first, own = self.encoder.n_inputs + SIGNS, self.encoder.n_inputs
-        if self._first_lag == first or support.low != 0:
-            return None
-        others = [*range(own), *range(first + 2, self._first_lag)]
-        inputs = PileInputs(first, others, [*[0.1] * own, *Demand.prior_sd])
-        return Pile.fit(inputs, cases, context, support)
+    def outcome(
+        self, cases: Rows, context: Context, support: Support, folds: Folds
+    ) -> tuple[Outcome, Parts]:
+        own = list(range(self.encoder.n_inputs))
+        demand = list(range(len(own) + SIGNS, self._first_lag))
+        if not demand or support.low != 0:
+            return super().outcome(cases, context, support, folds)
+        found = SparseDemand.fit(own, demand, cases, context, support)
+        return found, found.parts(context, support)
 
     def density(
         self,

@@ -14,6 +14,7 @@ from scipy.special import softmax
 from canet.data.schemes import Rows
 from canet.data.tables.scaling import Scale
 from canet.forecasting import lags
+from canet.forecasting.readers import SIGNS
 from canet.model.errors.density import Context
 from canet.model.errors.glm import fit_glm, laplace, linear
 from canet.predictions.mixture import Mixture
@@ -46,7 +47,7 @@ class ForecastSpread:
 
     def _read(self, context: Context) -> tuple[np.ndarray, np.ndarray]:
         """The spread to start from, in each row's own scale; and what may correct it."""
-        signs = np.exp(context.features[:, self.signs : self.signs + 4].astype(float))
+        signs = np.exp(context.features[:, self.signs : self.signs + SIGNS].astype(float))
         (error, recent, doubt, effect), history = signs.T, context.features[:, self.first :]
         size = np.abs(context.centre) / context.widening
         start = 0.7 * error + 0.3 * recent + 0.5 * doubt
@@ -58,7 +59,7 @@ class ForecastSpread:
         inputs = [
             np.log(recent / error),
             np.log1p(effect / start),
-            np.log(np.exp(context.signals[:, 1]) * self.scale.sd / start + 0.1),  # disagreement
+            np.log(context.disagreement * self.scale.sd / start + 0.1),
             np.log1p(np.abs(self.scale.restore(context.signals[:, 0])) / start),
             np.log((size / start).clip(max=30) + 0.3),
             history[:, lags.places("step")],
@@ -105,7 +106,7 @@ class ForecastSpread:
         )
 
     def predict(self, context: Context, folds: object = None) -> Mixture:
-        """With ``folds``, for the backtests' own rows."""
+        """With ``folds``, for the backtests' own rows, which have set its few coefficients."""
         trust = 1 if folds else self.trust + (1 - self.trust) * context.piled
         return self._own(context, self.units(context), self.tested**trust)
 

@@ -37,4 +37,4 @@ def time_of_year(logs: np.ndarray, ahead: int, cycles: Cycles) -> np.ndarray:
         slope = fading_mean(then * now) / (fading_mean(np.where(both, then, np.nan) ** 2) + 1e-12)
         share = (trials * slope.clip(0, 1) + _PRIOR_MONTHS * _PRIOR) / (trials + _PRIOR_MONTHS)
         found += share[:, None] * np.nan_to_num(earlier)
-    return found[:, -cycles.window - ahead :]
+    return np.pad(found, ((0, 0), (cycles.window, 0)))[:, -cycles.window - ahead :]

@@ -28,6 +28,7 @@ class Centres(NamedTuple):
 
     centre: np.ndarray  # (rows,)
     signals: np.ndarray  # (rows, signals): the centre first
+    disagreement: np.ndarray  # of the learners; its logarithm is one of the signals
 
 
 @record("blend")
@@ -51,7 +52,8 @@ class Blend:
         locations = [values for estimate in estimates for values in estimate.locations]
         spreads = [means.std(0), *(values for each in estimates for values in each.spreads)]
         logs = (np.log(spread + self.least_spread) for spread in spreads)
-        return Centres(centre, np.column_stack([centre, *locations, *logs]))
+        signals = np.column_stack([centre, *locations, *logs])
+        return Centres(centre, signals, spreads[0] + self.least_spread)
 
 
 def choose_learners(recipe: Recipe, trees: bool) -> list[Learner]:
@@ -88,15 +90,15 @@ def fit_blend(
     names, predictors = [learners[at].name for at in kept], [learned[at].predictor for at in kept]
     spread = next(filter(None, (each.spread() for each in learners)), None)
     blend = Blend(names, predictors, weights[kept], spread=spread)
-    signals = blend.combine([learned[at].out_of_fold for at in kept]).signals
+    found = blend.combine([learned[at].out_of_fold for at in kept])
 
     by_case = np.empty(errors.shape)
     for own, known in fitting.rows.scheme.known_cases(fitting.folds):
         by_case[own] = _weights(errors, cases, evidence * known, fallback)
     repeats = sum(share * each.repeats for share, each in zip(by_case.T, learned, strict=True))
-    signals[:, 0] = centre = np.mean(repeats, 0)
+    found.signals[:, 0] = centre = np.mean(repeats, 0)
     gain = _ensemble_gain(np.abs(y - repeats).mean(), np.abs(y - centre).mean(), fitting.folds)
-    return blend, Centres(centre if gain == 1 else y + gain * (centre - y), signals)
+    return blend, found._replace(centre=centre if gain == 1 else y + gain * (centre - y))
 
 
 def _weights(

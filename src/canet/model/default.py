@@ -15,7 +15,7 @@ from canet.model.calibration.pools import make_pools
 from canet.model.errors.density import Context, ErrorModel
 from canet.model.errors.horizon import Horizon
 from canet.model.errors.mean import MeanRule
-from canet.model.errors.pile import Pile, with_pile
+from canet.model.errors.outcome import Outcome
 from canet.model.errors.refiner import Refinement, predict_corrections
 from canet.model.errors.unfamiliarity import Unfamiliarity
 from canet.model.features.step import FeatureStep, StepValues, joined
@@ -63,7 +63,7 @@ class DefaultModel:
     routes: list[Route] = field(default_factory=list)
     n_features: int | None = None  # its own, where those of routes' steps follow them
     later_spread: float = 0.0  # what a later time adds to a new unit's error
-    pile: Pile | None = None
+    outcome: Outcome = field(default_factory=Outcome)
 
     @property
     def calibration(self) -> Calibration:
@@ -114,9 +114,9 @@ class DefaultModel:
         widening = frame.scale * self.stratum_widening[strata] * self.blend.widening(features)
         widening = widening * self.horizon.of(features) if self.horizon else widening
         centre = frame.absolute(self.scale.restore(centres.centre))
-        context = Context(features, centres.signals, centre, widening, frame)
-        if self.pile:
-            chance, centre, context = self.pile.parts(context, support)
+        context = Context(features, centres.signals, centre, widening, frame, centres.disagreement)
+        parts = self.outcome.parts(context, support)
+        context = parts.rest
         mixture = learnt = self.density.predict(context)
         intervals, widening = None, self.density.prices(context)
         if self.unfamiliarity:
@@ -126,8 +126,8 @@ class DefaultModel:
             )
             widening = widening * factor
             doubt = np.where(far, self.unfamiliarity.doubt, 1) if far.any() else None
-        mixture = with_pile(mixture, chance, support) if self.pile else mixture
-        mean = self.mean.of(centre, mixture, support)
+        mixture = self.outcome.whole(mixture, parts, support)
+        mean = self.mean.of(parts.centre, mixture, support)
         if rungs:
             bounds = self.ladder.find(mixture, support, widening, rungs)
             start = self.refinement.start(mixture, bounds, self.ladder.fitted - rungs.start)

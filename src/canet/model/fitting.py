@@ -18,8 +18,6 @@ from canet.model.default import DefaultModel
 from canet.model.errors.copula import normal_scores
 from canet.model.errors.density import Context, ErrorModel
 from canet.model.errors.horizon import Horizon
-from canet.model.errors.mean import MeanRule, fit_mean
-from canet.model.errors.pile import with_pile
 from canet.model.errors.refiner import Refinement, fit_refiner, predict_corrections
 from canet.model.errors.unfamiliarity import fit_unfamiliarity
 from canet.model.features.step import FeatureStep
@@ -87,25 +85,21 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
         effort = Effort(replace(recipe, n_rows=len(cases)), training)
 
         with training.observer.part("density", _DENSITY_COST):
-            centre, pile, others = context.centre, source.pile(cases, context, plan.support), cases
-            if pile:
-                chance, centre, context = pile.parts(context, plan.support)
-                others = replace(cases, weight=cases.weights * (cases.y > 0))
-            density = source.density(others, context, scale, plan.support, inner, effort)
-        mixture = density.predict(context, inner)
-        mixture = with_pile(mixture, chance, plan.support) if pile else mixture
+            outcome, parts = source.outcome(cases, context, plan.support, inner)
+            taught, context = outcome.taught(cases), parts.rest
+            density = source.density(taught, context, scale, plan.support, inner, effort)
+        mixture = outcome.whole(density.predict(context, inner), parts, plan.support)
         with training.observer.part("CaNet heads", _HEADS_COST):
             heads = _fit_heads(cases, context, density, mixture, scale, inner, plan, effort)
 
     # One wild outcome would otherwise move every row's mean.
     tamed = cases.absolute(scale.restore(scale.standardize(cases.relative().y)))
-    mean = fit_mean(replace(cases, y=tamed), centre, mixture, plan.support)
-    mean = MeanRule(0.0, 0.0) if pile else mean
+    mean = outcome.mean_rule(replace(cases, y=tamed), parts, mixture, plan.support)
     n_strata = len(widening.by_stratum) - 1
     pools = make_pools(calibrating, mixture, heads.intervals, plan.support, n_strata, exact=False)
     pools = [replace(pool, any_level=plan.any_level) for pool in pools]
     calibration = Calibration(plan.support, plan.shape, plan.level, pools)
-    means = mean.of(centre, mixture, plan.support)
+    means = mean.of(parts.centre, mixture, plan.support)
     held_out = Distribution(calibration, means, mixture, _strata(cases), heads.intervals)
     unsorted = replace(pools[0], weight=calibrating.scheme.calibration_weights(calibrating.weight))
     scores = normal_scores(unsorted, outcome_ranks(mixture, cases.y, plan.support))
@@ -133,7 +127,7 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
         refinement=heads.refinement,
         coverage=CoverageEstimate(held_out, cases.y, cases.evidence).completed(),
         rows=examples.of_row[folds.cases[kept]],
-        pile=pile,
+        outcome=outcome,
         copula=source.copula(calibrating, scores, folds.numbers[kept], len(rows)),
     )
 
@@ -152,7 +146,10 @@ def _fit_widening(
     n_strata = len(source.strata.combinations) if source.strata else 0
     by_stratum = fit_stratum_widening(np.abs(cases.y - centre) / widening, strata, n_strata)
     widening = frame.scale * widening * by_stratum[strata]
-    context = Context(cases.features, centres.signals, frame.absolute(centre), widening, frame)
+    centre = frame.absolute(centre)
+    context = Context(
+        cases.features, centres.signals, centre, widening, frame, centres.disagreement
+    )
     return _Widening(horizon, by_stratum, context)
 
 

@@ -26,7 +26,7 @@ from canet.model.calibration.strata import Strata
 from canet.model.errors.copula import fit_copula
 from canet.model.errors.density import Context, ErrorModel, fit_density
 from canet.model.errors.horizon import Horizon, distances_in_time, fit_horizon
-from canet.model.errors.pile import Pile
+from canet.model.errors.outcome import Outcome, Parts
 from canet.model.findings import Findings
 from canet.model.kinds.kinds import RowKinds
 from canet.model.kinds.units import numbered_units
@@ -104,8 +104,11 @@ class Source:
         ahead, last = distances_in_time(rows, folds, self.time_input)
         return fit_horizon(cases, centre, self.time_input, ahead, last)
 
-    def pile(self, cases: Rows, context: Context, support: Support) -> Pile | None:
-        return None
+    def outcome(
+        self, cases: Rows, context: Context, support: Support, folds: Folds
+    ) -> tuple[Outcome, Parts]:
+        """Also the cases' own parts, for which ``folds`` may hold them out."""
+        return Outcome(), Outcome().parts(context, support)
 
     def density(
         self,

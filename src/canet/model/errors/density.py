@@ -38,6 +38,7 @@ class Context(NamedTuple):
     centre: np.ndarray  # in the target's units
     widening: np.ndarray  # by which each row's residuals are known to be larger
     frame: Frame | None = None
+    disagreement: np.ndarray | float = 0.0  # of the learners, standardised
     piled: np.ndarray | float = 0.0  # from 0 to 1, as a pile on a limit has decided the centre
 
     def take(self, rows: np.ndarray) -> "Context":
@@ -50,7 +51,7 @@ class ErrorModel(Protocol):
     """Gives each row the distribution of its outcome around its centre."""
 
     def predict(self, context: Context, folds: Folds | None = None) -> Mixture:
-        """With ``folds``, for the training rows out of fold."""
+        """With ``folds``, for the training rows, which a flexible model must hold out."""
 
     def encode(self, context: Context) -> np.ndarray:
         """What the CaNet heads read."""
