@@ -12,6 +12,9 @@ from canet.saving.format import record
 
 _MEMORIES = (3, 10, 40)  # in periods
 _LONG_MEMORY = 400
+# A series is shut, for good or at one place in its season, once this many events have not come.
+_MISSED_EVENTS = 12
+_SHUT = -5.0  # what that adds to the logarithms of its mean and its odds, before any backtest
 
 
 @record("demand")
@@ -23,7 +26,7 @@ class Demand:
     size: float  # of an outcome above zero
 
     # How large each input's coefficient may well be, but for the first two, which are offsets.
-    prior_sd = (0.03, 0.3, 0.5, *[0.15] * 2 * len(_MEMORIES), 0.4)
+    prior_sd = (0.03, 0.3, 0.5, *[0.15] * 2 * len(_MEMORIES), 0.4, 1.5)
     n_inputs = 2 + len(prior_sd)
 
     @classmethod
@@ -42,6 +45,9 @@ class Demand:
     ) -> np.ndarray:
         """The usual mean's logarithm, the log odds of more than zero, and signs of a change."""
         values = values[:, values.shape[1] % season :].clip(0)
+        by_place = (values > 0).reshape(len(values), -1, season).sum(1)
+        closed = (by_place == 0) & (by_place.mean(1, keepdims=True) >= _MISSED_EVENTS)
+        values = np.where(np.tile(closed, values.shape[1] // season), np.nan, values)
         sold, fading = np.sign(values), np.exp(-np.arange(values.shape[1])[::-1] / _LONG_MEMORY)
         count, events, total = (
             np.einsum("ij,j->i", each, fading)
@@ -70,4 +76,10 @@ class Demand:
         same = fading_mean(places, empty=usual[:, None])[path, (step - 1) % season]
         little = (2 * size * season / (count + 1))[path]
         seasonal = np.log((same + little) / (usual[path] + little))
-        return np.column_stack([np.column_stack(of_path)[path], seasonal])
+        since = np.cumsum(sold[:, ::-1] > 0, 1) == 0
+        quiet = (since & (sold[:, ::-1] == 0)).sum(1)
+        shut = (rate * quiet >= _MISSED_EVENTS)[path] | closed[path, (step - 1) % season]
+        inputs = np.column_stack(of_path)[path]
+        inputs[shut, :2] = np.minimum(inputs[shut, :2], [np.inf, 0]) + _SHUT
+        inputs[shut, 2:] = seasonal[shut] = 0
+        return np.column_stack([inputs, seasonal, shut])

@@ -137,7 +137,7 @@ class ForecastSpread:
         found = replace(
             found, coefficients=coefficients, seen=seen, trust=trials / (trials + _PRIOR_TRIALS)
         )
-        # What the blend gains on smoothing is seen on the same rows, and so is surer than its error.
+        # What the blend gains on smoothing is seen on the same rows, and so is surer.
         assert context.frame
         units, simple = found.units(context), np.abs(cases.y - context.frame.offset)
         gain = (
