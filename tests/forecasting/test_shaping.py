@@ -241,17 +241,43 @@ def test_a_file_may_have_years_for_headers(tmp_path):
     assert data.target.tolist() == [5, 6, 7, 9, 1, 2, 3, 4]
 
 
-def test_a_saved_model_continues_its_last_period(tmp_path):
-    table = receipts("2024-01-01", "2024-06-02")
+@pytest.fixture(scope="module")
+def weekly(tmp_path_factory):
+    """Receipts, and a saved model that has summed all but the last 20 of them."""
+    table, path = receipts("2024-01-01", "2024-06-02"), tmp_path_factory.mktemp("weekly") / "m"
     table["units"] = np.random.default_rng(0).integers(1, 5, len(table))
-    X, y, cuts = table[["at", "item"]], table["units"], [len(table) - 30, len(table) - 20]
+    X, y = table[["at", "item"]], table["units"]
     model = canet.CaNetRegressor(
         level=0.5, effort="quick", trees=False, columns=KEYS | {"every": "week"}
     )
-    model.fit(X[: cuts[0]], y[: cuts[0]]).update(X[slice(*cuts)], y[slice(*cuts)]).write(
-        tmp_path / "m"
-    )
-    model = canet.load(tmp_path / "m")
+    model.fit(X[:-30], y[:-30]).update(X[-30:-20], y[-30:-20]).write(path)
+    return X, y, path
+
+
+def test_a_saved_model_continues_its_last_period(weekly):
+    X, y, path = weekly
+    model = canet.load(path)
     assert model.future_rows()["at"].min() == pd.Timestamp("2024-05-27")
-    model.update(X[cuts[1] :], y[cuts[1] :])
+    model.update(X[-20:], y[-20:])
     assert model.source_.history.values[0, :, -1].tolist() == [y[-42::2].sum(), y[-41::2].sum()]
+
+
+@pytest.mark.parametrize("task", ["predict", "monitor"])
+@pytest.mark.parametrize(
+    ("hours", "cause"),
+    [((9, 13), "'at' holds 2024-06-03 09:00"), ((0, 0), "2 of 4 rows repeat a series and week")],
+)
+def test_receipts_to_predict_are_told_what_to_be(canet_command, weekly, task, hours, cause):
+    receipts("2024-06-03", "2024-06-03", hours).to_csv("new.csv", index=False)
+    words = f"task={task}", f"load={weekly[2]}", "input=new.csv"
+    (line,) = canet_command(*words, succeeds=False).err.splitlines()
+    assert cause in line and "one row for each series and week" in line
+    assert "data.every" not in line
+
+
+def test_a_period_may_be_predicted_twice_but_not_totalled_twice(weekly):
+    model = canet.load(weekly[2])
+    twice = pd.concat([model.future_rows()[:1]] * 2)
+    assert len(set(model.predict(twice))) == 1
+    with pytest.raises(CaNetError, match="sums by week, but there are two rows for item="):
+        model.predict_totals(twice)

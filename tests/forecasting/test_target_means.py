@@ -45,6 +45,7 @@ def test_recent_values_and_their_averages_are_refused(how, horizon):
     with pytest.raises(CaNetError, match=r"""^'made' holds .*"drop": \["made"\].*"past"""):
         check(column, horizon=horizon)
     check(column, horizon=horizon, past=["made"])
+    check(column, horizon=horizon, ahead=["Made"])
 
 
 @pytest.mark.parametrize(

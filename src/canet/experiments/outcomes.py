@@ -20,6 +20,7 @@ from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
 from canet.experiments.scoring.tolerances import tolerance_column
+from canet.forecasting.shaping.unsummed import refuse_copies
 from canet.monitoring.verdict import cluster_column, role_column
 
 
@@ -49,7 +50,10 @@ def read_features(
     for name in optional:
         if name not in read and (given := match_column(name, chunk)):
             features[name] = chunk[given]
-    return model.source_.completed(features.reindex(columns=encoder.names))
+    features = model.source_.completed(features.reindex(columns=encoder.names))
+    if encoder.rules.every:
+        refuse_copies(features, encoder.rules.every)
+    return features
 
 
 def target_column(model: TableEstimator[Any], chunk: pd.DataFrame, given: str | None) -> str | None:

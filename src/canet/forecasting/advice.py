@@ -69,7 +69,8 @@ def refuse_unknowable(table: pd.DataFrame, y: np.ndarray, encoder: Encoder) -> N
             f"{listed(names, _MOST_NAMED)} {verb} recent values or averages of the target, which "
             f"a forecast with {setting('data.horizon', rules.horizon)} cannot know; the model "
             f"reads the history itself, so set {setting('data.drop', [*rules.drop, *names])}, or "
-            f"name {them} in {setting('data.past')}"
+            f"name {them} in {setting('data.past')}, or in {setting('data.ahead')} if you will "
+            f"know {them} for the coming periods"
         )
 
 

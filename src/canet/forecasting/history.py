@@ -9,19 +9,20 @@ import pandas as pd
 
 from canet import limits
 from canet.data.tables.encoding import Encoder
-from canet.data.tables.kinds import Boolean, Category, Quantity
-from canet.data.tables.kinds.category import factorize
+from canet.data.tables.kinds import Boolean, Category, Date, Quantity
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.rules import find_column, match_column
+from canet.data.tables.rules import find_column
 from canet.errors import CaNetError, setting
 from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.ended import have_ended
 from canet.forecasting.inputs import Forecasts, forecasts
+from canet.forecasting.labels import Labels
 from canet.forecasting.lags import Cycles
 from canet.forecasting.past import past_labels, past_values
 from canet.forecasting.planned import refuse_blanks, seldom_blank
 from canet.forecasting.pretrained import Pretrained
 from canet.forecasting.readers import LagReader, SmoothingReader
+from canet.forecasting.shaping.unsummed import refuse_within_periods, unsummed
 from canet.forecasting.wild import bounded
 from canet.saving.format import record
 
@@ -77,7 +78,7 @@ class History:
         clock = Clock.fit(column, encoder.values(table, time), rules.holidays)
         season, long = clock.cycles
         season, long = rules.season or season, long * (long > (rules.season or season))
-        series = _series_numbers(table, keys, [], encoder)[0]
+        series = Labels(keys, len(keys), []).numbers(table, encoder)
         others = [c.name for c in encoder.columns if c.name != time]
         fixed = [n for n in others if (table[n].groupby(series).nunique(dropna=False) == 1).all()]
         labels = past_labels(table, encoder)
@@ -99,39 +100,22 @@ class History:
     def end(self) -> int:
         return int(self.ends.max())
 
+    @property
+    def series_labels(self) -> Labels:
+        return Labels(self.columns, self.n_keys, self.labels)
+
     def places(self, table: pd.DataFrame, encoder: Encoder) -> Places:
-        keys = [find_column(name, table) for name in self.keys]
-        series, first = _series_numbers(table, keys, self.labels, encoder)
-        found = [match_column(name, table) for name in self.columns]
-        cells = [
-            table[name].iloc[first].tolist() if name else [None] * len(first) for name in found
-        ]
-        labels = [[_plain(each[at]) for each in cells] for at in range(len(first))]
-        column = encoder.column(self.time)
+        series, column = self.series_labels.numbers(table, encoder), encoder.column(self.time)
         assert isinstance(column, Quantity)
-        return Places(series, self.clock.periods(column, encoder.values(table, self.time)), labels)
+        times = encoder.values(table, self.time)
+        if encoder.rules.every and isinstance(column, Date):
+            refuse_within_periods(column, times, encoder.rules.every)
+        new = self.series_labels.of_new(table, series)
+        return Places(series, self.clock.periods(column, times), new)
 
     @property
     def keys(self) -> list[str]:
         return self.columns[: self.n_keys]
-
-    def completed(self, table: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
-        """With each series' own value where a column that never varies is absent or blank."""
-        fixed = self.columns[self.n_keys :]
-        found = {name: match_column(name, table) for name in fixed}
-        lacking = [name for name, given in found.items() if not given or table[given].hasnans]
-        if not lacking:
-            return table
-        keys = [find_column(name, table) for name in self.keys]
-        series = _series_numbers(table, keys, self.labels, encoder)[0]
-        known = pd.DataFrame(self.labels, columns=self.columns, dtype=object).reindex(series)
-        table = table.copy()
-        for name in lacking:
-            cells, given = known[name].set_axis(table.index), found[name]
-            if given:
-                cells = table[given].astype(object).where(table[given].notna(), cells.to_numpy())
-            table[given or name] = cells.infer_objects()
-        return table
 
     def describe_place(self, places: Places, row: int, encoder: Encoder) -> str:
         column = encoder.column(self.time)
@@ -145,6 +129,8 @@ class History:
         again = pd.DataFrame({"series": places.series, "period": places.periods}).duplicated()
         if again.any():
             place = self.describe_place(places, int(again.argmax()), encoder)
+            if encoder.rules.every:
+                raise unsummed(f"there are two rows for {place}", encoder.rules.every)
             raise CaNetError(
                 f"there are two rows for {place}; name every column that tells series apart in "
                 f"{setting('data.series')}, or sum such rows by period with {setting('data.every')}"
@@ -193,8 +179,7 @@ class History:
         return max(self.cycles.reach, self.pretrained.context if self.pretrained else 0)
 
     def trimmed(self) -> Self:
-        reach = max(self.cycles.reach, self.pretrained.context if self.pretrained else 0)
-        return replace(self, values=self.values[..., -reach:].copy())
+        return replace(self, values=self.values[..., -self.kept_periods :].copy())
 
     def at(self, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
         """``(1 + past columns, ...)``: the values, and NaN where there are none."""
@@ -266,26 +251,3 @@ class History:
         assert isinstance(column, Quantity)
         rows[self.time] = self.clock.times(column, self.end + step + 1)
         return rows[[name for name in encoder.names if name in rows]]
-
-
-def _series_numbers(
-    table: pd.DataFrame, keys: list[str], known: list[list[Any]], encoder: Encoder
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's series, and the first row of each that is not among the ``known`` labels."""
-    reader, codes = encoder.reader(table.columns), [np.zeros(len(known) + len(table), int)]
-    for place, name in enumerate(keys):
-        cells = pd.Series([labels[place] for labels in known], dtype=object, name=name)
-        (old, old_labels), (new, labels) = (
-            factorize(Category.parse(each, reader)) for each in (cells, table[name])
-        )
-        merged = pd.factorize(np.array([*old_labels, *labels], dtype=object))[0]
-        codes.append(merged[np.append(old, new + len(old_labels))])
-    numbers = pd.DataFrame(dict(enumerate(codes)))
-    series = numbers.groupby(list(numbers), sort=False).ngroup().to_numpy()[len(known) :]
-    found, first = np.unique(series, return_index=True)
-    return series, first[found >= len(known)]
-
-
-def _plain(cell: Any) -> Any:
-    """As JSON can hold it."""
-    return None if pd.isna(cell) else cell if isinstance(cell, str | int | float) else str(cell)

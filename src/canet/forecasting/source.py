@@ -164,7 +164,7 @@ class SeriesSource(Source):
         return self.history.columns[self.history.n_keys :]
 
     def completed(self, table: pd.DataFrame) -> pd.DataFrame:
-        return self.history.completed(table, self.encoder)
+        return self.history.series_labels.completed(table, self.encoder)
 
     def allowing_blanks(self) -> Self:
         return replace(self, history=replace(self.history, planned={}))

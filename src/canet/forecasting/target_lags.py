@@ -6,6 +6,7 @@ import pandas as pd
 from canet.data.schemes import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Number
+from canet.data.tables.rules import match_column
 from canet.forecasting.layout import Layout
 
 _LONGEST = 400  # periods: a year of days, and a little more
@@ -41,9 +42,10 @@ def find_lags(
 
 
 def number_columns(table: pd.DataFrame, encoder: Encoder) -> list[str]:
-    """Those that the model reads, and that have no role."""
-    roles = encoder.rules.roles(table).values()
-    names = [c.name for c in encoder.columns if isinstance(c, Number) and c.name not in roles]
+    """Those that the model reads, that have no role, and that ``data.ahead`` does not vouch for."""
+    rules = encoder.rules
+    taken = {*rules.roles(table).values(), *(match_column(name, table) for name in rules.ahead)}
+    names = [c.name for c in encoder.columns if isinstance(c, Number) and c.name not in taken]
     return names[:_MOST_COLUMNS]
 
 

@@ -11,6 +11,7 @@ from canet.data.tables.kinds import KINDS, Category, Number, Quantity
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.roles import moments
 from canet.data.tables.rules import ColumnRules, find_column, fold, match_column
+from canet.forecasting.labels import plain_cell
 
 Stored = dict[str, list[Any]]  # a few rows by column, as a saved model can hold them
 
@@ -83,7 +84,7 @@ class LongRows:
     def stored(self, table: pd.DataFrame) -> Stored:
         """Some of its rows for the saved model, which holds no cell of a dropped column."""
         kept = table.drop(columns=self.among(self.rules.drop))
-        return {str(name): list(map(_plain, cells.tolist())) for name, cells in kept.items()}
+        return {str(name): list(map(plain_cell, cells.tolist())) for name, cells in kept.items()}
 
     def after(self, earlier: pd.DataFrame) -> Self:
         """With these rows in front, in the columns that it has."""
@@ -94,10 +95,6 @@ class LongRows:
         return self.with_table(
             pd.concat(parts, ignore_index=True).reindex(columns=self.table.keys())
         )
-
-
-def _plain(cell: Any) -> Any:
-    return None if pd.isna(cell) else cell if isinstance(cell, str | int | float) else str(cell)
 
 
 def _times(cells: pd.Series, reader: CellReader) -> pd.Series:
