@@ -11,15 +11,15 @@ time: null # For later rows: the column that orders the rows, which holds dates,
 time_format: null # How that column is written, such as `%Y-%b`, where its cells do not show it.
 group: null # For rows of new units: the column that names each row's unit, such as its patient, store or firm.
 
-# Forecasts from each series' own history, which need `data.time`.
+# Forecasts from each series' own history, which need `data.time` unless the headers are periods.
 horizon: null # How many periods ahead to forecast.
 series: null # The columns that name a series, such as `[store,item]`. Null means that the table is one series.
 past: null # The columns that are known only up to the time at which a forecast is made. The others are known ahead.
-ahead: null # Columns that truly are known ahead, though they look like further series or vary within a period of `data.every`.
+ahead: null # Columns that truly are known ahead, though they look like further series or lags of the target, or vary within a period of `data.every`.
 every: null # The period into which rows such as receipts are summed: `hour`, `day`, `week`, `month`, `quarter` or `year`.
 absent: null # What a period with no row means: `zero` or `unknown`. Null means `zero` with `data.every`, and otherwise `unknown`.
 season: null # The number of periods in a cycle. Null lets it follow from the spacing of `data.time`.
-holidays: null # The country whose public holidays affect the series, such as `GB`, or one with its region, such as `DE-BY`.
+holidays: null # The country whose public holidays affect the series, such as `GB`, one with its region, such as `DE-BY`, or a market, such as `NYSE`.
 
 # Columns with other roles.
 weight: null # The column that says how much each row counts.

@@ -3,7 +3,7 @@ _target_: canet.estimators.regressor.CaNetRegressor
 shape: null # How coverage is shared between easy and hard rows: `balanced`, `even` or `narrowest`. Null means `balanced`.
 by: null # Columns, such as `[sex,region]`, in each combination of whose values the level must hold.
 effort: null # `quick` fits several times as fast, for slightly wider intervals. Null means `normal`.
-pretrained: null # With `data.horizon`: the hub name or folder of a Chronos model to add to the blend, such as `amazon/chronos-2`.
+pretrained: null # With `data.horizon`: the hub name or folder of a Chronos model whose quantiles are pooled with the model's own, such as `amazon/chronos-2`.
 calibration: null # `split` sets rows aside for an exact guarantee. Null means `cross`, which learns from every row.
 calibration_share: null # The share of the training rows that `split` sets aside. Null means 0.2.
 trees: null # Whether a forest and boosted trees join the blend. Null means `true`.
