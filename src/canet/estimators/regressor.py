@@ -70,7 +70,7 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         by: Columns in each combination of whose values the level must hold.
         effort: ``"normal"``, or ``"quick"``, which fits several times as fast for slightly wider
             intervals.
-        pretrained: A Chronos model's hub name or folder, to pool forecasts with. It needs a horizon.
+        pretrained: A Chronos model's hub name or folder, to pool with. It needs a horizon.
         trainer: Arguments of Lightning's Trainer, such as ``{"accelerator": "gpu"}``.
         columns: How to read the table's columns, such as ``{"categories": ["zip"]}`` or
             ``{"time": "week", "series": ["store"], "horizon": 8}``. Each entry means what the
