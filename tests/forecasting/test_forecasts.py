@@ -18,7 +18,6 @@ from canet.data.tables.rules import ColumnRules
 from canet.data.tables.times import written_times
 from canet.estimators.sources import source_of
 from canet.forecasting.history import History
-from canet.model.blend import fit_blend
 from canet.model.cross_fitting import CrossFitting
 from canet.model.learners.learner import Effort
 from canet.model.recipe import Recipe
@@ -104,11 +103,11 @@ def test_nothing_after_an_origin_changes_a_forecast_from_it():
         folds = rows.scheme.folds(recipe.folds, 0)
         fitting = CrossFitting(rows.relative(), folds, [], examples.scale)
         learners = source.learners(examples._replace(recipe=recipe), True, [])
-        centres = fit_blend(learners, fitting, Effort(recipe, Training(0, None, Observer())))[1]
-        frame = rows.frame[folds.cases]
-        found.append(
-            np.column_stack([frame.absolute(fitting.scale.restore(centres.centre)), frame.scale])
-        )
+        effort, frame = Effort(recipe, Training(0, None, Observer())), rows.frame[folds.cases]
+        # The blend's weights and the spread are learnt from these, over all the backtests.
+        means = [fitting.fit(each, effort).out_of_fold.mean for each in learners]
+        forecasts = [frame.absolute(fitting.scale.restore(each)) for each in means]
+        found.append(np.column_stack([*forecasts, frame.scale]))
     before = rows.scheme.origin[folds.cases] < 45
     assert (rows.scheme.key[folds.cases][before] >= 45).any()
     np.testing.assert_allclose(found[1][before], found[0][before], rtol=1e-6)
@@ -258,3 +257,56 @@ def test_weeks_across_a_new_year_are_written_with_iso_years(form):
 def test_a_named_zone_is_kept_across_a_change_of_the_clocks(held):
     days = pd.Series(pd.date_range("2024-03-10", "2024-03-30", tz="Europe/Berlin"))
     assert str(coming(held(days))[1]) == "2024-04-01 00:00:00+02:00"
+
+
+def test_the_order_of_the_rows_changes_no_forecast():
+    table, sales, _ = walks(6, 40)
+    order = np.random.default_rng(0).permutation(len(table))
+    models = [forecaster().fit(table.iloc[at], sales[at]) for at in (np.sort(order), order)]
+    rows = models[0].future_rows()
+    pd.testing.assert_frame_equal(*(each.predict_interval(rows) for each in models), rtol=1e-4)
+
+
+def test_series_that_grow_by_a_share_are_covered():
+    rng, (firm, year) = np.random.default_rng(0), np.divmod(np.arange(40 * 36), 36)
+    sales = 100 * np.exp(rng.normal(0.08, 0.03, (40, 36)).cumsum(1)).ravel()
+    table, past = pd.DataFrame({"firm": firm, "year": 1980 + year}), year < 30
+    model = forecaster(columns={"time": "year", "series": ["firm"], "horizon": 6})
+    intervals, step = model.fit(table[past], sales[past]).predict_interval(table[~past]), year - 29
+    logs = np.log(intervals.div(sales[year == 29].repeat(6), axis=0))
+    truth = norm(0.08 * step[~past], 0.03 * step[~past] ** 0.5)
+    exact = (truth.cdf(logs["upper"]) - truth.cdf(logs["lower"])).reshape(40, 6).mean(0)
+    assert (exact > 0.85).all()
+    assert np.mean((logs["upper"] - logs["lower"]) / (2 * 1.645 * truth.std())) < 1.5
+
+
+def test_sparse_demand_has_the_right_means_totals_and_draws():
+    rng, (part, week) = np.random.default_rng(0), np.divmod(np.arange(60 * 100), 100)
+    rates = np.linspace(0.02, 0.3, 60)[:, None]
+
+    def demand(*shape):
+        return (rng.random(shape) < rates) * (1 + rng.poisson(3, shape))
+
+    model = forecaster(columns={"time": "week", "series": ["part"], "horizon": 12})
+    model.fit(pd.DataFrame({"part": part, "week": week}), demand(60, 100).ravel())
+    rows, expected = model.future_rows(), 12 * 4 * rates.sum()
+    totals, futures = model.predict_totals(rows, "part"), demand(1_000, 60, 12).sum(2)
+    assert totals["prediction"].sum() == pytest.approx(expected, rel=0.1)
+    held = (totals["lower"].to_numpy() <= futures) & (futures <= totals["upper"].to_numpy())
+    assert 0.85 < held.mean() < 0.95
+    draws = model.sample(rows, 200)
+    assert (draws % 1 == 0).all() and draws.min() == 0
+    assert (draws > 0).mean() == pytest.approx(rates.mean(), rel=0.15)
+    assert draws.sum(0).mean() == pytest.approx(expected, rel=0.1)
+
+
+def test_draws_are_whole_paths_that_agree_with_the_totals(model):
+    rows = model.future_rows()
+    paths = model.sample(rows, 2_000).reshape(40, 6, -1)
+    # Steps s and t of a random walk have the correlation sqrt(s / t).
+    found = np.mean([np.corrcoef(own)[[0, 4], 5] for own in paths], 0)
+    np.testing.assert_allclose(found, np.sqrt([1 / 6, 5 / 6]), atol=0.1)
+    assert abs(np.corrcoef(paths[:, 5])[np.triu_indices(40, 1)].mean()) < 0.1
+    totals, sums = model.predict_totals(rows, "store"), paths.sum(1).T
+    shares = [(sums < totals[end].to_numpy()).mean() for end in ("lower", "upper")]
+    np.testing.assert_allclose(shares, [0.05, 0.95], atol=0.01)

@@ -1,4 +1,4 @@
-"""A Chronos model among the learners. The slow tests download the smallest one."""
+"""A Chronos model beside the learners. The slow tests download the smallest one."""
 
 import json
 import shutil
@@ -105,9 +105,8 @@ def test_each_row_gets_its_own_step_from_the_values_up_to_its_origin(monkeypatch
 
 
 @pytest.mark.slow
-def test_it_joins_the_blend_and_is_calibrated(model):
-    blend = model.state_.blend
-    assert blend.weights[blend.names.index(NAME)] < 1
+def test_it_has_a_share_in_the_intervals_which_are_calibrated(model):
+    assert 0.05 < model.state_.density.pretrained_share < 0.95
     held = model.validation_.eval("lower <= y <= upper").mean()
     assert 0.82 <= held <= 0.97
     rows = model.future_rows()
@@ -117,13 +116,14 @@ def test_it_joins_the_blend_and_is_calibrated(model):
 
 
 @pytest.mark.slow
-def test_the_other_learners_ignore_its_inputs(model):
+def test_the_spread_reads_its_inputs_and_the_learners_ignore_them(model):
     features = model.read(model.future_rows()).features
     blend, blanked = model.state_.blend, features.copy()
     blanked[:, -INPUTS:] = 0
     for name, predictor in zip(blend.names, blend.predictors, strict=True):
         same = np.allclose(*(predictor.predict(each).mean for each in (features, blanked)))
-        assert same == (name != NAME), name
+        assert same, name
+    assert model.state_.density.pretrained == features.shape[1] - INPUTS
 
 
 @pytest.mark.slow

@@ -27,6 +27,7 @@ TRAIN = (
     *("data.series=[store,item]", "data.horizon=8", "trainer.max_epochs=2", "model.effort=quick"),
 )
 ADDED = ["lower", "upper", "prediction", "coverage"]
+SAMPLES = ["sample_1", "sample_2", "sample_3"]
 
 
 def facts(folder):
@@ -145,7 +146,17 @@ def test_totals_take_the_place_of_the_rows(predict):
     assert set(predict("totals=item")["item"]) == {"tea", "'=1+1"}
 
 
-def test_totals_of_independent_rows_span_a_files_chunks(predict, house_model, monkeypatch):
+def test_samples_stand_beside_the_intervals(predict, run):
+    found, model = predict("samples=3", "seed=4"), canet.load(run / "model")
+    assert list(found)[4:] == [*ADDED, *SAMPLES]
+    np.testing.assert_array_equal(found[SAMPLES], model.sample(model.future_rows(), 3, seed=4))
+    sales(80, 88).drop(columns="visits").to_parquet("plan.parquet")
+    assert predict("input=plan.parquet", "samples=3", "seed=4")[SAMPLES].equals(found[SAMPLES])
+
+
+def test_totals_and_samples_of_independent_rows_span_a_files_chunks(
+    predict, house_model, monkeypatch
+):
     table = houses(60, seed=1).assign(**{"sold by": list("abc") * 20})
     table.to_csv("new.csv", index=False)
     whole = TableFile.chunks_and_originals
@@ -158,6 +169,8 @@ def test_totals_of_independent_rows_span_a_files_chunks(predict, house_model, mo
     found = predict("input=new.csv", "totals=[sold by]", "level=0.8", model=house_model)
     wanted = canet.load(house_model).predict_totals(table, by=["sold by"], level=0.8)
     np.testing.assert_allclose(found[ADDED], wanted[ADDED], rtol=1e-6)
+    found = predict("input=new.csv", "samples=3", model=house_model)
+    np.testing.assert_allclose(found[SAMPLES], canet.load(house_model).sample(table, 3), rtol=1e-6)
 
 
 def test_a_saved_model_is_tested_on_its_own_table_or_on_later_rows(
@@ -235,6 +248,9 @@ def test_a_bad_prediction_is_one_line(canet_command, run, house_model):
         ([f"load={house_model}"], "needs input=FILE"),
         ([f"load={run}/model", "totals=[regoin]"], "did you mean 'region'?"),
         ([f"load={run}/model", "totals=[]", "side=upper"], "leave out side"),
+        ([f"load={run}/model", "totals=[]", "samples=3"], "leave out totals"),
+        ([f"load={run}/model", "samples=0"], "samples must be a whole number from 1"),
+        ([f"load={run}/model", "samples=many"], "samples must be a whole number"),
     ):
         (line,) = canet_command("task=predict", *words, succeeds=False).err.splitlines()
         assert cause in line

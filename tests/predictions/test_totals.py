@@ -1,4 +1,4 @@
-"""Totals, against generators whose truth is known."""
+"""Totals and draws, against generators whose truth is known."""
 
 from dataclasses import replace
 from functools import cache
@@ -129,14 +129,47 @@ def test_refusals(tmp_path):
         portfolio().predict_totals(X.assign(lower=1), "lower")
     with pytest.raises(CaNetError, match="level"):
         portfolio().predict_totals(X, level=90)
+    forest = QuantileForest(trees=5, leaf_rows=5, feature_share=1.0).fit(X, y)
     with pytest.raises(CaNetError, match="intervals only; totals need"):
-        QuantileForest(trees=5, leaf_rows=5, feature_share=1.0).fit(X, y).predict_totals(X)
+        forest.predict_totals(X)
+    with pytest.raises(CaNetError, match="intervals only; draws need"):
+        forest.sample(X, 5)
     portfolio().save(tmp_path / "model")
     loaded = canet.load(tmp_path / "model")
     pd.testing.assert_frame_equal(loaded.predict_totals(X), portfolio().predict_totals(X))
     loaded.state_ = replace(loaded.state_, copula=None)
     with pytest.raises(CaNetError, match="fit it again"):
         loaded.predict_totals(X)
+    with pytest.raises(CaNetError, match="gave draws; fit it again"):
+        loaded.sample(X, 5)
+
+
+def test_draws_agree_with_the_quantiles_and_the_total():
+    X = policies(50, 8)[0]
+    draws = portfolio().sample(X, 4_000)
+    assert draws.shape == (50, 4_000)
+    for share in (0.05, 0.5, 0.9):
+        below = draws <= portfolio().predict_quantiles(X, share).to_numpy()
+        assert below.mean() == pytest.approx(share, abs=0.015)
+    total = portfolio().predict_totals(X).iloc[0]
+    shares = [(draws.sum(0) < total[end]).mean() for end in ("lower", "upper")]
+    np.testing.assert_allclose(shares, [0.05, 0.95], atol=0.015)
+
+
+def test_the_seed_decides_the_draws():
+    X = policies(5, 9)[0]
+    first, again, other = (portfolio().sample(X, 3, seed=seed) for seed in (0, 0, 1))
+    assert (first == again).all() and (first != other).all()
+    assert portfolio().sample(X[:0], 3).shape == (0, 3)
+    assert portfolio().sample(X[:1], 1).shape == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "wrong", [*({"draws": each} for each in (0, 2.5, "9", True, 10**12)), {"seed": -1}], ids=str
+)
+def test_a_wrong_count_or_seed_is_refused(wrong):
+    with pytest.raises(CaNetError, match=f"^{next(iter(wrong))} must be a whole number .*$"):
+        portfolio().sample(policies(5, 9)[0], **{"draws": 3} | wrong)
 
 
 def test_totals_follow_an_update(tmp_path):
@@ -187,6 +220,14 @@ def test_rows_of_a_unit_share_their_errors():
     with pytest.raises(CaNetError, match="need each row's unit; add the column 'patient'"):
         model.predict_totals(new[["dose"]])
     assert len(model.predict_interval(new[["dose"]])) == len(new)
+    draws = model.sample(new, 2_000)
+    np.testing.assert_array_equal(model.sample(new[["dose"]], 2_000, groups=new["patient"]), draws)
+    together = np.corrcoef(draws)
+    np.testing.assert_allclose(
+        [together[0, 1:8].mean(), together[0, 8:].mean()], [0.5, 0], atol=0.1
+    )
+    with pytest.raises(CaNetError, match="need each row's unit"):
+        model.sample(new[["dose"]], 5)
 
 
 @pytest.mark.slow

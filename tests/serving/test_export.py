@@ -163,6 +163,19 @@ def test_an_updated_forecaster(tmp_path, form):
 
 
 @pytest.mark.slow
+def test_holidays_bring_their_package(listing_export, tmp_path):
+    days = pd.DataFrame({"day": pd.date_range("2023-10-01", "2023-12-24")})
+    columns = {"time": "day", "horizon": 3, "holidays": "GB"}
+    model = quick_regressor(effort="quick", trees=False, level=0.8, columns=columns)
+    model.fit(days, np.random.default_rng(0).normal(100, 5, len(days)))
+    example = exported(model, tmp_path).input_example
+    assert "\nholidays==" in (tmp_path / "served/requirements.txt").read_text()
+    assert "holidays" not in (listing_export / "requirements.txt").read_text()
+    found = in_another_process(tmp_path / "served", tmp_path / "elsewhere")
+    assert_same(found, model.predict_interval(example))
+
+
+@pytest.mark.slow
 def test_arrays_zones_and_groups_by_a_column_that_is_no_input(tmp_path):
     features, y = noisy_line(100)
     model = configured("nnkcde").fit(features.to_numpy(), y)

@@ -494,14 +494,13 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         return keys.join(pd.DataFrame(values, columns=_COLUMNS.copy()))
 
     def _ties(self, table: pd.DataFrame, rows: DistributionPredictions, groups: Any) -> Ties:
-        ties, column = (
-            self.source_.ties(table, rows.inputs, groups),
-            self.schema_.encoder.rules.group,
-        )
+        ties = self.source_.ties(table, rows.inputs, groups)
+        column = self.schema_.encoder.rules.group
         if ties.unit is None and (column or rows.tied_by_unit):
             way_out = f"add the column {column!r}" if column else "give groups, as in fit"
             raise CaNetError(
-                f"a unit's rows share their errors, so totals and draws need each row's unit; {way_out}"
+                "a unit's rows share their errors, so totals and draws need each row's unit; "
+                + way_out
             )
         return ties
 

@@ -71,7 +71,8 @@ class Demand:
             1 / (1 + events),
             events == 0,
         ]
-        of_path += [lately(*each, m) for each in ((sold, rate), (values, usual)) for m in _MEMORIES]
+        for paths, mean in ((sold, rate), (values, usual)):
+            of_path += [lately(paths, mean, memory) for memory in _MEMORIES]
         places = values.reshape(len(values), -1, season).swapaxes(1, 2)
         same = fading_mean(places, empty=usual[:, None])[path, (step - 1) % season]
         little = (2 * size * season / (count + 1))[path]

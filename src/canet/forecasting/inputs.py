@@ -24,6 +24,8 @@ class Known(Protocol):
     @property
     def ends(self) -> np.ndarray: ...
     @property
+    def n_keys(self) -> int: ...
+    @property
     def least_periods(self) -> int: ...
     @property
     def reader(self) -> LagReader: ...
@@ -97,5 +99,5 @@ def _start_new(
     every, back = np.arange(len(known.ends))[:, None], np.arange(max(known.cycles.season, 4))
     for origin in np.unique(paths[new, 1]):
         own, latest = new & (paths[:, 1] == origin), known.at(every, origin - back + 0 * every)[0]
-        if (found := likely(latest, labels, paths[own, 0])) is not None:
+        if (found := likely(latest, labels, known.n_keys, paths[own, 0])) is not None:
             alike[own] = found

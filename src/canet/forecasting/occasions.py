@@ -48,9 +48,8 @@ class Occasions:
         return days
 
     def _holidays(self, days: np.ndarray) -> dict[str, np.ndarray]:
-        first, last = 1970 + days[[0, -1]].astype("datetime64[D]").astype("datetime64[Y]").astype(
-            int
-        )
+        years = days[[0, -1]].astype("datetime64[D]").astype("datetime64[Y]")
+        first, last = 1970 + years.astype(int)
         return holidays_in(self.place, int(first) - 1, int(last) + 1) if self.place else {}
 
     def inputs(self, periods: np.ndarray, cycles: Cycles) -> np.ndarray:
@@ -83,9 +82,10 @@ class Occasions:
         """A later kind's effect takes the place of an earlier one's."""
         dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
         day, left = dates.day.to_numpy(), (dates.days_in_month - dates.day).to_numpy()
+        day = np.where(left < _LAST_DAYS, 32 + left, day)
         kinds = [
-            _Kind(np.where(left < _LAST_DAYS, 32 + left, day), 3.5, rests=False, few=False),
-            _Kind(dates.month.to_numpy() * 32 + day, 4.0, rests=True, few=True),
+            _Kind(day, 3.5, rests=False, few=False),
+            _Kind(dates.month.to_numpy() * (32 + _LAST_DAYS) + day, 4.0, rests=True, few=True),
         ]
         if not (known := self._holidays(days)):
             return kinds
@@ -124,9 +124,8 @@ class Occasions:
             )
             mean = sums / count.clip(1)
             variance = np.maximum(noise, (squares - sums * mean) / (count - 1).clip(1))
-            if (
-                few
-            ):  # A fall need not show on a quiet weekday, and a single rise may be an accident.
+            # A fall need not show on a quiet weekday, and a single rise may be an accident.
+            if few:
                 variance = np.where(mean < 0, noise, variance * np.where(count < 2, needed, 1))
             odds = np.square(np.square(count * mean**2 / variance.clip(1e-12) / needed**2))
             trust = odds / (1 + odds) * (np.arange(size) > 0)

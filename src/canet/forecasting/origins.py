@@ -45,7 +45,7 @@ class FromOrigins(InTime):
         return 1 + (1.3 / self.separate) ** 2
 
     def effective_units(self, weight: np.ndarray | None) -> int:
-        """The outcomes, and ``caution`` makes up for few trials. A hundred allow a level of 0.99."""
+        """The outcomes; ``caution`` makes up for few trials. A hundred allow a level of 0.99."""
         outcomes = (
             len(np.unique(self.series * (np.ptp(self.key) + 1) + self.key)) if len(self) else 0
         )

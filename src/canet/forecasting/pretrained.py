@@ -1,4 +1,4 @@
-"""A Chronos model as a learner. It has nothing to learn, so it forecasts no training row.
+"""A Chronos model, whose quantiles are averaged with ours. It forecasts no training row.
 
 It is given no column that is known ahead: it would read the column's whole path, and a row's
 forecast would then depend on the other rows.
@@ -173,6 +173,8 @@ class Pretrained:
 @record("pretrained forecast")
 @dataclass(frozen=True)
 class PretrainedForecast:
+    """In models of format 3, the pretrained model is one of the blend's learners."""
+
     first: int  # the place of the pretrained model's first input
     scale: Scale
 
@@ -185,7 +187,7 @@ class PretrainedForecast:
 @record("pretrained spread")
 @dataclass(frozen=True)
 class PretrainedSpread:
-    """Errors start from the pretrained model's spread, which few backtests could not teach."""
+    """In models of format 3, errors start from the pretrained model's spread."""
 
     first: int
 

@@ -29,7 +29,9 @@ def pooled(values: Values, n_series: int, origins: np.ndarray) -> np.ndarray:
     return each
 
 
-def likely(latest: np.ndarray, labels: list[list[Any]], new: np.ndarray) -> np.ndarray | None:
+def likely(
+    latest: np.ndarray, labels: list[list[Any]], n_keys: int, new: np.ndarray
+) -> np.ndarray | None:
     """The mean and the spread of each of the ``new`` series, if the labels tell them.
 
     It is a ridge from the other series' labels to their ``latest`` values.
@@ -41,15 +43,14 @@ def likely(latest: np.ndarray, labels: list[list[Any]], new: np.ndarray) -> np.n
         return None
     means, count = means[known], len(known)
     noise, logged = fading_mean(np.abs(latest[known] - means[:, None])), bool((means > 0).all())
-    design = _design(pd.DataFrame([labels[at] for at in (*known, *new)]), count)
+    design = _design(pd.DataFrame([labels[at] for at in (*known, *new)]), n_keys, count)
     y, fits = np.log(means) if logged else means, []
     kernel = design @ design[:count].T + 1e4  # The constant is hardly shrunk.
     for penalty in _PENALTIES:
         inverse = np.linalg.inv(kernel[:count] + penalty * np.eye(count))
         duals = inverse @ (y - y.mean())
-        fits.append(
-            (np.sqrt(np.mean((duals / inverse.diagonal()) ** 2)), duals)
-        )  # left out in turn
+        left_out = duals / inverse.diagonal()  # each series' error, in a fit without it
+        fits.append((np.sqrt(np.mean(left_out**2)), duals))
     error, duals = min(fits, key=lambda fit: fit[0])
     if error > 0.8 * y.std():
         return None
@@ -59,15 +60,18 @@ def likely(latest: np.ndarray, labels: list[list[Any]], new: np.ndarray) -> np.n
     return np.column_stack([mean, np.full(len(new), np.hypot(error, noise.mean()))])
 
 
-def _design(labels: pd.DataFrame, n_known: int) -> np.ndarray:
-    """An indicator for each label that known series share; and of numbers, their size."""
+def _design(labels: pd.DataFrame, n_keys: int, n_known: int) -> np.ndarray:
+    """An indicator for each label that known series share; and of numbers, their size.
+
+    The first ``n_keys`` labels name a series, and a shop's number is no size.
+    """
     columns = [np.zeros((len(labels), 1))]
-    for _, cells in labels.items():
+    for at, (_, cells) in enumerate(labels.items()):
         names = cells.astype(str).map(fold)
         counts = names[:n_known].value_counts()
         columns.append(names.to_numpy()[:, None] == counts.index[counts > 1].to_numpy())
         numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-        if numbers[:n_known].notna().all() and numbers[:n_known].std() > 0:
+        if at >= n_keys and numbers[:n_known].notna().all() and numbers[:n_known].std() > 0:
             numbers = np.log(numbers) if not (numbers <= 0).any() else numbers
             scaled = (numbers - numbers[:n_known].mean()) / numbers[:n_known].std()
             columns.append(scaled.fillna(0).clip(-4, 4).to_numpy()[:, None])

@@ -38,7 +38,7 @@ class Smoothed(NamedTuple):
 def smooth(
     window: np.ndarray, path: np.ndarray, step: np.ndarray, cycles: Cycles, frame: np.ndarray
 ) -> Smoothed:
-    """``window`` is ``(paths, whole seasons)``. Each row is ``step`` periods past its path's end."""
+    """``window`` is ``(paths, whole seasons)``. A row is ``step`` periods past its path's end."""
     found = np.empty((len(Smoothed._fields), len(path)))
     for start in range(0, len(window), _PATHS_AT_ONCE):
         rows = np.flatnonzero(path // _PATHS_AT_ONCE == start // _PATHS_AT_ONCE)
@@ -52,7 +52,7 @@ def smooth(
 
 
 def _averaged(window: np.ndarray, path: np.ndarray, step: np.ndarray, cycles: Cycles) -> Smoothed:
-    positive = ~(window <= 0).any(1)
+    positive = ~np.any(window <= 0, axis=1)
     logs = np.log(np.where(positive[:, None], window, np.nan))
     plain, logged = (_Smoothers.run(each, path, step, cycles) for each in (window, logs))
     # An error in the logarithm is a share of the value.

@@ -160,14 +160,16 @@ class ForecastSpread:
             scores = upper - lower + 20 * np.maximum(lower - y, y - upper).clip(0)
             return times, float(np.log(weights @ (scores / units).clip(max=100)))
 
-        def weighed(name: str, values: np.ndarray, prior: np.ndarray) -> Self:
+        def weighed(name: str, values: np.ndarray, prior: np.ndarray) -> float:
             costs = np.array([judged(replace(found, **{name: each}))[1] for each in values])
-            return replace(found, **{name: float(softmax(prior - 4 * trials * costs) @ values)})
+            return float(softmax(prior - 4 * trials * costs) @ values)
 
         if support.low == 0:
-            found = weighed("skew", np.array([0, 0.6, 1.2]), np.array([-2, -1, 0]))
+            skew = weighed("skew", np.array([0, 0.6, 1.2]), np.array([-2, -1, 0]))
+            found = replace(found, skew=skew)
         if pretrained is not None:
-            found = weighed("pretrained_share", _SHARES, -((_SHARES - 0.5) ** 2) * 20)
+            share = weighed("pretrained_share", _SHARES, -((_SHARES - 0.5) ** 2) * 20)
+            found = replace(found, pretrained_share=share)
         return replace(found, tested=judged(found)[0])
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from canet import plugins
 from canet.estimators.base import TableEstimator
+from canet.forecasting.occasions import Occasions
 from canet.forecasting.pretrained import Pretrained
 from canet.saving.format import RECORDS, TYPE_KEY, read_model
 from canet.saving.migrations import migrate
@@ -21,6 +22,7 @@ class Needs:
     called: list[str]  # the modules of the user's backbone
     defining: list[str]  # those of the user's own method and records
     pretrained: list[str]
+    holidays: bool
 
     @classmethod
     def of(cls, model: TableEstimator[Any], folder: Path) -> Self:
@@ -36,6 +38,7 @@ class Needs:
             sorted(called),
             sorted(home for home in homes if home.split(".")[0] != "canet"),
             sorted({node["name"] for kind, node in records if kind is Pretrained}),
+            any(node["place"] for kind, node in records if kind is Occasions),
         )
 
     @property
@@ -46,6 +49,7 @@ class Needs:
         """At the versions installed. ``imported`` is what the user's own code imports."""
         names = set(_ALWAYS)
         names |= set(_PRETRAINED) if self.pretrained else set()
+        names |= {"holidays"} if self.holidays else set()
         names |= {"torch"} if self.called else set()
         names |= {"cattrs"} if self.defining else set()
         if imported:

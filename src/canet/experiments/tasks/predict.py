@@ -85,9 +85,8 @@ def predict_file(
                     yield with_columns(original, rows[answers.columns])
                 bar.update(round(100 * file.progress) - bar.n)
         if together and totals:
-            table, said = together.totals(
-                answers.level, Novelty()
-            )  # Unusual rows are counted above.
+            # Unusual rows are counted above.
+            table, said = together.totals(answers.level, Novelty())
             result.totals = len(table)
             notes.update(said)
             yield table

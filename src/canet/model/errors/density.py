@@ -7,7 +7,7 @@ better through the residuals' density than from hits.
 import itertools
 import math
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -42,9 +42,10 @@ class Context(NamedTuple):
     piled: np.ndarray | float = 0.0  # from 0 to 1, as a pile on a limit has decided the centre
 
     def take(self, rows: np.ndarray) -> "Context":
-        return Context(
-            *(each[rows] if np.shape(each) or isinstance(each, Frame) else each for each in self)
-        )
+        def own(field: Any) -> Any:
+            return field if isinstance(field, float | None) else field[rows]
+
+        return Context(*map(own, self))
 
 
 class ErrorModel(Protocol):
