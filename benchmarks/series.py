@@ -123,11 +123,14 @@ def chronos(window: Window) -> pd.DataFrame:
     return pd.concat(around(rows, *own[0].numpy()[steps].T) for own, (_, rows, steps) in pairs)
 
 
-def canet(window: Window, **settings: Any) -> pd.DataFrame:
+def canet(window: Window, seed: int = 0, **settings: Any) -> pd.DataFrame:
+    """Another ``seed`` shuffles the rows too."""
     from canet import CaNetRegressor
 
-    model = CaNetRegressor(level=LEVEL, shape="even", columns=window.columns, **settings)
-    model.fit(window.known[window.features], window.known[window.target])
+    known = window.known.sample(frac=1, random_state=seed) if seed else window.known
+    settings |= {"level": LEVEL, "shape": "even", "random_state": seed}
+    model = CaNetRegressor(columns=window.columns, **settings)
+    model.fit(known[window.features], known[window.target])
     new, series = window.future[window.features], window.columns["series"]
     totals = model.predict_totals(new, by=series).filter([*series, "lower", "upper"])
     totals = new.merge(totals, **{"on": series} if series else {"how": "cross"}).set_axis(new.index)
@@ -136,6 +139,8 @@ def canet(window: Window, **settings: Any) -> pd.DataFrame:
 
 METHODS: dict[str, Callable[[Window], pd.DataFrame]] = {
     "canet": canet,
+    "canet_seed1": partial(canet, seed=1),
+    "canet_seed2": partial(canet, seed=2),
     "canet_pretrained": partial(canet, pretrained=PRETRAINED),
     "naive": naive,
     "autoets": autoets,
