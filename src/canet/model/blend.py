@@ -38,7 +38,7 @@ class Blend:
     predictors: list[Predictor]
     weights: np.ndarray
     least_spread: float = 3e-3  # added to a spread before its logarithm is taken
-    spread: Spread | None = None  # only in models of format 3
+    spread: Spread | None = None
 
     def widening(self, features: np.ndarray) -> np.ndarray:
         return self.spread.of(features) if self.spread else np.ones(len(features))
@@ -88,7 +88,8 @@ def fit_blend(
     # that parts from the trees shows that a trend is in doubt.
     kept = [at for at, learner in enumerate(learners) if weights[at] or learner.signals]
     names, predictors = [learners[at].name for at in kept], [learned[at].predictor for at in kept]
-    blend = Blend(names, predictors, weights[kept])
+    spread = next(filter(None, (each.spread() for each in learners)), None)
+    blend = Blend(names, predictors, weights[kept], spread=spread)
     found = blend.combine([learned[at].out_of_fold for at in kept])
 
     by_case = np.empty(errors.shape)

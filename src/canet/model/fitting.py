@@ -9,7 +9,7 @@ import numpy as np
 from canet.data.inputs import Frame
 from canet.data.schemes import Folds, Rows
 from canet.data.tables.scaling import Scale
-from canet.model.blend import Centres, fit_blend
+from canet.model.blend import Blend, Centres, fit_blend
 from canet.model.calibration.ladder import Ladder, fit_ladder
 from canet.model.calibration.pools import make_pools
 from canet.model.calibration.strata import fit_stratum_widening
@@ -74,7 +74,7 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
     with training.observer.whole(cost):
         fitting = CrossFitting(rows.relative(), folds, plan.steps, scale, unlearnable)
         blend, centres = fit_blend(plan.learners, fitting, Effort(recipe, training))
-        widening = _fit_widening(source, fitting, centres)
+        widening = _fit_widening(source, fitting, blend, centres)
 
         # All later stages learn from these cases: the blend's out-of-fold errors.
         kept = np.flatnonzero(rows.scheme.calibrating(folds))
@@ -136,9 +136,12 @@ def _strata(rows: Rows) -> np.ndarray:
     return np.zeros(len(rows), dtype=int) if rows.stratum is None else rows.stratum
 
 
-def _fit_widening(source: Source, fitting: CrossFitting, centres: Centres) -> _Widening:
+def _fit_widening(
+    source: Source, fitting: CrossFitting, blend: Blend, centres: Centres
+) -> _Widening:
     cases, centre = fitting.cases.for_learning(), fitting.scale.restore(centres.centre)
     horizon, widening = source.horizon(fitting.rows, fitting.folds, cases, centre)
+    widening = widening * blend.widening(cases.features)
     strata, frame = _strata(cases), cases.frame or Frame.plain(len(cases))
     n_strata = len(source.strata.combinations) if source.strata else 0
     by_stratum = fit_stratum_widening(np.abs(cases.y - centre) / widening, strata, n_strata)

@@ -69,6 +69,10 @@ class Learner:
     def fit(self, rows: FoldRows, effort: Effort) -> Predictor:
         raise NotImplementedError
 
+    def spread(self) -> Spread | None:
+        """If it knows the size of each row's error without being taught."""
+        return None
+
     def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
         seed, predictors = effort.training.seed, []
         for number, rows in enumerate(folds):
