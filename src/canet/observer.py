@@ -29,6 +29,7 @@ class Observer:
     metrics: dict[str, Any] = field(default_factory=dict)  # the specs of the user's torchmetrics
     outcomes_digest: str = ""  # of the fit under way, for its checkpoints
     checks_dependence: bool = True  # whether a fit looks for dependent rows, to warn of them
+    has_shaped_rows: bool = False  # A run makes series of its table before it sets test rows aside.
     _whole: "tqdm[Any] | None" = field(default=None, init=False)
     _part_cost: float = field(default=0.0, init=False)
 

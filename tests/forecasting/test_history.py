@@ -12,6 +12,7 @@ from canet.data.tables.scaling import Scale
 from canet.forecasting.history import History
 from canet.forecasting.naive import seasonal_naive
 from canet.forecasting.replay import Replay
+from canet.forecasting.results import NAIVE, fan_table
 from canet.forecasting.source import SeriesSource
 from canet.forecasting.wild import bounded
 
@@ -66,6 +67,31 @@ def test_a_replay_forecasts_each_horizon_from_the_history_until_then():
         np.testing.assert_allclose(naive[:, rows], seasonal_naive(history, *places, 0.9))
         history = history.extended(own, y[rows], encoder).trimmed()
     assert novelty.counts == in_turn.counts == {"young": 8}
+
+
+def test_a_replay_takes_the_late_rows_of_a_series_that_lagged():
+    source = source_of(*shops(a=range(60), b=range(58)))
+    history, encoder = source.history, source.encoder
+    table, y = shops(a=range(60, 66), b=range(58, 66))
+    found = Replay.of(history, table, y, encoder).read(table, encoder, Novelty())
+    first = (table["day"] < DAYS[63]).to_numpy()
+    wanted = history.read(table[first], encoder, Novelty())
+    np.testing.assert_allclose(found.inputs[first], wanted.inputs, atol=1e-5)
+
+
+def test_a_series_that_is_drawn_as_least_covered_is_not_also_typical():
+    table, y = shops(a=range(60), b=range(60), c=range(60))
+    source = source_of(table, y * np.repeat([1, 2, 3], 60))
+    series = np.repeat([0, 1, 2], 30)
+    half = np.array([1.1, 0.9, 9.0])[series]
+    test = pd.DataFrame(
+        {"series": series, "period": np.tile(range(30, 60), 3), "step": 1, "y": 1.0}
+    )
+    test = test.assign(lower=-half, upper=half, prediction=0.0, coverage=0.9)
+    test = test.assign(**{naive: test[own].clip(-0.5, 0.5) for naive, own in NAIVE.items()})
+    fans = fan_table(source.encoder, source.history, source.history, test, 0.9, None)
+    drawn = dict(zip(fans["series"], fans["chosen_as"], strict=True))
+    assert drawn == {"a": "typical", "b": "least covered", "c": "largest and worst"}
 
 
 def test_a_slip_is_bounded_until_it_is_corrected_or_borne_out():

@@ -11,7 +11,7 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import ColumnRules
 from canet.forecasting.demand import Demand
 from canet.forecasting.history import History
-from canet.forecasting.siblings import likely
+from canet.forecasting.newcomers import likely
 
 # Germany's Ascension Day, which follows Easter.
 ASCENSIONS = pd.to_datetime(["2021-05-13", "2022-05-26", "2023-05-18", "2024-05-09"])

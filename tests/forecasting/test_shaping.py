@@ -118,7 +118,7 @@ def test_zeros_keep_the_calendar_and_start_with_the_series():
     days = pd.bdate_range("2024-01-01", periods=40)
     jam = pd.DataFrame({"at": days, "item": "jam", "price": 3, "rain": range(40), "units": 5})
     tea = jam.iloc[[33, 36]].assign(item="tea", price=[7, 8], units=1)
-    result = shaped(pd.concat([jam, tea]), absent="zero")
+    result = shaped(pd.concat([jam, tea]), absent="zero", ahead=["price"])
     rows = result.X[result.X["item"] == "tea"]
     assert rows["at"].tolist() == days[33:].tolist()
     assert list(sums(result).values()) == [1, 0, 0, 1, 0, 0, 0]
@@ -132,6 +132,23 @@ def test_zeros_keep_the_calendar_and_start_with_the_series():
 def days_of(values):
     at = pd.date_range("2024-01-01", periods=len(values))
     return pd.DataFrame({"at": at, "item": "tea", "units": values})
+
+
+@pytest.mark.parametrize(("jam_lacks", "left_out"), [([], ["price"]), ([7], ["weekday", "price"])])
+def test_no_stale_cell_gives_a_zero_away(jam_lacks, left_out):
+    tea = days_of(np.arange(1, 41))
+    tea = tea.assign(weekday=tea["at"].dt.day_name(), price=tea.index % 3, aisle=1, rain=2.5)
+    tea["rain"] += tea.index
+    jam = tea.assign(item="jam", price=tea["price"] + 1, aisle=2).drop(jam_lacks)
+    result = shaped(pd.concat([tea.drop([7, 20]), jam]), absent="zero", past=["rain"])
+    X = result.X
+    assert list(X) == ["at", "item", *(["weekday"] if not jam_lacks else []), "aisle", "rain"]
+    assert X["aisle"].tolist() == [1, 2] * 40
+    assert X["rain"].isna().sum() == 2 * len(jam_lacks)
+    assert jam_lacks or X["weekday"].tolist() == X["at"].dt.day_name().tolist()
+    assert all(name in result.shaping.describe()[-1] for name in left_out)
+    more = later(result, tea[-1:].assign(at=pd.Timestamp("2024-02-11"), weekday="Sunday")).X
+    assert jam_lacks or more["weekday"].fillna("").tolist() == ["", "", "Sunday", "Sunday"]
 
 
 def test_notes_and_dropped_cells_are_not_remembered():
@@ -226,6 +243,27 @@ def test_headers_are_periods_and_their_total_is_no_feature():
     assert more.X.assign(y=more.y).to_numpy().tolist() == [["jam", pd.Timestamp("2024-03-01"), 9]]
 
 
+@pytest.mark.parametrize("mean", [2, 500])
+def test_sums_and_means_of_some_periods_are_no_features(mean):
+    rng = np.random.default_rng(0)
+    sold = rng.gamma(2, mean / 2, (40, 1)) * rng.uniform(0.5, 1.5, (40, 18))
+    months = pd.DataFrame(sold, columns=pd.period_range("2023-01", periods=18).astype(str))
+    months.iloc[0, :5] = np.nan
+    table = months.round().assign(
+        item=range(40),
+        Average=months.mean(axis=1).round(1),
+        YTD=months.iloc[:, 12:].sum(axis=1).round(),
+        Spring=months.round().iloc[:, 2:5].mean(axis=1).round(),
+        shelf=rng.integers(1, 4, 40),
+    )
+    result = as_series(table, None, None, {"series": ["item"], "horizon": 1})
+    assert list(result.X) == ["item", "shelf", "period"]
+    assert "'YTD'" in result.shaping.describe()[-1]
+    # In a few new rows, a column may be a sum by chance.
+    new = {"item": [0, 1], "shelf": [2, 3], "YTD": 9, "2024-07": [1, 2], "2024-08": [1, 1]}
+    assert list(as_later_series(pd.DataFrame(new), None, None, result.shaping).X) == list(result.X)
+
+
 def test_a_file_is_summed_before_it_is_split(tmp_path):
     receipts("2024-01-01", "2024-03-10").to_csv(tmp_path / "t.csv", index=False)
     keys = {"_target_": "canet.data.sets.table.load_table", "path": tmp_path / "t.csv"}
@@ -273,6 +311,17 @@ def test_receipts_to_predict_are_told_what_to_be(canet_command, weekly, task, ho
     (line,) = canet_command(*words, succeeds=False).err.splitlines()
     assert cause in line and "one row for each series and week" in line
     assert "data.every" not in line
+
+
+def test_draws_warn_of_a_series_that_sums_the_others(weekly):
+    X, y, path = weekly
+    model = canet.load(path)
+    weeks = shaped(X[:-30].assign(units=y[:-30]), every="week")
+    whole = weeks.y.groupby(weeks.X["at"]).sum()
+    rows = pd.DataFrame({"at": whole.index, "item": "all"})
+    model = model.with_source(model.source_.after(rows, whole.to_numpy()))
+    with pytest.warns(CaNetWarning, match=r"when you add up draws \('all'"):
+        assert model.sample(model.future_rows(), 2).shape == (6, 2)
 
 
 def test_a_period_may_be_predicted_twice_but_not_totalled_twice(weekly):

@@ -85,8 +85,6 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     reads_batches: ClassVar[bool] = False  # whether a backbone can read inputs of any shape
     # A run sets this for a built-in set, whose published figures came from its own column order.
     on_published_set = False
-    # A run clears this, since it makes series of its table before it sets test rows aside.
-    shapes_rows = True
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

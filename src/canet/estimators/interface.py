@@ -168,7 +168,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         """
         with self._fitting():
             self.check_settings()
-            columns = self.columns if self.shapes_rows else None
+            columns = None if observer and observer.has_shaped_rows else self.columns
             X, y, rules, shaping = as_series(X, y, sample_weight, columns)
             schema, rows = self._prepare(X, y, sample_weight, groups, rules)
             self.source_ = (ItemSource if has_items(rows.table) else Source)(schema)
@@ -486,7 +486,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         self.check_level(level)
         table = self.new_table(X)
         keys, totals = total_keys(table, by, _COLUMNS, self.schema_.encoder)
-        if len(table) and not (counted := self.source_.counted_once(table, totals)).all():
+        fate = "are left out of the totals"
+        if len(table) and not (counted := self.source_.counted_once(table, totals, fate)).all():
             table, totals = table[counted], totals[counted]
         rows, values = self.distributions(table, novelty, "totals"), np.empty((0, len(_COLUMNS)))
         if len(table):
@@ -535,6 +536,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         rows = self.distributions(table, novelty, "draws")
         if not len(table):
             return np.empty((0, int(draws)))
+        fate = "are drawn beside their parts; leave their rows out when you add up draws"
+        self.source_.counted_once(table, np.zeros(len(table), int), fate)
         return rows.samples(self._ties(table, rows, groups), int(draws), int(seed))
 
     def row_crps(self, X: Any, y: np.ndarray) -> np.ndarray:

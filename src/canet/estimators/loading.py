@@ -60,6 +60,7 @@ def _restored(saved: dict[str, Any], folder: str | os.PathLike[str]) -> Any:
     if any(plugins.targets(saved["state"])):
         import_module("canet.training.frozen")
     import_module("canet.model.retired")
+    import_module("canet.forecasting.retired")
     if home := _HOMES.get(saved["kind"]):
         import_module(f"canet.{home}")
     if saved["kind"] not in ESTIMATORS:

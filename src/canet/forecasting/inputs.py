@@ -7,14 +7,14 @@ import numpy as np
 from canet.data.inputs import Frame
 from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.lags import Cycles, past_inputs
+from canet.forecasting.newcomers import likely, pooled
 from canet.forecasting.pretrained import Pretrained
 from canet.forecasting.readers import LagReader, Paths
-from canet.forecasting.siblings import likely, pooled
 
 _CELLS_AT_ONCE = 1_000_000  # of history
 
 
-class Known(Protocol):
+class HistoryView(Protocol):
     """What inputs are made from: a ``History``."""
 
     @property
@@ -49,7 +49,7 @@ class Forecasts(NamedTuple):
 
 
 def forecasts(
-    known: Known,
+    known: HistoryView,
     series: np.ndarray,
     origins: np.ndarray,
     periods: np.ndarray,
@@ -93,7 +93,11 @@ def forecasts(
 
 
 def _start_new(
-    known: Known, labels: list[list[Any]], paths: np.ndarray, new: np.ndarray, alike: np.ndarray
+    known: HistoryView,
+    labels: list[list[Any]],
+    paths: np.ndarray,
+    new: np.ndarray,
+    alike: np.ndarray,
 ) -> None:
     """Writes into ``alike``, for the paths that are ``new``."""
     every, back = np.arange(len(known.ends))[:, None], np.arange(max(known.cycles.season, 4))

@@ -21,11 +21,9 @@ from typing import Any, Self
 import numpy as np
 
 from canet.data.inputs import Frame
-from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, setting
 from canet.forecasting.lags import Cycles
-from canet.forecasting.siblings import Values
-from canet.model.learners.learner import Estimate
+from canet.forecasting.newcomers import Values
 from canet.saving.format import TYPE_KEY, record
 
 INPUTS = 3  # the median, and the logarithms of the spreads below and above it
@@ -36,7 +34,6 @@ _PATCH = 16  # the periods that Chronos reads as one
 _PATCHES_AT_ONCE = 1_000
 _MOST_HORIZONS = 4  # A series that ended earlier keeps its simple forecast.
 _MOST, _LEAST_SPREAD = 100, 0.02  # in a row's own scale
-_LEAST_WIDENING = 0.2  # A series that has long been flat may still move.
 _REMEMBERED_PATHS = 50_000
 
 _remembered: OrderedDict[tuple["Pretrained", int, bytes], np.ndarray] = OrderedDict()
@@ -168,33 +165,6 @@ class Pretrained:
         with _quiet(), torch.random.fork_rng(devices=[]):
             found = pipeline.predict_quantiles(given, length, quantile_levels=levels, **alone)[0]
         return np.stack([each.float().numpy().reshape(length, len(levels)) for each in found])
-
-
-@record("pretrained forecast")
-@dataclass(frozen=True)
-class PretrainedForecast:
-    """In models of format 3, the pretrained model is one of the blend's learners."""
-
-    first: int  # the place of the pretrained model's first input
-    scale: Scale
-
-    def predict(self, features: np.ndarray) -> Estimate:
-        median, *spreads = features[:, self.first : self.first + INPUTS].T.astype(float)
-        mean = (median - self.scale.mean) / self.scale.sd
-        return Estimate(mean, (), [np.exp(each) / self.scale.sd for each in spreads])
-
-
-@record("pretrained spread")
-@dataclass(frozen=True)
-class PretrainedSpread:
-    """In models of format 3, errors start from the pretrained model's spread."""
-
-    first: int
-
-    def of(self, features: np.ndarray) -> np.ndarray:
-        spreads = np.exp(features[:, self.first + 1 : self.first + INPUTS].astype(float))
-        widening: np.ndarray = spreads.mean(1) + _LEAST_WIDENING
-        return widening
 
 
 def check_pretrained(name: object) -> None:

@@ -44,7 +44,12 @@ class Replay(History):
         count = counts[series, places] * (cuts >= first)
         origins = np.where(count > 0, first + last[series, places], end)
         # Only the first rows can be too far ahead. A gap among the later ones is the table's own.
-        return Known(origins, count, np.where(end > start, cuts, start))
+        reached = np.where(end > start, cuts, start)
+        # The first horizon includes the late rows of a series that lagged, which were not known.
+        then, later = self.before.known(series, periods), cuts > start
+        return Known(
+            np.where(later, origins, then.origins), np.where(later, count, then.counts), reached
+        )
 
     def in_turn(self, periods: np.ndarray) -> Iterator[tuple[np.ndarray, History]]:
         series, back = np.arange(len(self.ends)), np.arange(1 - self.kept_periods, 1)

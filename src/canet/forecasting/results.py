@@ -182,17 +182,21 @@ def _chosen(history: History, test: pd.DataFrame, level: float) -> dict[int, str
     """The series to draw, each with the reasons why."""
     size = pd.DataFrame(np.abs(history.values[0])).mean(axis=1)[~history.ended]
     size = size.dropna().sort_values(kind="stable")
-    picks = {"typical": size.index[len(size) // 2], "largest": size.index[-1]}
+    ranked, failing = size.index, {}
     if len(both := test.dropna(subset=list(NAIVE)) if len(test) else test):
         ours, naive = (
             _row_scores(r, level).groupby(both["series"]).mean() for r in (both, _as_naive(both))
         )
         # The floor keeps a constant series, whose naive score is 0, from always being the worst.
         ratio = (ours / (naive + 0.05 * naive.median() + 1e-12)).sort_values(kind="stable")
-        picks |= {"typical": ratio.index[(len(ratio) - 1) // 2], "worst": ratio.index[-1]}
+        ranked, failing = ratio.index, {"worst": ratio.index[-1]}
     if len(test) and len(covered := series_table(test, level)) > 1:
         short = covered.loc[covered["cp_high"] < level, "series"]
-        picks |= {"least covered": short.iloc[0]} if len(short) else {}
+        failing |= {"least covered": short.iloc[0]} if len(short) else {}
+    # One that is drawn for its faults does not also stand for the others.
+    usual = ranked.drop(list(failing.values()), errors="ignore")
+    typical = {"typical": usual[len(usual) // 2]} if len(usual) else {}
+    picks = typical | {"largest": size.index[-1]} | failing
     return {
         int(series): " and ".join(why for why in picks if picks[why] == series)
         for series in picks.values()

@@ -33,7 +33,7 @@ from canet.forecasting.results import (
 )
 from canet.forecasting.sparse import SparseDemand
 from canet.forecasting.spread import ForecastSpread
-from canet.forecasting.sums import counted_twice, find_sums
+from canet.forecasting.subtotals import counted_twice, find_sums
 from canet.forecasting.totals import label_numbers, path_parts
 from canet.model.blend import smooth_learner
 from canet.model.errors.density import Context
@@ -169,8 +169,8 @@ class SeriesSource(Source):
     def allowing_blanks(self) -> Self:
         return replace(self, history=replace(self.history, planned={}))
 
-    def counted_once(self, table: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
-        """A series that is the sum of others is left out of a total that has them too."""
+    def counted_once(self, table: pd.DataFrame, totals: np.ndarray, fate: str) -> np.ndarray:
+        """A series that is the sum of others is left out, and warned of as meeting ``fate``."""
         history = self.history
         series, periods, _ = history.places(table, self.encoder)
         latest = history.end + np.arange(1 - history.cycles.window, 1)
@@ -179,7 +179,7 @@ class SeriesSource(Source):
         parts = find_sums(outcomes, label_numbers(history.labels), history.n_keys)
         twice = counted_twice(parts, series, crossed(totals, periods - periods.min()))
         if names := [history.name_of(each) for each in np.unique(series[twice])]:
-            message = f"sums of other series are left out of the totals ({listed(names, 8)})"
+            message = f"sums of other series {fate} ({listed(names, 8)})"
             warnings.warn(message, CaNetWarning, stacklevel=3)
         return ~twice
 

@@ -142,7 +142,7 @@ class Source:
         """For rows that are only checked or scored, which no blank cell should stop."""
         return self
 
-    def counted_once(self, table: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
+    def counted_once(self, table: pd.DataFrame, totals: np.ndarray, fate: str) -> np.ndarray:
         """A mask of the rows that count towards the totals whose numbers they have."""
         return np.ones(len(table), dtype=bool)
 

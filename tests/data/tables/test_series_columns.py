@@ -47,6 +47,24 @@ def test_numbers_that_name_series_are_labels():
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("price", [7, 9, 12], "number"),
+        ("setting", [18, 21, 24], "number"),
+        ("offer", [10, 20, 50], "number"),
+        ("bias", [-1, 0, 1], "number"),
+        ("store", [10, 20, 30], "category"),
+        ("plant", [1, 2, 3], "category"),
+    ],
+)
+def test_planned_quantities_keep_their_order_and_a_guess_is_noted(name, values, kind):
+    table = pd.MultiIndex.from_product([DAYS, values]).to_frame(index=False, name=["t", name])
+    encoder = Encoder.fit(table, ColumnRules(time="t"))
+    assert encoder.column(name).kind == kind
+    assert ("data.numbers" in "".join(encoder.notes())) == (kind == "category")
+
+
 @pytest.mark.filterwarnings("ignore:.*may be a spreadsheet's dates")
 def test_a_spreadsheets_numbers_are_dates_under_the_name_of_one():
     table = pd.DataFrame(dict.fromkeys(["Order date", "sales to date"], 45_292 + np.arange(30) % 9))

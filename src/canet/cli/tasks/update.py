@@ -28,12 +28,6 @@ def show_update(folder: Path, skipped: bool) -> bool:
     result = read_update(folder)
     if skipped:
         print("This folder holds the same update, finished. Its results:")
-    if not result["rows"]:
-        print(*result["verdict"], sep="\n")
-        for message in result["warnings"]:
-            console.warn(message)
-        batch.show_places(folder)
-        return False
     print(*result["verdict"], *result["failures"], result["shift_verdict"], sep="\n")
     batch.show_columns(result["columns"])
     console.show_metrics(read_json(folder / "metrics.json"))
@@ -49,7 +43,7 @@ def show_update(folder: Path, skipped: bool) -> bool:
 
 def redraw_update(job: Job, folder: Path) -> None:
     if not read_update(folder)["rows"]:
-        raise CaNetError(f"the update in {folder} finished no period, and so has no report")
+        raise CaNetError(f"the update in {folder} scored no row, and so has no report")
     batch.redraw(job, folder)
 
 

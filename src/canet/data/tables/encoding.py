@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -32,6 +32,7 @@ class Encoder:
     names: list[str]  # of every column it was given, in order
     columns: list[Column]
     left_out: dict[str, str]  # name: reason
+    numbered: list[str] = field(default_factory=list)  # whole numbers that were taken for names
 
     @classmethod
     def fit(cls, table: pd.DataFrame, rules: ColumnRules | None = None) -> Self:
@@ -95,15 +96,17 @@ class Encoder:
             columns[0] = replace(
                 first, length=Scale.fit(Text.lengths(parsed[first.name]).to_numpy())
             )
+        numbered: list[str] = []
         if "time" in roles and not rules.horizon:
             skipped = {*unbounded, *(name for name in forced if forced[name] == "number")}
+            skipped.update(column.name for column in columns if "unit" in column.notation)
             free = {c.name: parsed[c.name] for c in columns if c.name not in skipped}
-            names = numbered_series(parsed[roles["time"]], free)
-            labels = reader.parse(table, dict.fromkeys(names, Category.kind))
+            numbered = numbered_series(parsed[roles["time"]], free)
+            labels = reader.parse(table, dict.fromkeys(numbered, Category.kind))
             columns = [
                 Category.learn(labels[c.name], {}) if c.name in labels else c for c in columns
             ]
-        encoder = cls(rules, list(table.columns), columns, left_out)
+        encoder = cls(rules, list(table.columns), columns, left_out, numbered)
         if len(table) * encoder.n_inputs > limits.MAX_CELLS:
             raise CaNetError(
                 f"{len(table):,} rows of {encoder.n_inputs:,} encoded inputs exceed the limit of "
@@ -193,6 +196,14 @@ class Encoder:
         """What became of each column."""
         made = {column.name: column.describe() for column in self.columns}
         return {name: made.get(name) or f"left out: {self.left_out[name]}" for name in self.names}
+
+    def notes(self) -> list[str]:
+        """On what it guessed, and the user may want to correct."""
+        return [
+            f"{name!r} is read as a category, since each of its numbers has rows at every time, as "
+            "a shop's has. If it is a quantity, list it in data.numbers."
+            for name in self.numbered
+        ]
 
     def locate(self, names: Iterable[str], where: str = "the table") -> dict[str, str]:
         """For each column that the model reads, its name among ``names``, and its kind."""

@@ -20,6 +20,10 @@ _ORIGINS = {"birth", "birthdate", "birthday", "born", "dob", "built", "founded"}
 _STEADY = 0.3
 # Quantities of which a table may well have each value at each time.
 _ORDERED = {"hour", "minute", "age", "dose", "depth", "height", "distance", "lead", "maturity"}
+_ORDERED |= {"price", "cost", "discount", "rate", "percent", "pct", "amount", "quantity", "qty"}
+_ORDERED |= {"temperature", "temp", "pressure", "speed", "load", "weight", "size", "length"}
+_ORDERED |= {"width", "area", "volume", "duration", "term", "tenor", "level", "days", "months"}
+_NAMING = {"id", "no", "nr", "number", "code", "key", "sku", "store", "shop", "site", "station"}
 
 
 def time_range(column: Column) -> tuple[float, float] | None:
@@ -84,10 +88,21 @@ def numbered_series(time: pd.Series, columns: Mapping[str, pd.Series]) -> list[s
         spread = rows @ rows - np.square(np.bincount(codes), dtype=float).sum() / n_moments
         if spread / len(time) < _STEADY:
             found.append(codes)
-            ordered = {*_CALENDAR, *_COUNTERS, *_ORDERED}.intersection(_words(name))
-            if numbered and not ordered:
+            if numbered and not _may_be_quantity(name, values):
                 names.append(name)
     return names
+
+
+def _may_be_quantity(name: str, values: pd.Series) -> bool:
+    """By its name, or else by values such as 10, 20 and 50, or 18, 21 and 24, which are planned."""
+    words = _words(name)
+    if {*_CALENDAR, *_COUNTERS, *_ORDERED}.intersection(words) and words[-1] not in ("id", "code"):
+        return True
+    if _NAMING.intersection(words[-1:]):
+        return False
+    levels = np.unique(values.dropna().to_numpy(float))
+    steps = np.diff(levels)
+    return bool(levels[0] < 0 or not (levels % 5).any() or steps.min() == steps.max() > 1)
 
 
 def _n_pairs(first: np.ndarray, second: np.ndarray) -> int:

@@ -44,7 +44,7 @@ def _fit(
     # The built-in sets keep their published splits, in which copies cross to the test rows.
     method.columns = data.columns or {"copies": False}
     method.on_published_set, observer.checks_dependence = data.published, not data.published
-    method.shapes_rows = False
+    observer.has_shaped_rows = True
     found = Contents({"train_rows": len(target), "tuned_overrides": []}, notes=data.notes)
     started = time.process_time()
     if epsilon is not None:
@@ -52,7 +52,8 @@ def _fit(
     method.fit(features, target, observer=observer)
     method.shaping_ = data.shaping
     found.facts["fit_cpu_seconds"] = round(time.process_time() - started, 2)
-    return found | Contents(notes=method.describe()) | unsaved(method.why_unsaved())
+    notes = method.schema_.encoder.notes() + method.describe()
+    return found | Contents(notes=notes) | unsaved(method.why_unsaved())
 
 
 def _tune(

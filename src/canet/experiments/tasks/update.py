@@ -16,7 +16,7 @@ from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_c
 from canet.experiments.outcomes import read_outcomes, require_intervals
 from canet.experiments.scoring.rows import evaluation_of
 from canet.metrics.calibration import Binning
-from canet.monitoring.updating import Update, learn_outcomes, tracked_level
+from canet.monitoring.updating import learn_outcomes, tracked_level
 from canet.report.headline import failures_in_words
 from canet.saving.files import write_json
 
@@ -40,7 +40,9 @@ def update_run(
         model = copy.copy(model)
         model.shaping_ = data.shaping
         if not len(data.target):
-            _keep_waiting(model, [str(each.message) for each in caught], folder)
+            assert data.shaping  # The new model holds the rows' sums.
+            verdict = ["These rows finish no period, so none is scored.", *data.shaping.waiting()]
+            _write_unscored(model, level, verdict, [str(each.message) for each in caught], folder)
             return
         positions = data.target.index.to_numpy()
         table = model.new_table(data.features)
@@ -51,9 +53,10 @@ def update_run(
     messages = list(dict.fromkeys([*update.warnings, *read, *filter(None, [model.disclosure()])]))
 
     if not (len(update.rows) and update.updates):
-        _write_correction(model, update, messages, folder)
+        verdict = ["The history is corrected. There are no later rows to score."]
+        _write_unscored(model, update.level, verdict, messages, folder)
         return
-    adaptation, test = update.updates.adaptation, update.verdict.test
+    test = update.verdict.test
     rows = update.rows.set_axis(new)  # the very rows that the verdict is on
     evaluation = evaluation_of(model, rows, data, level, binning, audit)
     watched = watch.result(update.level)
@@ -64,52 +67,42 @@ def update_run(
         "failures": failures_in_words(evaluation, evaluation.findings),
         "drift": test.alarm,
         "drift_began": test.onset if test.alarm else None,
-        "updates": update.updates.count,
-        "shift": adaptation.shift,
-        "factor": adaptation.factor,
         "warnings": messages,
         "shift_verdict": watched["verdict"][0],
         **{k: v for k, v in watched.items() if k.startswith(("shifted", "columns", "expected"))},
     }
     predictions = rows.filter([*PREDICTION_COLUMNS, "step"]).set_axis(update.rows.index)
     with Ledger(folder, "run").staged() as scratch:
-        model.write(scratch / "model")
+        _write(model, facts, evaluation.metrics, scratch)
         predictions.to_csv(scratch / "predictions.csv", index_label="row")
         write_summary_csv(evaluation.findings, scratch / "findings.csv")
-        write_json(scratch / "update.json", facts)
-        write_json(scratch / "metrics.json", evaluation.metrics)
         write_batches(model, origin, scratch)
 
 
-def _keep_waiting(model: TableEstimator[Any], messages: list[str], folder: Path) -> None:
-    """Rows that finish no period cannot be scored yet, but the new model holds their sums."""
-    assert model.shaping_
-    verdict = ["These rows finish no period, so none is scored.", *model.shaping_.waiting()]
-    facts = {"rows": 0, "verdict": verdict, "drift": False, "warnings": messages}
-    with Ledger(folder, "run").staged() as scratch:
-        model.write(scratch / "model")
-        write_json(scratch / "update.json", facts)
-        write_json(scratch / "metrics.json", {})
-
-
-def _write_correction(
-    model: IntervalMethod[Any], update: Update, messages: list[str], folder: Path
+def _write(
+    model: IntervalMethod[Any], facts: dict[str, Any], metrics: dict[str, Any], folder: Path
 ) -> None:
-    """Of rows that only mend a history."""
-    updates = update.updates
-    facts = {
-        "level": update.level,
+    """``update.json`` has the same entries whether or not any row was scored."""
+    updates = model.updates_
+    unscored = {
         "rows": 0,
-        "verdict": ["The history is corrected. There are no later rows to score."],
         "failures": [],
         "drift": False,
         "drift_began": None,
         "updates": updates.count if updates else 0,
         "shift": updates.adaptation.shift if updates else 0.0,
         "factor": updates.adaptation.factor if updates else 1.0,
-        "warnings": messages,
+        "shift_verdict": "No row was checked for a shift.",
+        "shifted": False,
+        "columns": {},
     }
+    model.write(folder / "model")
+    write_json(folder / "update.json", unscored | facts)
+    write_json(folder / "metrics.json", metrics)
+
+
+def _write_unscored(
+    model: IntervalMethod[Any], level: float, verdict: list[str], messages: list[str], folder: Path
+) -> None:
     with Ledger(folder, "run").staged() as scratch:
-        model.write(scratch / "model")
-        write_json(scratch / "update.json", facts)
-        write_json(scratch / "metrics.json", {})
+        _write(model, {"level": level, "verdict": verdict, "warnings": messages}, {}, scratch)

@@ -34,6 +34,19 @@ class Calendar(Protocol):
 
     def times(self, numbers: np.ndarray) -> np.ndarray: ...
 
+    @property
+    def unbroken(self) -> Self:
+        """Without its closures and exceptions."""
+
+    def including(self, times: np.ndarray) -> Self:
+        """With these times as periods, if it makes exceptions."""
+
+    def places(self, numbers: np.ndarray) -> np.ndarray:
+        """As ``unbroken`` numbers these periods."""
+
+    def numbers(self, places: np.ndarray, closed: int) -> np.ndarray:
+        """Of the periods at these places, and ``closed`` where there is none."""
+
     def describe(self) -> str: ...
 
 
@@ -121,7 +134,7 @@ class Clock:
 
     def including(self, column: Quantity, values: pd.Series, after: int) -> Self:
         """With periods for those rows after that one which fall on a day or an hour off."""
-        if not isinstance(self.calendar, OpeningTimes):
+        if not self.calendar:
             return self
         times = _measured(self.measure, column, values)[self._read(column, values)[1]]
         steps = (times - self.start) / min(self.step, 1)
@@ -131,13 +144,13 @@ class Clock:
     @property
     def unbroken(self) -> Self:
         """With every week alike: it counts the holidays, and no exceptions."""
-        if not isinstance(self.calendar, OpeningTimes):
+        if not self.calendar:
             return self
-        return replace(self, calendar=replace(self.calendar, closed=[], extra=[]))
+        return replace(self, calendar=self.calendar.unbroken)
 
     def places(self, periods: np.ndarray) -> np.ndarray:
         """As ``unbroken`` numbers them."""
-        if not isinstance(self.calendar, OpeningTimes):
+        if not self.calendar:
             return periods
         return self.calendar.places(self._first + periods) - self.unbroken._first
 
@@ -151,7 +164,7 @@ class Clock:
         In a holiday's place stands a period that no history has.
         """
         back = np.arange(1 - count, 1)
-        if not isinstance(self.calendar, OpeningTimes):
+        if not self.calendar:
             return origins[:, None] + back
         distinct, which = np.unique(origins, return_inverse=True)
         places = self.calendar.places(self._first + distinct)[:, None] + back

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from canet.forecasting.calendar.unbroken import Unbroken
 from canet.saving.format import record
 
 _QUARTERS = ((4, 4, 5), (4, 5, 4), (5, 4, 4))
@@ -15,7 +16,7 @@ _FEWEST = 7
 
 @record("fiscal periods")
 @dataclass(frozen=True)
-class FiscalPeriods:
+class FiscalPeriods(Unbroken):
     """Year ``n`` begins ``floor(phase + n * year)`` weeks after ``start``."""
 
     start: int  # days since 1970

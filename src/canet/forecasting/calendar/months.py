@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from canet.forecasting.calendar.closures import closed_days, weekday
+from canet.forecasting.calendar.unbroken import Unbroken
 from canet.saving.format import record
 
 _DAYS = (31, 1, 15, *range(2, 15), *range(16, 31))  # Of two that fit equally well, the first.
@@ -17,7 +18,7 @@ _LEAST_FILLED = 0.7
 
 @record("days of the month")
 @dataclass(frozen=True)
-class DaysOfMonth:
+class DaysOfMonth(Unbroken):
     days: list[int]  # 31 stands for the last
     every: int = 1  # months
     first: int = 0  # a month that has them, counted from 1970

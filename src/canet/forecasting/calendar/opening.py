@@ -84,6 +84,10 @@ class OpeningTimes:
         extra = np.union1d(self.extra, seconds[~usual]).astype(int)
         return replace(self, closed=closed.tolist(), extra=extra.tolist())
 
+    @property
+    def unbroken(self) -> Self:
+        return replace(self, closed=[], extra=[])
+
     def places(self, numbers: np.ndarray) -> np.ndarray:
         """Counted as if every week were alike. An exception has the place before it."""
         return self._place_from((self.times(numbers) * DAY).round().astype(int) + 1) - 1

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from canet.forecasting.calendar.closures import weekday
 from canet.saving.format import record
 
 _FREQUENCIES = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
@@ -52,8 +53,8 @@ class Cover:
         starts = period_starts(inner.index.to_numpy(), every)
         weekdays = _weekdays(starts) if every == "day" else np.zeros(len(starts), int) - 1
         limits = []
-        for weekday in range(7):
-            own = idle[weekdays == weekday] if (weekdays == weekday).sum() >= 4 else idle
+        for day in range(7):
+            own = idle[weekdays == day] if (weekdays == day).sum() >= 4 else idle
             middle, high = np.quantile(own, [0.5, 0.95], axis=0, method="higher")
             limits.append(high + timed * (high - middle) / 2)
         length = (period_starts(periods[:1] + 1, every) - period_starts(periods[:1], every)) / _DAY
@@ -81,4 +82,4 @@ class Cover:
 
 
 def _weekdays(times: np.ndarray) -> np.ndarray:
-    return (times.astype("datetime64[D]").astype(int) + 3) % 7
+    return weekday(times.astype("datetime64[D]").astype(int))

@@ -2,7 +2,7 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from canet.forecasting.shaping import wide
 from canet.forecasting.shaping.rows import LongRows
 from canet.forecasting.shaping.siblings import refuse_siblings
 from canet.forecasting.shaping.spans import period_numbers, period_starts
+from canet.forecasting.shaping.summaries import find_summaries
 from canet.forecasting.shaping.sums import Sums
 from canet.forecasting.shaping.zeros import Zeros, refuse_unexplained_gaps
 from canet.saving.format import record
@@ -34,6 +35,7 @@ class Shaping:
     by_headers: bool = False  # whether the headers were periods
     sums: Sums | None = None
     zeros: Zeros | None = None
+    summaries: list[str] = field(default_factory=list)  # a wide table's totals and averages
 
     def later(
         self, table: pd.DataFrame, target: str | None, given: ColumnRules, semicolons: bool = False
@@ -50,6 +52,8 @@ class Shaping:
             earliest_year=given.earliest_year or own.earliest_year,
         )
         reader = CellReader(rules, semicolons, own.notations)
+        summaries = {match_column(name, table) for name in self.summaries} - {target}
+        table = table.drop(columns=[name for name in table if name in summaries])
         known = {match_column(name, table): name for name in self.names}
         table = table.rename(columns={k: v for k, v in known.items() if k and k != target})
         if own.target and own.series[-1] not in table:
@@ -88,13 +92,18 @@ class Shaping:
             notations[rows.time] = {k: v for k, v in kept if k not in ("format", "zoned")}
         # A column that a rule names has to be there.
         named = [*rules.drop, *rules.numbers, *rules.categories, *rules.dates, *rules.texts]
-        blank = (match_column(name, self._left_out) for name in named)
+        absent = [*self._left_out, *self._unfilled, *self.summaries]
+        blank = (match_column(name, absent) for name in named)
         table = table.assign(**dict.fromkeys(filter(None, blank), np.nan))
         return Shaped(table, self.target, replace(rules, notations=notations), self)
 
     @property
     def _left_out(self) -> list[str]:
         return [name for part in (self.sums, self.zeros) if part for name in part.left_out]
+
+    @property
+    def _unfilled(self) -> list[str]:
+        return self.zeros.unfilled if self.zeros else []
 
     def waiting(self) -> list[str]:
         """A sentence, if the last period has rows to come."""
@@ -115,6 +124,17 @@ class Shaping:
                 f"Columns that describe single rows are left out: {listed(self._left_out, 8)}. "
                 "Name one in data.past or data.ahead to use it."
             )
+        if self._unfilled:
+            lines.append(
+                "Columns whose values are unknown in periods with no row are left out: "
+                f"{listed(self._unfilled, 8)}. Name one in data.ahead if it keeps its value until "
+                "the series' next row, or else in data.past."
+            )
+        if self.summaries:
+            lines.append(
+                f"Sums and means of the outcomes are left out: {listed(self.summaries, 8)}. "
+                "Name one in data.ahead if it is neither."
+            )
         return lines
 
 
@@ -125,18 +145,20 @@ def shape(table: pd.DataFrame, target: Target, reader: CellReader) -> Shaped | N
         rules = ColumnRules.parse(asdict(rules) | {"target": target})
     if not rules.horizon:
         return None
-    headers = None
+    headers, summaries = None, []
     if isinstance(target, list):
         target = wide.free_name(wide.VALUE, table)
         reader = CellReader(wide.with_series_column(rules, table), reader.semicolons)
-        table = wide.from_series_columns(table, target, reader)
+        summaries = find_summaries(table, [find_column(n, table) for n in rules.target], reader)
+        table = wide.from_series_columns(table.drop(columns=summaries), target, reader)
     elif not any(match_column(name, table) for name in (target, rules.time) if name):
         time = rules.time or wide.free_name(wide.PERIOD, table)
         reader = CellReader(replace(rules, time=time), reader.semicolons)
         if (headers := wide.period_headers(table, reader, known=False)) is None:
             return None
         target = target or wide.free_name(wide.VALUE, table)
-        table = wide.from_period_columns(table, headers, target, reader)
+        summaries = find_summaries(table, headers.index, reader)
+        table = wide.from_period_columns(table.drop(columns=summaries), headers, target, reader)
     elif not (target and (target := match_column(target, table))):
         return None
     else:
@@ -164,7 +186,7 @@ def shape(table: pd.DataFrame, target: Target, reader: CellReader) -> Shaped | N
     notations: dict[str, Notation] = {name: reader.notation(name) for name in table}
     rules = replace(rules, notations=notations | rules.notations)
     names = [name for name in table if name != target]
-    return replace(shaping, rules=rules, names=names)._result(rows)
+    return replace(shaping, rules=rules, names=names, summaries=summaries)._result(rows)
 
 
 def _may_be_numbers(cells: pd.Series, reader: CellReader) -> bool:

@@ -69,20 +69,7 @@ def _melted(
 ) -> pd.DataFrame:
     values = np.column_stack([reader.numbers(table[name]).to_numpy(float) for name in names])
     rest = table.drop(columns=names)
-    rest = rest.drop(columns=[name for name in rest if _sums_up(rest[name], values, reader)])
     rows, columns = np.divmod(np.arange(values.size), len(names))
     new = {str(labels.name): labels.array.take(columns), target: values.ravel()}
     long = rest.iloc[rows].assign(**new)
     return long[long[target].notna()]  # A blank cell is a period with no row.
-
-
-def _sums_up(cells: pd.Series, values: np.ndarray, reader: CellReader) -> bool:
-    """A spreadsheet's column of totals holds the very outcomes that are to be forecast."""
-    rules = reader.rules
-    named = (rules.time or "", *rules.series, *rules.past, *rules.drop, *rules.numbers)
-    if values.shape[1] < 2 or any(match_column(name, [str(cells.name)]) for name in named):
-        return False
-    if reader.kind(cells) != Number.kind:
-        return False
-    totals = np.nansum(values, axis=1)
-    return bool(np.allclose(reader.numbers(cells).to_numpy(float), totals, rtol=1e-3))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from canet import limits
 from canet.data.tables.kinds import Date, Number, Quantity
+from canet.data.tables.rules import ROLES
 from canet.errors import CaNetError, CaNetWarning, setting
 from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.shaping.rows import LongRows, Stored
@@ -53,22 +54,31 @@ class Zeros:
     left_out: list[str]  # those that describe single rows, and so would tell which are added
     end: int | None = None  # the last period that is settled
     latest: Stored = field(default_factory=dict)  # each series' last row, without its time
+    # The columns whose value in an added row is unknown. A stale one would tell which are added.
+    unfilled: list[str] = field(default_factory=list)
 
     @classmethod
     def fit(cls, rows: LongRows, column: Quantity, clock: Clock) -> Self:
         periods = clock.periods(column, rows.times)
         gaps = np.diff(np.unique(periods))
-        by_period = rows.table[rows.others].groupby(periods)
-        shared = [name for name in rows.others if by_period[name].nunique().max() <= 1]
+        series, others = rows.series(), rows.table[rows.others]
+        by_period, by_series = others.groupby(periods), others.groupby(series)
+        varying = [name for name in others if by_series[name].nunique(dropna=False).max() > 1]
+        shared = [name for name in varying if by_period[name].nunique().max() <= 1]
         rules = rows.rules
         asked = rows.among([*rules.past, *rules.ahead, *rules.numbers, rules.weight])
         left_out = [n for n in rows.others if n not in asked and _names_rows(rows, n, n in shared)]
         pause = max(3 * int(gaps.max(initial=1)), rules.horizon or 0)
-        return cls(column, clock, pause, shared, left_out)
+        settled = {*left_out, *_carried(rows), *rows.among([*rules.past, *rules.drop])}
+        settled.update(shared if gaps.max(initial=1) == 1 else [])
+        wanted = (periods.max() + 1 - pd.Series(periods).groupby(series).min()).sum()
+        unfilled = [name for name in varying if name not in settled] if wanted > len(series) else []
+        return cls(column, clock, pause, shared, left_out, unfilled=unfilled)
 
     def filled(self, rows: LongRows, waiting: bool, summed: bool) -> tuple[Self, LongRows]:
         """From each series' first row on. ``waiting`` says that the last period is not over."""
-        rows = rows.with_table(rows.table.drop(columns=self.left_out, errors="ignore"))
+        unread = [*self.left_out, *self.unfilled]
+        rows = rows.with_table(rows.table.drop(columns=unread, errors="ignore"))
         rows = rows.with_numbers(rows.others)
         periods, known = self.clock.periods(self.column, rows.times), pd.DataFrame(self.latest)
         start, end = periods.min() if self.end is None else self.end + 1, int(periods.max())
@@ -104,7 +114,7 @@ class Zeros:
         return new, rows.with_table(table.iloc[np.lexsort([series, periods])[n_known:]])
 
     def _with_zeros(self, rows: LongRows, series: np.ndarray, periods: np.ndarray) -> pd.DataFrame:
-        """The new rows come last, and each is like its series' latest row before it."""
+        """The new rows come last. Each starts as a copy of its series' latest row before it."""
         n_rows = len(rows.table)
         places, order = np.arange(len(series)), np.lexsort([periods, series])
         given = pd.Series(places).where(places < n_rows)
@@ -112,16 +122,22 @@ class Zeros:
         table, new = rows.table.iloc[earlier].reset_index(drop=True), places >= n_rows
         if not new.any():
             return table
-        beside = given.groupby(periods).transform("first").fillna(pd.Series(earlier))
+        beside = given.groupby(periods).transform("first")
+        alone, beside = beside.isna().to_numpy(), beside.fillna(pd.Series(earlier))
         for name in rows.among(self.shared):
             table[name] = rows.table[name].array.take(np.where(new, beside, places).astype(int))
-        for name in set(rows.among(rows.rules.past)) - set(self.shared):
-            table[name] = table[name].mask(new)
+        for name in set(rows.among([*rows.rules.past, *self.shared])) - set(_carried(rows)):
+            table[name] = table[name].mask(alone if name in self.shared else new)
         distinct, which = np.unique(periods[new], return_inverse=True)
         times = self.clock.times(self.column, distinct).iloc[which]
         table[rows.time] = _joined(rows.times, times)
         table[rows.target] = table[rows.target].mask(new, 0.0)
         return table
+
+
+def _carried(rows: LongRows) -> list[str]:
+    """The columns that keep a series' latest value, by the user's word or as a row needs one."""
+    return rows.among([*rows.rules.ahead, *(getattr(rows.rules, role) for role in ROLES)])
 
 
 def _names_rows(rows: LongRows, name: str, shared: bool) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from canet.forecasting.sums import counted_twice, find_sums
+from canet.forecasting.subtotals import counted_twice, find_sums
 
 
 def sold(count, periods=40):
