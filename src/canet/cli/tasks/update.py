@@ -33,10 +33,11 @@ def show_update(folder: Path, skipped: bool) -> bool:
     console.show_metrics(read_json(folder / "metrics.json"))
     for message in result["warnings"]:
         console.warn(message)
-    print(
-        f"\nAfter update {result['updates']:,}, intervals are {result['factor']:.2f} times as wide "
-        f"as fitted, and moved by {result['shift']:+.2f} of their fitted half-width."
-    )
+    if result["updates"]:
+        print(
+            f"\nAfter update {result['updates']:,}, intervals are {result['factor']:.2f} times as "
+            f"wide as fitted, and moved by {result['shift']:+.2f} of their fitted half-width."
+        )
     batch.show_places(folder)
     return bool(result["drift"] or result["shifted"])
 

@@ -1,7 +1,8 @@
 """task=predict with ``totals`` or ``samples``, which are answered for all rows together."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
@@ -24,6 +25,7 @@ class Together:
 
     def __init__(self, model: IntervalMethod[Any], by: Sequence[str], source: str) -> None:
         self.model, self.source, self.parts = model, source, list[pd.DataFrame]()
+        self.warnings: list[str] = []
         names = model.schema_.encoder.names
         self.by = list(dict.fromkeys(match_column(name, names) or name for name in by))
         if clashes := [name for name in self.by if fold(name) in Intervals._fields]:
@@ -48,16 +50,20 @@ class Together:
     def samples(self, count: int, seed: int) -> pd.DataFrame:
         rows = pd.concat(self.parts, ignore_index=True)
         limits.require_table_size(len(rows), count)
-        draws = self.model.sample(rows, count, seed=seed, novelty=Novelty())
+        with self._noting_warnings():
+            draws = self.model.sample(rows, count, seed=seed, novelty=Novelty())
         return pd.DataFrame(draws, columns=sample_columns(count))
 
-    def totals(self, level: float, novelty: Novelty) -> tuple[pd.DataFrame, list[str]]:
-        """With any warnings."""
+    def totals(self, level: float, novelty: Novelty) -> pd.DataFrame:
         rows = pd.concat(self.parts, ignore_index=True)
         self.parts.clear()
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", CaNetWarning)
+        with self._noting_warnings():
             totals = self.model.predict_totals(rows, by=self.by, level=level, novelty=novelty)
-        said = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
         named = as_written(self.model.schema_.encoder, totals[self.by])
-        return pd.concat([named, totals.drop(columns=self.by)], axis=1), said
+        return pd.concat([named, totals.drop(columns=self.by)], axis=1)
+
+    @contextmanager
+    def _noting_warnings(self) -> Iterator[None]:
+        with warnings.catch_warnings(record=True, action="always", category=CaNetWarning) as caught:
+            yield
+        self.warnings += [str(w.message) for w in caught if issubclass(w.category, CaNetWarning)]

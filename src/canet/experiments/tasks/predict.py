@@ -86,9 +86,8 @@ def predict_file(
                 bar.update(round(100 * file.progress) - bar.n)
         if together and totals:
             # Unusual rows are counted above.
-            table, said = together.totals(answers.level, Novelty())
+            table = together.totals(answers.level, Novelty())
             result.totals = len(table)
-            notes.update(said)
             yield table
 
     parts = _with_samples(chunks(), together, request) if together and not totals else chunks()
@@ -97,6 +96,7 @@ def predict_file(
     if result.metrics:
         write_json(run_folder / "metrics.json", result.metrics)
     result.scored, result.lines = known.count, answers.lines(scored)
+    notes.update(together.warnings if together else ())
     result.warnings = [known.refusal] if known.refusal else []
     result.warnings += watch.warnings() + answers.warnings() + sorted(notes | known.warnings)
     result.warnings += novelty.messages() + (reader.messages() if reader else [])
@@ -128,12 +128,13 @@ def predict_future(
         table = pd.concat([cells, added], axis=1)
         result.lines, result.warnings = answers.lines(None), answers.warnings()
     else:
-        table, result.warnings = together.totals(answers.level, novelty)
+        table = together.totals(answers.level, novelty)
         result.totals = len(table)
     result.warnings += [str(w.message) for w in caught if issubclass(w.category, CaNetWarning)]
     result.warnings += novelty.messages()
     parts = iter([table])
     write_table(output, _with_samples(parts, together, request) if request.samples else parts)
+    result.warnings = together.warnings + result.warnings
     return result
 
 
