@@ -300,6 +300,13 @@ def test_sparse_demand_has_the_right_means_totals_and_draws():
     assert draws.sum(0).mean() == pytest.approx(expected, rel=0.1)
 
 
+def test_demand_that_ended_before_the_backtests_gets_intervals_of_zero():
+    table = pd.DataFrame({"week": np.arange(80)})
+    model = forecaster(columns={"time": "week", "horizon": 3}).fit(table, 5 * (table["week"] < 9))
+    intervals = model.predict_interval(model.future_rows())
+    assert (intervals["upper"] == 0).all() and intervals["prediction"].between(0, 5 * 9 / 80).all()
+
+
 def test_draws_are_whole_paths_that_agree_with_the_totals(model):
     rows = model.future_rows()
     paths = model.sample(rows, 2_000).reshape(40, 6, -1)

@@ -1,5 +1,7 @@
 """The simple forecast that a history gives: the calendar's days, sparse demand and new series."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from canet.data.tables.rules import ColumnRules
 from canet.forecasting.demand import Demand
 from canet.forecasting.history import History
 from canet.forecasting.newcomers import likely
+from canet.forecasting.readers import LagReader
 
 # Germany's Ascension Day, which follows Easter.
 ASCENSIONS = pd.to_datetime(["2021-05-13", "2022-05-26", "2023-05-18", "2024-05-09"])
@@ -97,8 +100,10 @@ def test_a_new_series_starts_from_those_with_its_labels():
     table = pd.DataFrame({"day": day, "shop": shop, "kind": kinds[shop]})
     y = sizes[shop] * np.random.default_rng(0).lognormal(0, 0.05, len(table))
     new = pd.DataFrame({"day": 30, "shop": [20, 21, 22], "kind": kinds[:3]})
-    found = simple_forecast(*history_of(table, y, series=["shop"]), new)
-    np.testing.assert_allclose(found, sizes[:3], rtol=0.1)
+    history, encoder = history_of(table, y, series=["shop"])
+    np.testing.assert_allclose(simple_forecast(history, encoder, new), sizes[:3], rtol=0.1)
+    released = replace(history, reader=LagReader())  # It starts from the mean of all series.
+    np.testing.assert_allclose(simple_forecast(released, encoder, new), y[day >= 26].mean())
 
 
 def test_a_numeric_label_scales_a_new_series_and_labels_that_say_nothing_do_not():

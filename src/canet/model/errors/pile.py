@@ -33,7 +33,8 @@ class Pile(Outcome):
         )
 
     def taught(self, cases: Rows) -> Rows:
-        return replace(cases, weight=cases.weights * (cases.y > 0))
+        off = cases.y > 0
+        return replace(cases, weight=cases.weights * off) if off.any() else cases
 
     def mean_rule(self, cases: Rows, parts: Parts, mixture: Mixture, support: Support) -> MeanRule:
         return MeanRule(0.0, 0.0)
