@@ -79,7 +79,7 @@ def test_one_stray_member_does_not_blur_the_density():
     stray = copy.deepcopy(alike)
     stray.weights[-1][-1] *= -10
     features = np.eye(3, dtype=np.float32)
-    centre, signals = model.blend.predict(features)
+    centre, signals, _ = model.blend.predict(features)
     rows = Context(features, signals, centre, np.ones(3))
     expected, found = (
         replace(model.density, network=own, shares=[1]).predict(rows) for own in (alike, stray)
