@@ -379,6 +379,7 @@ class Rows:
     stratum: np.ndarray | None = None  # the number of the row's group of ``model.by``
     step_values: tuple[Any, ...] = ()  # what each feature step has read from the table
     frame: Frame | None = None
+    censored: np.ndarray | None = None  # a mask of the outcomes that are only known to be greater
 
     def __len__(self) -> int:
         return len(self.y)

@@ -24,7 +24,7 @@ from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.inputs import as_numbers, as_table, has_names
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import read_scheme, refuse_unlearnable, weights
-from canet.data.tables.rules import ColumnRules
+from canet.data.tables.rules import OWN_SOURCES, ColumnRules
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, require_number, setting
 from canet.forecasting.shaping.step import Shaping
@@ -80,7 +80,7 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
     # The name under which it is saved, and the dataclass that holds what it learnt.
     kind: ClassVar[str]
     state_type: ClassVar[type]
-    reads_series: ClassVar[bool] = False  # whether it takes data.horizon
+    has_sources: ClassVar[bool] = False  # whether it follows the rules in ``OWN_SOURCES``
     reads_text: ClassVar[bool] = False
     reads_batches: ClassVar[bool] = False  # whether a backbone can read inputs of any shape
     # A run sets this for a built-in set, whose published figures came from its own column order.
@@ -100,11 +100,13 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         """Refuse impossible settings, before any data is read."""
         if isinstance(self.random_state, int | float | str):
             require_number(setting("seed"), self.random_state, 0, 2**32 - 1, whole=True)
-        if ColumnRules.parse(self.columns).horizon and not self.reads_series:
-            raise CaNetError(
-                f"{self.kind} does not read a history; {setting('data.horizon')} needs "
-                f"{setting('model', 'canet')}"
-            )
+        rules = ColumnRules.parse(self.columns)
+        for key in OWN_SOURCES:
+            if getattr(rules, key) and not self.has_sources:
+                raise CaNetError(
+                    f"{self.kind} reads plain outcomes only; {setting(f'data.{key}')} needs "
+                    f"{setting('model', 'canet')}"
+                )
         # Here and in every fit, torch is imported late, so that predicting never needs it.
         from canet.training.trainer import check_trainer
 

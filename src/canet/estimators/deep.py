@@ -170,10 +170,11 @@ class DeepCaNet(DistributionMethod[DeepModel]):
             training = replace(
                 training, trainer=None, observer=Observer(training.observer.progress)
             )
-        plan = Plan(self.level, self.shape, {}, Support.infer(rows.y, None, None), [], [])
+        support = Support.infer(rows.y, units=rows.scheme.units)
+        plan = Plan(self.level, self.shape, {}, support, [], [])
         model = fit_deep(source, rows, members, readings, plan, training)
         model = replace(model, mean=KeptCentre(0, 0)) if predicts else model
-        self._keep_rows(model, rows.position)
+        self._keep_rows(model, rows.position, rows.y)
         return Fit(source, model.without_rows(), None, rows.features)
 
     def read(self, table: pd.DataFrame, novelty: Novelty | None = None) -> Inputs:

@@ -25,10 +25,11 @@ Model = TypeVar("Model", bound=DefaultModel)
 class DistributionMethod(IntervalMethod[Model]):
     distributional = True
 
-    def _keep_rows(self, model: Model, positions: np.ndarray) -> None:
-        """Until it is saved, a model knows its held-out rows by their ``positions`` in X."""
+    def _keep_rows(self, model: Model, positions: np.ndarray, y: np.ndarray) -> None:
+        """Until it is saved, a model knows its held-out rows' ``positions`` in X, and outcomes."""
         assert model.rows is not None
-        self.exact_state_ = replace(model, rows=positions[model.rows])
+        coverage = replace(model.coverage, y=y[model.rows])
+        self.exact_state_ = replace(model, rows=positions[model.rows], coverage=coverage)
 
     def predictions_of(self, inputs: Inputs) -> DistributionPredictions:
         return DistributionPredictions(inputs, self.state_, adaptation=self._adaptation)

@@ -200,7 +200,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         encoder, declared, advice = self.schema_.encoder, rows.scheme.declared, ""
         # A user who names units asks about new ones, and not about later periods.
         if checks and (encoder.rules.time or not declared):
-            advice = series_advice(rows.cells, rows.y, encoder, self.reads_series)
+            advice = series_advice(rows.cells, rows.y, encoder, self.has_sources)
         blind = checks and not declared and not self._tells_kinds()
         told = blind and warn_of_dependence(
             rows.cells, rows.standardised, encoder, self.level, advice

@@ -15,6 +15,7 @@ from canet import limits
 from canet.data.inputs import KNOWN, Inputs
 from canet.data.schemes import FOLDS, Rows
 from canet.data.tables.novelty import Novelty
+from canet.data.tables.rules import ColumnRules
 from canet.dependence.kinds import with_kinds
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
 from canet.estimators.base import TrainingRows
@@ -99,7 +100,7 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
 
     kind = "canet"
     state_type = DefaultModel
-    reads_series = reads_text = True
+    has_sources = reads_text = True
     feature_steps: ClassVar[Sequence[type[FeatureStep]]] = (CategoryMeans, TextReading)
 
     def _lambdas(self) -> dict[str, float]:
@@ -115,6 +116,12 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         require_choice("effort", self.effort, ("normal", "quick"))
         require_choice("trees", self.trees, (True, False))
         require_choice("support", self.support, (True, False))
+        for key, value in (("shape", "narrowest"), ("calibration", "split")):
+            if getattr(self, key) == value and ColumnRules.parse(self.columns).event:
+                raise CaNetError(
+                    f"{setting(f'model.{key}', value)} needs every outcome to have been seen; "
+                    f"with {setting('data.event')}, leave it out"
+                )
         if not isinstance(self.learners, list | tuple | None):
             raise CaNetError("learners must be a list of regressors")
         for learner in self.learners or []:
@@ -152,8 +159,10 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         support, seen, table = Support(self.minimum, self.maximum), rows.fold[0], rows.cells
         support.require(rows.y)
         if self.support:
-            support = Support.infer(rows.y[seen], self.minimum, self.maximum)
-        source = source_of(self.schema_, table, rows.y, self.pretrained)
+            units = rows.scheme.units[seen]
+            support = Support.infer(rows.y[seen], self.minimum, self.maximum, units)
+        source = source_of(self.schema_, table, rows.y, support, self.pretrained)
+        rows, support = source.with_outcomes(rows, table), source.support(support, rows.y[seen])
         if source.has_kinds and self._tells_kinds():
             source, features = with_kinds(source, rows, table)
             rows = replace(rows, features=features)
@@ -174,7 +183,7 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         if strata and (message := strata.too_small(model.calibration)):
             warnings.warn(message, CaNetWarning, stacklevel=3)
 
-        self._keep_rows(model, rows.position[seen])
+        self._keep_rows(model, rows.position[seen], rows.y[seen])
         at = draw(first.rows.weights * first.rows.scheme.stands_for_new())
         own, kind = first.rows.take(at), np.full(len(at), KNOWN) if source.kinds else None
         drawn = model.inputs(

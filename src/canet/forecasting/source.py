@@ -62,8 +62,8 @@ class SeriesSource(Source):
         own = SeriesRecipe(**vars(recipe))
         forecasts, of_row = as_forecasts(rows, table, self.history, self.encoder, own)
         trained = int((~forecasts.scheme.stands_for_new()).sum())
-        scale = Scale.fit(forecasts.relative().y)
-        return Examples(forecasts, of_row, scale, replace(own, n_rows=trained))
+        own, taught = replace(own, n_rows=trained), forecasts.relative()
+        return Examples(forecasts, of_row, Scale.fit(taught.y), own, taught)
 
     @property
     def _first_lag(self) -> int:

@@ -1,7 +1,7 @@
 """The centre: learners weighted by their out-of-fold errors, with signs of how hard a row is."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +21,9 @@ from canet.model.recipe import Recipe
 from canet.saving.format import record
 
 _LEAST_WEIGHT = 0.05
+_WEIGHT_SD = 0.25  # around the fallback's, before any error is seen
+
+Variance = Callable[[np.ndarray], np.ndarray]
 
 
 class Centres(NamedTuple):
@@ -72,7 +75,7 @@ def smooth_learner(recipe: Recipe) -> Learner:
 
 
 def fit_blend(
-    learners: Sequence[Learner], fitting: CrossFitting, effort: Effort
+    learners: Sequence[Learner], fitting: CrossFitting, effort: Effort, variance: Variance | None
 ) -> tuple[Blend, Centres]:
     """Also the out-of-fold centres of the cases."""
     cases, learned = fitting.cases.for_learning(), []
@@ -83,7 +86,11 @@ def fit_blend(
     errors = np.column_stack([each.out_of_fold.mean - y for each in learned])
     evidence = cases.weights * fitting.rows.scheme.relevance(fitting.folds)
     fallback = np.array([each.fallback for each in learners])
-    weights = _weights(errors, cases, evidence, fallback)
+    weigh = _weights
+    if variance:
+        weigh = _weights_of_mean
+        errors /= np.sqrt(variance(fitting.scale.restore(errors.mean(1) + y)))[:, None]
+    weights = weigh(errors, cases, evidence, fallback)
     # A learner with no weight only slows prediction, unless its disagreement comes cheap: a ridge
     # that parts from the trees shows that a trend is in doubt.
     kept = [at for at, learner in enumerate(learners) if weights[at] or learner.signals]
@@ -94,9 +101,11 @@ def fit_blend(
 
     by_case = np.empty(errors.shape)
     for own, known in fitting.rows.scheme.known_cases(fitting.folds):
-        by_case[own] = _weights(errors, cases, evidence * known, fallback)
+        by_case[own] = weigh(errors, cases, evidence * known, fallback)
     repeats = sum(share * each.repeats for share, each in zip(by_case.T, learned, strict=True))
     found.signals[:, 0] = centre = np.mean(repeats, 0)
+    if variance:  # What is learnt next reads this centre, so no outcome may move it.
+        return blend, found._replace(centre=centre)
     gain = _ensemble_gain(np.abs(y - repeats).mean(), np.abs(y - centre).mean(), fitting.folds)
     return blend, found._replace(centre=centre if gain == 1 else y + gain * (centre - y))
 
@@ -122,6 +131,23 @@ def _weights(
     costs = np.log(evidence @ np.abs(errors @ options.T) + 1e-300) + earned**2 / scheme.separate
     chosen: np.ndarray = options[costs.argmin()]
     return chosen
+
+
+def _weights_of_mean(
+    errors: np.ndarray, cases: Rows, evidence: np.ndarray, fallback: np.ndarray
+) -> np.ndarray:
+    """For the least squared error. Most of it is noise, so only many rows move them far."""
+    from scipy.optimize import nnls
+
+    prior = fallback / fallback.sum()
+    noise = np.sqrt(evidence @ (errors @ prior) ** 2 / max(np.count_nonzero(evidence), 1)) + 1e-300
+    scaled = errors * np.sqrt(evidence * cases.scheme.evidence)[:, None] / noise
+    scaled /= max(np.abs(scaled).max() / 1e3, 1)
+    constraints = np.vstack([np.full(len(prior), 1e5), np.eye(len(prior)) / _WEIGHT_SD])
+    wanted = np.concatenate([np.zeros(len(errors)), [1e5], prior / _WEIGHT_SD])
+    weights: np.ndarray = nnls(np.vstack([scaled, constraints]), wanted)[0]
+    weights[weights < _LEAST_WEIGHT] = 0
+    return weights / float(weights.sum())
 
 
 def _convex_weights(

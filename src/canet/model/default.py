@@ -85,7 +85,8 @@ class DefaultModel:
             yield np.flatnonzero(left), self, rows
             return
         untested = self.later_spread * (kind == NEW + LATER)
-        rows = replace(rows, frame=replace(Frame.plain(len(rows)), untested=untested))
+        frame = rows.frame or Frame.plain(len(rows))
+        rows = replace(rows, frame=replace(frame, untested=untested))
         for route in self.routes:
             if len(at := np.flatnonzero(np.isin(kind, route.kinds))):
                 features = np.where(route.places < 0, 0, rows.features[at][:, route.places])
@@ -152,14 +153,17 @@ class DefaultModel:
         rows = rows.take(rows.scheme.thinned(Recipe.most_calibration_rows))
         calibration = self.calibration
         values = {step.key: own for step, own in zip(self.steps, rows.step_values, strict=True)}
-        inputs = self.inputs(Inputs(rows.features, rows.stratum), values)
+        inputs = self.inputs(Inputs(rows.features, rows.stratum, rows.frame), values)
         found = self._distribution(inputs, range(len(self.ladder.lambda1)))
         assert found.intervals
         n_strata = len(calibration.pools) - 1
         pools = make_pools(
             rows, found.mixture, found.intervals, found.support, n_strata, exact=True
         )
-        held_out = replace(self.coverage.held_out, calibration=replace(calibration, pools=pools))
+        calibration = replace(calibration, pools=pools)
+        if pools[0].units < calibration.units_needed(calibration.level):
+            calibration = replace(calibration, shape="balanced")  # Two tails need more rows.
+        held_out = replace(self.coverage.held_out, calibration=calibration)
         drawn = independent_draws(rows)
         trial = TrialRows(self.distribution(inputs[drawn]), rows.y[drawn])
         coverage = replace(self.coverage, held_out=held_out).completed()

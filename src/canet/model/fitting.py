@@ -12,6 +12,7 @@ from canet.data.tables.scaling import Scale
 from canet.model.blend import Blend, Centres, fit_blend
 from canet.model.calibration.ladder import Ladder, fit_ladder
 from canet.model.calibration.pools import make_pools
+from canet.model.calibration.shape import with_fair_shape
 from canet.model.calibration.strata import fit_stratum_widening
 from canet.model.cross_fitting import CrossFitting
 from canet.model.default import DefaultModel
@@ -72,14 +73,16 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
     unlearnable = None if source.time_input is None else source.encoder.unseen_cycles
     cost = sum(each.cost for each in plan.learners) + _DENSITY_COST + _HEADS_COST
     with training.observer.whole(cost):
-        fitting = CrossFitting(rows.relative(), folds, plan.steps, scale, unlearnable)
-        blend, centres = fit_blend(plan.learners, fitting, Effort(recipe, training))
+        fitting = CrossFitting(examples.taught, folds, plan.steps, scale, unlearnable)
+        effort = Effort(recipe, training)
+        blend, centres = fit_blend(plan.learners, fitting, effort, examples.variance)
         widening = _fit_widening(source, fitting, blend, centres)
 
         # All later stages learn from these cases: the blend's out-of-fold errors.
         kept = np.flatnonzero(rows.scheme.calibrating(folds))
         kept = kept[fitting.cases.scheme.take(kept).thinned(recipe.most_calibration_rows)]
-        calibrating = replace(fitting.cases, y=rows.y[folds.cases]).take(kept)
+        weight = None if rows.weight is None else rows.weight[folds.cases]
+        calibrating = replace(fitting.cases, y=rows.y[folds.cases], weight=weight).take(kept)
         cases, context = calibrating.for_learning(), widening.context.take(kept)
         inner = cases.scheme.inner_folds(seed=training.seed)
         effort = Effort(replace(recipe, n_rows=len(cases)), training)
@@ -89,6 +92,8 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
             taught, context = outcome.taught(cases), parts.rest
             density = source.density(taught, context, scale, plan.support, inner, effort)
         mixture = outcome.whole(density.predict(context, inner), parts, plan.support)
+        calibrating = outcome.completed(calibrating, mixture, plan.support)
+        cases = calibrating.for_learning()
         with training.observer.part("CaNet heads", _HEADS_COST):
             heads = _fit_heads(cases, context, density, mixture, scale, inner, plan, effort)
 
@@ -101,6 +106,7 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
     calibration = Calibration(plan.support, plan.shape, plan.level, pools)
     means = mean.of(parts.centre, mixture, plan.support)
     held_out = Distribution(calibration, means, mixture, _strata(cases), heads.intervals)
+    held_out = with_fair_shape(held_out, cases)
     unsorted = replace(pools[0], weight=calibrating.scheme.calibration_weights(calibrating.weight))
     scores = normal_scores(unsorted, outcome_ranks(mixture, cases.y, plan.support))
     encoded = replace(fitting.rows, features=rows.features[:, : source.encoder.n_inputs])

@@ -32,7 +32,7 @@ class Ownership:
         owners = [c.name for c in source.encoder.columns for _ in range(c.n_inputs)]
         own = [unused_name(source.own_inputs, names)] if source.own_inputs else []
         owners += own * (like.features.shape[1] - len(owners) - len(stepped)) + stepped
-        frame = own * len(fields(like.frame)) if like.frame else []
+        frame = [source.frame_column or own[0]] * len(fields(like.frame)) if like.frame else []
         kinds = (
             [unused_name(source.kinds.name(k), names) for k in (NEW, LATER)] if source.kinds else []
         )

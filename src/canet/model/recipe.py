@@ -23,6 +23,7 @@ class Recipe:
     most_lambda1_rows = 1_500
     most_linear_rows = 50_000
     most_linear_inputs = 500  # A ridge costs their cube.
+    most_glm_inputs = 150  # and a generalised linear model that at each of its steps
     most_network_rows = 1_000_000
     stops_boosting_early = True
 

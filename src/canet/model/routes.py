@@ -143,8 +143,8 @@ def _n_features(model: DefaultModel, taught: KindRows) -> int:
 def _later_spread(models: dict[int, DefaultModel]) -> float:
     """By how much later rows of known units err more than their other rows."""
     known, later = (
-        float(np.median(models[kind].coverage.held_out.mixture.spread)) if kind in models else 0.0
-        for kind in (KNOWN, LATER)
+        float(np.median(own.outcome.spread(own.coverage.held_out.mixture))) if own else 0.0
+        for own in map(models.get, (KNOWN, LATER))
     )
     return math.sqrt(max(later**2 - known**2, 0))
 

@@ -6,7 +6,7 @@ differs. Nothing after a source asks which kind it is.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from canet.data.tables.roles import group_cells, moments, units
 from canet.data.tables.rules import find_column, match_column
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, setting
-from canet.model.blend import choose_learners
+from canet.model.blend import Variance, choose_learners
 from canet.model.calibration.strata import Strata
 from canet.model.errors.copula import fit_copula
 from canet.model.errors.density import Context, ErrorModel, fit_density
@@ -38,6 +38,7 @@ from canet.predictions.totals import Copula, Ties
 from canet.saving.format import record
 
 Predict = Callable[[pd.DataFrame], pd.DataFrame]  # from new rows to their intervals
+Own = TypeVar("Own", bound=Rows)
 
 
 class Examples(NamedTuple):
@@ -47,6 +48,9 @@ class Examples(NamedTuple):
     of_row: np.ndarray  # the training row whose outcome each has
     scale: Scale  # of the outcomes as the learners get them
     recipe: Recipe
+    taught: Rows  # with the outcomes and weights that the learners get
+    # From their centre to an error's variance, if the blend is to be a mean and not a median.
+    variance: Variance | None = None
 
 
 @record("table source")
@@ -76,8 +80,15 @@ class Source:
         """The settings of a neural method that the user has left open."""
         return recipe.paper_network(soft)
 
+    def with_outcomes(self, rows: Own, table: pd.DataFrame) -> Own:
+        """With what further columns say of each outcome."""
+        return rows
+
+    def support(self, found: Support, y: np.ndarray) -> Support:
+        return found
+
     def examples(self, rows: Rows, table: pd.DataFrame, recipe: Recipe) -> Examples:
-        return Examples(rows, np.arange(len(rows)), self.schema.scale, recipe)
+        return Examples(rows, np.arange(len(rows)), self.schema.scale, recipe, rows)
 
     def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
         """``given`` are the user's."""
@@ -168,8 +179,13 @@ class Source:
         return None
 
     @property
+    def frame_column(self) -> str | None:
+        """The column that gives each row its own scale, if one does."""
+        return None
+
+    @property
     def key_columns(self) -> list[Column]:
-        """Those that are read as labels, whether or not they are features too."""
+        """Those that the source reads itself, whether or not they are features too."""
         columns: list[Column] = list(self.strata.columns) if self.strata else []
         if (name := self._label_of_units) and not self.optional_columns:
             columns.insert(0, Category(name=name, categories=["new"], indicators=0))

@@ -107,7 +107,9 @@ class Distribution:
         tail, ends = (1 - level) / (1 + (side == "both")), np.ones(len(self.mean))
         lower = self.support.low * ends if side == "upper" else self.quantile(tail, -1)
         upper = self.support.high * ends if side == "lower" else self.quantile(1 - tail, 1)
-        return lower, upper
+        if (followed := self.support.followed) is not None:
+            lower = lower.clip(max=followed)
+        return lower, self.support.opened(upper)
 
     def bounds(self, level: float, side: str = "both") -> tuple[np.ndarray, np.ndarray]:
         """As fitted; ``adapted`` then applies any updates."""

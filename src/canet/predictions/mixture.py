@@ -102,14 +102,12 @@ class Mixture:
         return result
 
     def mean(self, support: Support) -> np.ndarray:
-        """Of the outcome, which piles up on a limit."""
+        """Of the outcome, which piles up on a limit, and counts only as far as it was followed."""
         means = self.location
         if support.minimum is not None:
             means = means + self.scale * np.logaddexp(0, (support.low - self.location) / self.scale)
-        if support.maximum is not None:
-            means = means - self.scale * np.logaddexp(
-                0, (self.location - support.high) / self.scale
-            )
+        if (most := support.maximum if support.followed is None else support.followed) is not None:
+            means = means - self.scale * np.logaddexp(0, (self.location - most) / self.scale)
         mean: np.ndarray = (self.weight * means).sum(0)
         return mean
 

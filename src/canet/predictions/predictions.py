@@ -146,7 +146,7 @@ class DistributionPredictions(Predictions):
 
     def quantiles(self, shares: np.ndarray) -> np.ndarray:
         """``(shares, rows)``."""
-        return self._ask(lambda part: part.rows.quantiles(shares))
+        return self.support.opened(self._ask(lambda part: part.rows.quantiles(shares)))
 
     def above(self, thresholds: np.ndarray) -> np.ndarray:
         return self._ask(lambda part: part.rows.exceedance(thresholds[part.at]))
@@ -194,7 +194,8 @@ class DistributionPredictions(Predictions):
     def samples(self, ties: Ties, count: int, seed: int) -> np.ndarray:
         """``(rows, count)``, from the joint distribution that totals are read from."""
         assert self.model.copula
-        return self.model.copula.samples(self._numbered_parts, ties, count, seed)
+        draws = self.model.copula.samples(self._numbered_parts, ties, count, seed)
+        return self.support.opened(draws)
 
     def totals(self, ties: Ties, totals: np.ndarray, level: float) -> Intervals:
         """``totals`` is the number of each row's total, from 0."""

@@ -1,13 +1,16 @@
 """The values that a target can take."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from canet.errors import CaNetError, setting
 from canet.saving.format import record
+
+_PILE, _PILE_SHARE = 10, 0.02  # the least of either
 
 
 @record("support")
@@ -16,18 +19,32 @@ class Support:
     minimum: float | None = None
     maximum: float | None = None
     whole: bool = False
+    # The limits that only a pile of outcomes has shown, and which a later outcome may pass.
+    piles: list[float] = field(default_factory=list)
+    # Where outcomes are censored, the greatest that was followed. Nothing is known beyond it.
+    followed: float | None = None
 
     @classmethod
     def infer(
-        cls, y: np.ndarray, minimum: float | None = None, maximum: float | None = None
+        cls,
+        y: np.ndarray,
+        minimum: float | None = None,
+        maximum: float | None = None,
+        units: np.ndarray | None = None,
     ) -> Self:
-        whole = bool((y % 1 == 0).all())
+        """With the rows' ``units``, a pile at either end is a limit too."""
+        whole, piles = bool((y % 1 == 0).all()), []
+        least, greatest = (None, None) if units is None else _piles(y, units)
+        if minimum is None and least:
+            piles.append(minimum := least)
+        if maximum is None and greatest is not None:
+            piles.append(maximum := greatest)
         if minimum is None and y.min() >= 0:
             minimum = 0.0
         if whole:
             minimum = None if minimum is None else math.ceil(minimum)
             maximum = None if maximum is None else math.floor(maximum)
-        return cls(minimum, maximum, whole)
+        return cls(minimum, maximum, whole, piles)
 
     @property
     def low(self) -> float:
@@ -75,10 +92,27 @@ class Support:
             np.where(upper >= self.high, np.inf, upper + half),
         )
 
+    def opened(self, values: np.ndarray) -> np.ndarray:
+        """Infinite where they are past all that was followed."""
+        return values if self.followed is None else np.where(values > self.followed, np.inf, values)
+
     def describe(self) -> str:
         parts = ["whole numbers"] if self.whole else []
         if self.minimum is not None:
             parts.append(f"at least {self.low:g}")
         if self.maximum is not None:
             parts.append(f"at most {self.high:g}")
+        if self.followed is not None:
+            parts.append(f"infinite past {self.followed:g}")
         return " and ".join(parts) or "any numbers"
+
+
+def _piles(y: np.ndarray, units: np.ndarray) -> list[float | None]:
+    """The least outcome and the greatest, each if many separate units have it."""
+    each_once = pd.DataFrame({"unit": units, "y": y}).drop_duplicates()["y"]
+    values, counts = np.unique(each_once, return_counts=True)
+    ends, total = counts[[0, -1]], counts.sum()
+    piled = ends >= max(_PILE, _PILE_SHARE * total, 3 * np.median(counts))
+    if (np.diff(values) == 1).all():  # On a scale such as a rating's, every value is a pile.
+        piled |= ends >= max(2 * _PILE, 2.5 * _PILE_SHARE * total)
+    return [float(end) if own else None for end, own in zip(values[[0, -1]], piled, strict=True)]

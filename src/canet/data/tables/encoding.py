@@ -23,6 +23,12 @@ from canet.errors import CaNetError, CaNetWarning, listed, setting, suggestion
 from canet.saving.format import record
 
 NAMES_UNITS = "names the units"
+_NO_FEATURES = {
+    "group": NAMES_UNITS,
+    "weight": "holds the weights",
+    "exposure": "multiplies the mean",
+    "event": "says which outcomes were seen",
+}
 
 
 @record("encoder")
@@ -40,10 +46,7 @@ class Encoder:
         reader, forced = CellReader(rules), rules.forced_kinds(table.columns)
         left_out = {name: "dropped as asked" for name in table if forced.get(name) == "dropped"}
         roles = rules.roles(table.columns)
-        if "group" in roles:
-            left_out[roles["group"]] = NAMES_UNITS
-        if "weight" in roles:
-            left_out[roles["weight"]] = "holds the weights"
+        left_out |= {roles[role]: why for role, why in _NO_FEATURES.items() if role in roles}
         for names, why in ((rules.series, "names the series"), (rules.past, "read as history")):
             left_out |= {find_column(name, table): why for name in names}
         unbounded = {roles[role]: role for role in ("time", "forecast") if role in roles}

@@ -1,4 +1,4 @@
-"""The columns that say which rows belong together and how much each counts."""
+"""The columns that say which rows belong together, how much each counts, and what was seen."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,12 +9,12 @@ import pandas as pd
 from canet.data.schemes import ByUnit, InTime, Scheme
 from canet.data.tables.cells import CellReader
 from canet.data.tables.copies import find_copies, telling_columns
-from canet.data.tables.kinds import KINDS, Category, Quantity
+from canet.data.tables.kinds import KINDS, Boolean, Category, Quantity
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.markers import refuse_markers
 from canet.data.tables.rules import ColumnRules, fold, group_or_time
 from canet.data.tables.sorting import refuse_numbering
-from canet.errors import CaNetError, setting
+from canet.errors import CaNetError, listed, setting
 
 
 def refuse_unlearnable(
@@ -105,6 +105,33 @@ def checked_weights(numbers: pd.Series) -> np.ndarray:
         )
     values: np.ndarray = numbers.to_numpy(float)
     return values
+
+
+def exposures(cells: pd.Series, reader: CellReader) -> np.ndarray:
+    numbers = reader.numbers(cells.infer_objects())
+    _refuse_blanks(numbers, "exposure")
+    if count := int((numbers <= 0).sum()):
+        raise CaNetError(
+            f"{cells.name!r} is zero or negative in {count:,} rows; an exposure must be above "
+            "zero, so correct or remove those rows"
+        )
+    values: np.ndarray = numbers.to_numpy(float)
+    return values
+
+
+def events(cells: pd.Series, reader: CellReader) -> np.ndarray:
+    """A mask of the rows whose outcome was seen."""
+    try:
+        seen = Boolean.parse(cells.infer_objects(), reader)
+    except CaNetError:
+        found = listed(sorted(set(cells.dropna().astype(str))), 5)
+        raise CaNetError(
+            f"{setting('data.event')} needs true and false, or 1 and 0, but {cells.name!r} holds "
+            f"{found}; write 1 where the outcome was seen, and 0 where it is greater"
+        ) from None
+    _refuse_blanks(seen, "known status")
+    mask: np.ndarray = seen.to_numpy(bool)
+    return mask
 
 
 def _refuse_blanks(values: pd.Series, what: str) -> None:

@@ -15,7 +15,9 @@ from canet.data.tables.formulas import unescaped
 from canet.errors import CaNetError, listed, require_choice, require_number, setting, suggestion
 from canet.saving.format import record
 
-ROLES = ("group", "time", "weight", "forecast")
+ROLES = ("group", "time", "weight", "forecast", "exposure", "event")
+# The rules that each change what a row's outcome is, and which only the default model follows.
+OWN_SOURCES = ("horizon", "exposure", "event")
 _CHOICES = {
     "every": ("hour", "day", "week", "month", "quarter", "year"),
     "absent": ("zero", "unknown"),
@@ -91,6 +93,10 @@ class ColumnRules:
     absent: str | None = None  # what a period with no row means
     target: list[str] = field(default_factory=list)  # the columns that are each a series
     ahead: list[str] = field(default_factory=list)  # those that truly are known ahead
+    exposure: str | None = None  # the column of the time or size over which an outcome was counted
+    event: str | None = (
+        None  # the column that says whether it was seen, or is only known to be more
+    )
 
     @classmethod
     def parse(cls, given: Mapping[str, Any] | None) -> Self:
@@ -152,6 +158,11 @@ class ColumnRules:
                 raise CaNetError(
                     f"{setting(f'data.{key}')} is for forecasts; set {setting('data.horizon')} too"
                 )
+        for first, second in itertools.combinations(filter(rules.get, OWN_SOURCES), 2):
+            raise CaNetError(
+                f"{setting(f'data.{first}')} and {setting(f'data.{second}')} cannot be combined; "
+                "keep one"
+            )
         return cls(**rules)
 
     def roles(self, columns: Iterable[str], where: str = "the table") -> dict[str, str]:

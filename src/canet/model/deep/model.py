@@ -82,7 +82,7 @@ def fit_deep(
         PowerSpread(np.multiply(powers, sds)) for powers in itertools.product(_POWERS, _POWERS)
     )
     spread = min(spreads, key=lambda each: misfit(errors, each.of(rows.features), rows.weight))
-    examples = Examples(rows, np.arange(len(rows)), scale, Recipe(len(rows), members=1))
+    examples = Examples(rows, np.arange(len(rows)), scale, Recipe(len(rows), members=1), rows)
     plan = replace(plan, learners=[_Ensemble(scale, spread)])
     model = fit_default(source, examples, plan, training)
     if not source.encoder.columns:

@@ -187,8 +187,12 @@ def fit_density(
     folds: Folds,
     recipe: Recipe,
     training: Training,
+    ends: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Density:
-    """Trains a candidate on each kind of input, and averages them as held-out rows favour."""
+    """Trains a candidate on each kind of input, and averages them as held-out rows favour.
+
+    Each outcome is known to lie between its ``ends``, which by default the support gives.
+    """
     from canet.model.errors.density_module import DensityModule
     from canet.training.fitting import fit_network
 
@@ -197,7 +201,7 @@ def fit_density(
     unit = fit_unit(np.abs(residual), context, rows, 1e-6 * scale.sd)
     units = unit.of(context)
     residual /= units
-    start, end = support.cells(rows.y, rows.y)
+    start, end = ends or support.cells(rows.y, rows.y)
     cells = np.column_stack([rows.y - start, end - rows.y]) / units[:, None]
     cells = cells.clip(_NARROWEST_CELL, _OPEN_CELL)
     signal_scales = [Scale.fit(signal) for signal in context.signals.T]

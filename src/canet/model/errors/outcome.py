@@ -36,5 +36,13 @@ class Outcome:
         """As the density learns from them."""
         return cases
 
+    def completed(self, cases: Rows, mixture: Mixture, support: Support) -> Rows:
+        """With an outcome for every case, for the stages after the density."""
+        return cases
+
+    def spread(self, mixture: Mixture) -> np.ndarray:
+        """Of the outcome's distribution, as the density would measure it."""
+        return mixture.spread
+
     def mean_rule(self, cases: Rows, parts: Parts, mixture: Mixture, support: Support) -> MeanRule:
         return fit_mean(cases, parts.centre, mixture, support)

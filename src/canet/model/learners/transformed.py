@@ -101,7 +101,7 @@ class TransformedLearner(Learner):
     def __post_init__(self) -> None:
         self.name = self.learner.name + (" on the logarithm" if self.power == 0 else "")
         self.cost, self.steady = self.learner.cost, self.learner.steady
-        self.signals = self.learner.signals
+        self.signals, self.fallback = self.learner.signals, self.learner.fallback
 
     def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
         ways_back = []
