@@ -88,6 +88,7 @@ class CensoredSource(Source):
         folds: Folds,
         effort: Effort,
     ) -> ErrorModel:
+        assert cases.censored is not None
         start, end = support.cells(cases.y, cases.y)
         start, end = np.where(cases.censored, [cases.y, np.full(len(end), np.inf)], [start, end])
         with np.errstate(divide="ignore"):

@@ -47,9 +47,9 @@ class Zeros(Pile):
     def read(self, context: Context) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The mean, the log odds that follow from it, and what may correct them."""
         assert context.frame
-        exposure = context.frame.scale
+        exposure, (least, most) = context.frame.scale, self.exposures
         rate = self.factor * (context.centre / exposure).clip(self.least_rate)
-        signs = [self._odds(rate) - self.usual_odds, np.log(exposure.clip(*self.exposures))]
+        signs = [self._odds(rate) - self.usual_odds, np.log(exposure.clip(least, most))]
         features = self.unskewing.transform(context.features[:, self.inputs])
         design = np.column_stack([np.ones(len(rate)), *signs, features])
         return rate * exposure, self._odds(rate * exposure), design
@@ -89,7 +89,7 @@ def fit_zeros(cases: Rows, context: Context, support: Support, folds: Folds) -> 
     zeros = replace(zeros, usual_odds=float(zeros.read(context)[2][:, 1].mean()))
     mean, odds, design = zeros.read(context)
 
-    def taught(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    def taught(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         rows = rows[sample_rows(len(rows), Recipe.most_linear_rows)]
         return design[rows], off[rows], odds[rows], cases.evidence[rows]
 
