@@ -25,9 +25,9 @@ _MOST_ODDS = 12.0
 _PRECISIONS = [0.05, 2.0, 20.0]  # of the constant, the mean's further effect, and the exposure's
 
 
-@record("zeros")
+@record("zero pile")
 @dataclass(frozen=True)
-class Zeros(Pile):
+class ZeroPile(Pile):
     least_rate: float
     factor: float  # by which the means add up to the outcomes
     size: float  # of one event, which for a count is 1
@@ -74,7 +74,9 @@ class Zeros(Pile):
         return Parts(mean, rest, 1 - off)
 
 
-def fit_zeros(cases: Rows, context: Context, support: Support, folds: Folds) -> tuple[Zeros, Parts]:
+def fit_zeros(
+    cases: Rows, context: Context, support: Support, folds: Folds
+) -> tuple[ZeroPile, Parts]:
     """Also the cases' parts, with each chance out of fold."""
     assert context.frame
     y, weights, exposure, off = cases.y, cases.weights, context.frame.scale, cases.y > 0
@@ -85,7 +87,7 @@ def fit_zeros(cases: Rows, context: Context, support: Support, folds: Folds) -> 
     inputs = telling_inputs(context.features, off * 1.0, Recipe.most_glm_inputs)
     unskewing = Unskewing.fit(context.features[:, inputs])
     seen = [float(exposure.min()), float(exposure.max())]
-    zeros = Zeros(least, factor, size, shape, seen, inputs, unskewing, np.empty(0))
+    zeros = ZeroPile(least, factor, size, shape, seen, inputs, unskewing, np.empty(0))
     zeros = replace(zeros, usual_odds=float(zeros.read(context)[2][:, 1].mean()))
     mean, odds, design = zeros.read(context)
 
