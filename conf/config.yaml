@@ -21,8 +21,8 @@ load: null # The saved model for `task=test`, `predict`, `update`, `monitor` and
 input: null # The table for `task=test`, `predict`, `update`, `monitor` and `assess`. A model with `data.horizon` can predict without one, if no column is known ahead.
 allow: null # What a saved model may load besides itself: the module of your own backbone, or the name of its pretrained model.
 output: null # Where `task=predict`, `export` or `examples` writes. Null means the run's folder, or `examples/` for `task=examples`.
-side: null # For `task=predict`: `upper` or `lower` gives a one-sided bound. Null means `both`.
-quantiles: null # For `task=predict`: `[0.1,0.5]` adds those quantiles of each outcome, as the columns `q0.1` and `q0.5`.
+side: null # For `task=predict`: `upper` or `lower` gives a one-sided bound, of a row or of a total. Null means `both`.
+quantiles: null # For `task=predict`: `[0.1,0.5]` adds those quantiles of each outcome, as the columns `q0.1` and `q0.5`. A column's name gives each row its own share.
 above: null # For `task=predict`: `[100]` adds the chance of an outcome above 100, as the column `p_above_100`. A column's name gives each row its own threshold.
 totals: null # For `task=predict`: `[region]` writes an interval for each region's sum, and `[]` one for the sum of all rows.
 samples: null # For `task=predict`: adds this many draws of each outcome, as the columns `sample_1`, `sample_2` and so on. `seed` seeds them.

@@ -24,6 +24,7 @@ holidays: null # The country whose public holidays affect the series, such as `G
 # Columns with other roles.
 weight: null # The column that says how much each row counts.
 forecast: null # The column that holds another model's out-of-sample prediction, for the default model to build on.
+prediction: null # The column that holds another model's out-of-sample prediction, which is kept as it is and gets intervals.
 
 # Another tool's intervals, for `task=assess`.
 lower: null # The column of lower bounds. Null means `lower`.

@@ -20,18 +20,23 @@ def sample(seed, hidden=0):
     return X, truth, truth + rng.standard_normal(600)
 
 
-def judged(X, forecast, y):
+def judged(X, forecast, y, role="forecast"):
     table = X.drop(columns="hidden").assign(theirs=forecast)
-    return too_good(Encoder.fit(table, ColumnRules(forecast="theirs")), table, y.to_numpy())
+    return too_good(Encoder.fit(table, ColumnRules(**{role: "theirs"})), table, y.to_numpy())
 
 
 @pytest.mark.parametrize(
-    "model", [RandomForestRegressor(20, random_state=0), DecisionTreeRegressor()]
+    ("model", "role"),
+    [
+        (RandomForestRegressor(20, random_state=0), "forecast"),
+        (DecisionTreeRegressor(), "prediction"),
+    ],
 )
-def test_predictions_of_the_rows_that_were_fitted_are_found(model):
+def test_predictions_of_the_rows_that_were_fitted_are_found(model, role):
     X, _, y = sample(0)
     forecast = model.fit(X, y).predict(X)
-    found = judged(X, forecast, y)
+    found = judged(X, forecast, y, role)
+    assert f"The errors of the {role} 'theirs'" in str(found)
     assert found.error == pytest.approx(np.abs(y - forecast).mean())
     assert found.held_out_error > 0.75  # Noise alone gives 0.8.
 

@@ -247,7 +247,7 @@ def test_a_bad_prediction_is_one_line(canet_command, run, house_model):
     for words, cause in (
         ([f"load={house_model}"], "needs input=FILE"),
         ([f"load={run}/model", "totals=[regoin]"], "did you mean 'region'?"),
-        ([f"load={run}/model", "totals=[]", "side=upper"], "leave out side"),
+        ([f"load={run}/model", "totals=[]", "above=[3]"], "leave out quantiles and above"),
         ([f"load={run}/model", "totals=[]", "samples=3"], "leave out totals"),
         ([f"load={run}/model", "samples=0"], "samples must be a whole number from 1"),
         ([f"load={run}/model", "samples=many"], "samples must be a whole number"),

@@ -147,6 +147,13 @@ def test_censored_times_give_right_survival_and_no_upper_bound_past_the_follow_u
     upper = model.predict_interval(new)["upper"]
     assert np.isinf(upper[life.sf(200) > 0.25]).all()
     assert (upper[life.sf(200) < 1e-6] < 200).all()
+    with pytest.raises(canet.CaNetError, match="gives no totals"):
+        model.predict_totals(new)
+    assert np.isinf(model.sample(new, 5)).any()
+    with pytest.warns(canet.CaNetWarning, match="no training row was followed past"):
+        model.predict_probability(new, 300)
+    with pytest.warns(canet.CaNetWarning, match="no training row was followed past"):
+        model.predict_coverage(new, 0, 300)
 
 
 @pytest.mark.parametrize(

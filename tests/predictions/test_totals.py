@@ -101,6 +101,24 @@ def test_a_total_of_one_row_is_its_interval(level):
     pd.testing.assert_frame_equal(totals[COLUMNS], rows)
 
 
+@pytest.mark.parametrize(("side", "other"), [("upper", "lower"), ("lower", "upper")])
+def test_one_bound_of_a_total_alone_holds_the_level(side, other):
+    X, _, mean, sd = policies(401, 1)
+    X["broker"] = np.arange(len(X)) // 10  # The last has one row.
+    totals = portfolio().predict_totals(X, "broker", side=side)
+    truth = norm(mean.groupby(X["broker"]).sum(), (sd**2).groupby(X["broker"]).sum() ** 0.5)
+    held = truth.cdf(totals["upper"]) - truth.cdf(totals["lower"])
+    assert held.mean() == pytest.approx(LEVEL, abs=0.035)
+    assert totals["coverage"].mean() == pytest.approx(LEVEL, abs=0.005)
+    assert (totals[other] == (0 if side == "upper" else np.inf)).all()
+    np.testing.assert_allclose(
+        totals[side], portfolio().predict_totals(X, "broker", 0.8)[side], 1e-3
+    )
+    np.testing.assert_allclose(
+        totals[COLUMNS][-1:], portfolio().predict_interval(X[-1:], side=side)
+    )
+
+
 def test_order_and_other_totals_do_not_matter():
     X = policies(400, 4)[0]
     totals = portfolio().predict_totals(X, "region")
@@ -286,7 +304,7 @@ def test_wild_tails_do_not_collapse_a_total():
     table = np.tile(np.where(shares > 0.999, 1e6, 4 * shares) - 2, (6, 1)).astype(np.float32)
     two = np.full(6, 2.0)
     alone = Intervals(0.1 * two, 1.9 * two, two, np.full(6, 0.9))
-    rows = totals._Marginals(Support(0.0), two, table, np.ones(6), alone)
+    rows = totals._Marginals(Support(0.0), alone.prediction, two, table, np.ones(6), alone)
     independent = totals.Copula([], np.zeros((1, 1)))
     found = independent._sums(rows, totals.Ties(np.zeros((6, 1))), np.array([6]), 0.9)
     reach = 1.645 * np.sqrt(6 * 4**2 / 12)

@@ -19,7 +19,14 @@ _NAMES = {
 }
 # These may also be null.
 _FORMATS = {"data.time_format"}
-_ROLES = {"data.group", "data.time", "data.weight", "data.forecast", "data.coverage"}
+_ROLES = {
+    "data.group",
+    "data.time",
+    "data.weight",
+    "data.forecast",
+    "data.prediction",
+    "data.coverage",
+}
 _SWEPT = {"load", "input", "data.path", "data.name", "data.target", "data.sheet", *_ROLES}
 _LISTS_OR_NULL = {
     "audit",

@@ -44,13 +44,16 @@ class Inputs:
     stratum: np.ndarray | None = None  # each row's group of ``model.by``, from 1; 0 for a new one
     frame: Frame | None = None
     kind: np.ndarray | None = None  # for a model that tells kinds of rows apart
+    kept: np.ndarray | None = None  # another model's prediction, which comes back as it is
 
     def __len__(self) -> int:
         return len(self.features)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        stratum, kind = (None if each is None else each[rows] for each in (self.stratum, self.kind))
-        return type(self)(self.features[rows], stratum, self.frame and self.frame[rows], kind)
+        stratum, kind, kept = (
+            None if each is None else each[rows] for each in (self.stratum, self.kind, self.kept)
+        )
+        return type(self)(self.features[rows], stratum, self.frame and self.frame[rows], kind, kept)
 
     def as_matrix(self) -> np.ndarray:
         """All values side by side, for what mixes the columns of different rows."""
@@ -63,6 +66,8 @@ class Inputs:
             )
         if self.kind is not None:
             parts.append((self.kind[:, None] & [NEW, LATER]).astype(self.features.dtype))
+        if self.kept is not None:
+            parts.append(self.kept[:, None])
         return np.hstack(parts)
 
     def from_matrix(self, matrix: np.ndarray) -> Self:
@@ -74,6 +79,7 @@ class Inputs:
             None if self.stratum is None else next(columns).astype(int),
             self.frame and Frame(next(columns), next(columns), next(columns)),
             None if self.kind is None else (next(columns) + next(columns)).astype(int),
+            None if self.kept is None else next(columns),
         )
 
 

@@ -380,6 +380,7 @@ class Rows:
     step_values: tuple[Any, ...] = ()  # what each feature step has read from the table
     frame: Frame | None = None
     censored: np.ndarray | None = None  # a mask of the outcomes that are only known to be greater
+    kept: np.ndarray | None = None  # as in ``Inputs``
 
     def __len__(self) -> int:
         return len(self.y)

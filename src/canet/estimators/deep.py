@@ -23,7 +23,6 @@ from canet.model.deep.folds import fit_members, training_share
 from canet.model.deep.frozen import fit_frozen
 from canet.model.deep.members import Members, Readings
 from canet.model.deep.model import DeepModel, fit_deep
-from canet.model.errors.mean import KeptCentre
 from canet.model.fitting import Plan
 from canet.model.recipe import Recipe
 from canet.observer import Observer, Training
@@ -172,8 +171,7 @@ class DeepCaNet(DistributionMethod[DeepModel]):
             )
         support = Support.infer(rows.y, units=rows.scheme.units)
         plan = Plan(self.level, self.shape, {}, support, [], [])
-        model = fit_deep(source, rows, members, readings, plan, training)
-        model = replace(model, mean=KeptCentre(0, 0)) if predicts else model
+        model = fit_deep(source, rows, members, readings, plan, training, predicts)
         self._keep_rows(model, rows.position, rows.y)
         return Fit(source, model.without_rows(), None, rows.features)
 
@@ -216,7 +214,7 @@ class DeepCaNet(DistributionMethod[DeepModel]):
         model = self.state_
         if not self.frozen:
             centre = f"The prediction is the mean of {self.members} networks, one for each fold."
-        elif isinstance(model.mean, KeptCentre):
+        elif model.keeps_centre:
             centre = "The prediction is the frozen network's own."
         else:
             centre = "The prediction is a ridge regression on the frozen network's output."

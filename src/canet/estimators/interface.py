@@ -15,7 +15,7 @@ from canet import limits
 from canet.data.inputs import Inputs
 from canet.data.items.item import has_items
 from canet.data.schemes import Rows
-from canet.data.tables.inputs import as_quantiles, as_thresholds, plain_number
+from canet.data.tables.inputs import as_thresholds
 from canet.data.tables.markers import refuse_markers
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.sums import total_keys
@@ -40,6 +40,7 @@ from canet.predictions.adaptation import Adaptation
 from canet.predictions.distribution import SIDES
 from canet.predictions.intervals import Intervals
 from canet.predictions.predictions import DistributionPredictions, IntervalPredictions, Predictions
+from canet.predictions.shares import read_shares
 from canet.predictions.tolerance import Tolerance
 from canet.predictions.totals import Ties
 
@@ -381,6 +382,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         upper = as_thresholds(upper, len(rows), "upper")
         if crossed := int((lower > upper).sum()):
             raise CaNetError(f"lower is above upper in {crossed:,} rows; the two may be swapped")
+        _warn_past_followed(rows, lower, upper)
         return rows.between(lower, upper)
 
     def predict(self, X: Any, return_interval: bool = False) -> Any:
@@ -403,16 +405,19 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
 
         Args:
             X: The new rows, with the columns that ``fit`` saw.
-            quantiles: Shares between 0 and 1, such as ``[0.1, 0.5, 0.9]``.
+            quantiles: Shares between 0 and 1, such as ``[0.1, 0.5, 0.9]``. The name of a column
+                of ``X``, or a pandas Series with a value for each row, gives each row its own.
             novelty: For the ``canet`` command, which collects what is unusual about the rows in
                 this object. Leave it out, and you get warnings instead.
 
         Returns:
-            A DataFrame with the index of ``X`` and a column for each quantile, named like ``q0.1``.
+            A DataFrame with the index of ``X`` and a column for each quantile, named like ``q0.1``
+            or ``q_NAME``. A row whose own share is blank gets NaN.
         """
-        table, shares = self.new_table(X), as_quantiles(quantiles)
-        values = self.distributions(table, novelty, "quantiles").quantiles(shares).T
-        return pd.DataFrame(values, table.index, [f"q{plain_number(share)}" for share in shares])
+        table = self.new_table(X)
+        asked = read_shares(quantiles, table, self.schema_.encoder.rules)
+        rows = self.distributions(table, novelty, "quantiles")
+        return pd.DataFrame(rows.named_quantiles(asked), table.index)
 
     def predict_probability(
         self, X: Any, above: Any, *, novelty: Novelty | None = None
@@ -429,7 +434,9 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             An array with a probability for each row.
         """
         rows = self.distributions(X, novelty, "probabilities")
-        return rows.above(as_thresholds(above, len(rows)))
+        thresholds = as_thresholds(above, len(rows))
+        _warn_past_followed(rows, thresholds)
+        return rows.above(thresholds)
 
     def explain(self, X: Any, what: str = "width", level: float | None = None) -> pd.DataFrame:
         """Divide each row's width or prediction among the columns.
@@ -453,26 +460,32 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         compared = typical_rows(self, inputs)
         return explain_rows(self, table, inputs, compared, what, level, progress=None)
 
-    def check_totals(self, wanted: str = "totals") -> None:
+    def check_draws(self, wanted: str = "draws") -> None:
         self.require_distribution(wanted)
+
+    def check_totals(self) -> None:
+        self.check_draws("totals")
 
     def predict_totals(
         self,
         X: Any,
         by: Any = None,
         level: float | None = None,
+        side: str = "both",
         *,
         groups: Any = None,
         novelty: Novelty | None = None,
     ) -> pd.DataFrame:
         """Give an interval for the sum of the outcomes in each group of rows.
 
-        The sum is as likely to fall below its interval as above it.
+        The sum is as likely to fall below a two-sided interval as above it.
 
         Args:
             X: The new rows, with the columns that ``fit`` saw.
             by: The columns whose values make the groups. Without them there is one total.
             level: The share of sums that the intervals should hold; by default the model's.
+            side: With ``"upper"`` or ``"lower"``, that bound alone holds the level, and the other
+                is the end of the sum's range.
             groups: Each row's unit, as in ``fit``.
             novelty: For the ``canet`` command, which collects what is unusual about the rows in
                 this object. Leave it out, and you get warnings instead.
@@ -484,6 +497,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         level = self.level if level is None else level
         self.check_totals()
         self.check_level(level)
+        self.check_side(side)
         table = self.new_table(X)
         keys, totals = total_keys(table, by, _COLUMNS, self.schema_.encoder)
         fate = "are left out of the totals"
@@ -491,7 +505,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
             table, totals = table[counted], totals[counted]
         rows, values = self.distributions(table, novelty, "totals"), np.empty((0, len(_COLUMNS)))
         if len(table):
-            values = np.column_stack(rows.totals(self._ties(table, rows, groups), totals, level))
+            ties = self._ties(table, rows, groups)
+            values = np.column_stack(rows.totals(ties, totals, level, side))
         return keys.join(pd.DataFrame(values, columns=_COLUMNS.copy()))
 
     def _ties(self, table: pd.DataFrame, rows: DistributionPredictions, groups: Any) -> Ties:
@@ -529,7 +544,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Returns:
             An array of the shape ``(rows, draws)``. Each column is one possible future.
         """
-        self.check_totals("draws")
+        self.check_draws()
         table = self.new_table(X)
         require_number("draws", draws, 1, limits.MAX_CELLS // max(len(table), 1), whole=True)
         require_number("seed", seed, 0, whole=True)
@@ -568,3 +583,14 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def describe(self) -> list[str]:
         """Say what the fit chose, in a list of sentences."""
         return []
+
+
+def _warn_past_followed(rows: DistributionPredictions, *thresholds: np.ndarray) -> None:
+    followed, asked = rows.support.followed, np.concatenate(thresholds)
+    if followed is not None and (np.isfinite(asked) & (asked > followed)).any():
+        warnings.warn(
+            f"no training row was followed past {followed:g}, so the chance at a threshold beyond "
+            "that is extrapolated",
+            CaNetWarning,
+            stacklevel=3,
+        )

@@ -78,8 +78,8 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
             config key ``data.NAME`` means: ``drop``, ``numbers``, ``categories``, ``dates``,
             ``texts``, ``missing``, ``decimal``, ``dayfirst``, ``yearfirst``, ``earliest_year``,
             ``copies``, ``group``, ``time``, ``time_format``, ``horizon``, ``series``, ``past``,
-            ``season``, ``every``, ``absent``, ``target``, ``ahead``, ``holidays``, ``weight`` and
-            ``forecast``.
+            ``season``, ``every``, ``absent``, ``target``, ``ahead``, ``holidays``, ``weight``,
+            ``prediction`` and ``forecast``.
     """
 
     calibration: str = "cross"
@@ -187,7 +187,7 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         at = draw(first.rows.weights * first.rows.scheme.stands_for_new())
         own, kind = first.rows.take(at), np.full(len(at), KNOWN) if source.kinds else None
         drawn = model.inputs(
-            Inputs(own.features, own.stratum, own.frame, kind),
+            Inputs(own.features, own.stratum, own.frame, kind, own.kept),
             {key: each[seen[first.of_row[at]]] for key, each in values.items()},
         )
         return Fit(source.trimmed(), model.without_rows(), drawn, rows.features)
@@ -276,7 +276,7 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         notes = [
             f"The intervals' shape is {model.calibration.shape} (model.shape).",
             f"Bounds are {support.describe()} (model.support, .minimum, .maximum).",
-            f"The prediction weighs: {weights}.",
+            f"{self.source_.blended} weighs: {weights}.",
             model.density.describe(),
             f"lambda1 is {lambda1:.3g}; the intervals are then calibrated on "
             f"{len(model.calibration.pools[0].scores):,} {rows} rows.",

@@ -1,4 +1,4 @@
-"""Whether the column of ``data.forecast`` has seen the outcomes that it claims to forecast.
+"""Whether another model's column has seen the outcomes that it claims to forecast.
 
 Errors far below those of held-out rows are no proof, as a forecast may know what the table does
 not. But one that was fitted to these rows has moved from the held-out prediction part of the way to
@@ -13,6 +13,7 @@ import pandas as pd
 
 from canet.data.schemes import sample_rows
 from canet.data.tables.encoding import Encoder
+from canet.data.tables.rules import OTHER_MODELS
 from canet.errors import setting
 from canet.metrics.verdict import format_number
 
@@ -24,24 +25,27 @@ _LEAST_CORRELATION = 0.2
 
 class TooGood(NamedTuple):
     column: str
+    role: str  # the key that names it
     error: float  # the mean absolute one
     held_out_error: float  # of the better of two learners, from the other columns
 
     def __str__(self) -> str:
         return (
-            f"The errors of the forecast {self.column!r} are far below any that held-out rows "
+            f"The errors of the {self.role} {self.column!r} are far below any that held-out rows "
             f"reach from the other columns: {format_number(self.error)} on average, against "
             f"{format_number(self.held_out_error)}. If it comes from a model that was fitted to "
             "these rows, its errors on new rows will be larger, the intervals will be far too "
-            f"narrow, and the figures here do not show it. {setting('data.forecast')} needs "
+            f"narrow, and the figures here do not show it. {setting(f'data.{self.role}')} needs "
             "predictions that were made without each row's outcome, such as out-of-fold ones."
         )
 
 
 def too_good(encoder: Encoder, table: pd.DataFrame, y: np.ndarray) -> TooGood | None:
-    name = encoder.rules.roles(encoder.names).get("forecast")
-    if not name or len(y) < _LEAST_ROWS:
+    roles = encoder.rules.roles(encoder.names)
+    role = next((role for role in OTHER_MODELS if role in roles), None)
+    if not role or len(y) < _LEAST_ROWS:
         return None
+    name = roles[role]
     some = sample_rows(len(y), int(np.clip(_MOST_CELLS // encoder.n_inputs, 500, _MOST_ROWS)))
     forecast = encoder.values(table.iloc[some], name).to_numpy(float, na_value=np.nan)
     some, forecast = some[np.isfinite(forecast)], forecast[np.isfinite(forecast)]
@@ -50,7 +54,7 @@ def too_good(encoder: Encoder, table: pd.DataFrame, y: np.ndarray) -> TooGood | 
     others, y = encoder.transform(table.iloc[some])[0].copy(), y[some]
     others[:, encoder.inputs_of(name)] = 0
     held_out = _held_out_predictions(others, y)
-    found = TooGood(name, float(np.abs(y - forecast).mean()), float(np.abs(y - held_out).mean()))
+    found = TooGood(name, role, *(float(np.abs(y - each).mean()) for each in (forecast, held_out)))
     if found.error >= _FAR_BELOW * found.held_out_error:
         return None
     if found.error < _NEXT_TO_NONE * found.held_out_error:

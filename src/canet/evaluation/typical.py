@@ -25,7 +25,8 @@ def recombined(rows: Inputs, blocks: np.ndarray) -> Inputs:
     A model is surer of its own training rows than of new ones. Every column, used or not, would get
     a share of that difference. And a saved model must hold no real row.
     """
-    matrix = replace(rows, features=_without_lone_values(rows.features)).as_matrix()
+    kept = None if rows.kept is None else _without_lone_values(rows.kept[:, None])[:, 0]
+    matrix = replace(rows, features=_without_lone_values(rows.features), kept=kept).as_matrix()
     marks, groups = _marks(matrix), [np.arange(len(rows))]
     for _ in range(_HALVINGS):
         groups = [half for own in groups for half in _halves(own, marks[own])]

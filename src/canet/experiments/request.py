@@ -10,7 +10,7 @@ from canet.metrics.calibration import Binning
 class Request:
     level: float | None = None  # None: the model's own
     side: str = "both"
-    quantiles: Sequence[float] = ()
+    quantiles: Sequence[float | str] = ()  # shares, or the names of columns that hold them
     above: Sequence[float | str] = ()  # thresholds, or the names of columns that hold them
     binning: Binning | None = None  # of the ECE, if the file has outcomes
     totals: Sequence[str] | None = None  # the columns to sum by

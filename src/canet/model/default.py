@@ -135,7 +135,9 @@ class DefaultModel:
             corrections = predict_corrections(self.refiner, self.density.encode(context))
             intervals = self.refinement.intervals(start, corrections, rungs.start)
         mixture = self._finished(mixture, learnt, context)
-        return Distribution(self.calibration, mean, mixture, strata, intervals, doubt)
+        return Distribution(
+            self.calibration, mean, mixture, strata, intervals, doubt, kept=rows.kept
+        )
 
     def _finished(self, mixture: Mixture, learnt: Mixture, context: Context) -> Mixture:
         """``learnt`` is the density's own, before any spread was added for an unfamiliar row."""
@@ -153,7 +155,9 @@ class DefaultModel:
         rows = rows.take(rows.scheme.thinned(Recipe.most_calibration_rows))
         calibration = self.calibration
         values = {step.key: own for step, own in zip(self.steps, rows.step_values, strict=True)}
-        inputs = self.inputs(Inputs(rows.features, rows.stratum, rows.frame), values)
+        inputs = self.inputs(
+            Inputs(rows.features, rows.stratum, rows.frame, kept=rows.kept), values
+        )
         found = self._distribution(inputs, range(len(self.ladder.lambda1)))
         assert found.intervals
         n_strata = len(calibration.pools) - 1

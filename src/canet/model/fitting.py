@@ -106,7 +106,7 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
     calibration = Calibration(plan.support, plan.shape, plan.level, pools)
     means = mean.of(parts.centre, mixture, plan.support)
     held_out = Distribution(calibration, means, mixture, _strata(cases), heads.intervals)
-    held_out = with_fair_shape(held_out, cases)
+    held_out = with_fair_shape(replace(held_out, kept=cases.kept), cases)
     unsorted = replace(pools[0], weight=calibrating.scheme.calibration_weights(calibrating.weight))
     scores = normal_scores(unsorted, outcome_ranks(mixture, cases.y, plan.support))
     encoded = replace(fitting.rows, features=rows.features[:, : source.encoder.n_inputs])

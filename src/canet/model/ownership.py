@@ -38,7 +38,8 @@ class Ownership:
         )
         told = source.kinds and [source.kinds.units, source.kinds.time]
         own += [name for name, found in zip(kinds, told or (), strict=True) if found]
-        return cls(names + own, owners + frame + kinds, source.strata, len(owners))
+        kept = [source.kept_column] if source.kept_column else []
+        return cls(names + own, owners + frame + kinds + kept, source.strata, len(owners))
 
     @property
     def columns(self) -> list[str]:

@@ -13,7 +13,7 @@ from canet.model.learners.learner import Estimate, Predictor
 from canet.model.learners.network import MeanNetwork
 from canet.model.learners.trees import Trees
 from canet.predictions.adaptation import Adaptation, Anchors
-from canet.predictions.calibration import Pool, outcome_ranks
+from canet.predictions.calibration import Pool, Shares, outcome_ranks
 from canet.predictions.intervals import Intervals
 from canet.predictions.mixture import Mixture
 from canet.predictions.support import Support
@@ -75,7 +75,7 @@ class UnrankedPool(Pool):
         ranks = outcome_ranks(self.mixture, self.y, self.support)
         return Pool(self.scores, ranks, None, len(ranks), exact=False)
 
-    def density_odds(self, probability: float, side: int = 0) -> float:
+    def density_odds(self, probability: Shares, side: int = 0) -> np.ndarray:
         return self._ranked.density_odds(probability, side)
 
     def true_odds(self, density_odds: np.ndarray) -> np.ndarray:
@@ -95,7 +95,7 @@ class IntervalAdaptation(Adaptation):
     def mean(self, fitted: np.ndarray, anchors: Anchors) -> np.ndarray:
         return (fitted + self.shift * anchors.spread).clip(self.support.low, self.support.high)
 
-    def quantile(self, fitted: np.ndarray, share: float, anchors: Anchors) -> np.ndarray:
+    def quantile(self, fitted: np.ndarray, share: Shares, anchors: Anchors) -> np.ndarray:
         values = self.support.nearest(fitted) + 0.0
         inside = (self.support.low < values) & (values < self.support.high)
         return np.where(inside, super().quantile(values, share, anchors), values)

@@ -62,6 +62,7 @@ class Source:
 
     has_kinds: ClassVar[bool] = True  # whether its rows may be of units, or in time, unannounced
     is_table: ClassVar[bool] = True  # whether they have columns to check, compare and explain by
+    blended: ClassVar[str] = "The prediction"  # what a description calls the blend
 
     @property
     def encoder(self) -> Encoder:
@@ -181,6 +182,11 @@ class Source:
     @property
     def frame_column(self) -> str | None:
         """The column that gives each row its own scale, if one does."""
+        return None
+
+    @property
+    def kept_column(self) -> str | None:
+        """The column that holds each row's prediction, if one does."""
         return None
 
     @property

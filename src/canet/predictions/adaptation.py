@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from canet.predictions.calibration import Shares
 from canet.predictions.intervals import Intervals
 from canet.predictions.support import Support
 from canet.saving.format import record
@@ -28,8 +29,9 @@ class RecentErrors:
     errors: np.ndarray
     weights: np.ndarray  # which add up to one
 
-    def quantile(self, share: float) -> float:
-        return float(np.quantile(self.errors, share, weights=self.weights, method="inverted_cdf"))
+    def quantile(self, share: Shares) -> np.ndarray:
+        found = np.quantile(self.errors, share, weights=self.weights, method="inverted_cdf")
+        return np.asarray(found)
 
     def below(self, values: np.ndarray, side: Literal["left", "right"] = "right") -> np.ndarray:
         totals: np.ndarray = np.append(0, self.weights.cumsum()).clip(0, 1)
@@ -90,7 +92,7 @@ class Adaptation:
             mean = np.where(anchors.collapsed, anchors.centre + errors, mean)
         return mean.clip(self.support.low, self.support.high)
 
-    def quantile(self, fitted: np.ndarray, share: float, anchors: Anchors) -> np.ndarray:
+    def quantile(self, fitted: np.ndarray, share: Shares, anchors: Anchors) -> np.ndarray:
         """``fitted`` is on the density's own axis: not yet rounded, nor cut at a limit."""
         values = self.forward(fitted, anchors)
         if self.opened:

@@ -1,6 +1,6 @@
 """Calibration rows, and what they say of the density's scales and probabilities."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,12 +8,14 @@ import numpy as np
 from scipy.special import logit
 
 from canet.errors import CaNetError, setting
-from canet.predictions.conformal import conformal_quantile, rows_needed
+from canet.predictions.conformal import conformal_quantile, conformal_quantiles, rows_needed
 from canet.predictions.mixture import Mixture
 from canet.predictions.support import Support
 from canet.saving.format import record
 
 SHAPES = ("balanced", "even", "narrowest")
+
+Shares = float | np.ndarray  # one for all rows, or one for each
 
 
 @record("pool")
@@ -44,19 +46,20 @@ class Pool:
         density, true = ([v[0] - 1e3, *v, v[-1] + 1e3] for v in (ranks, logit(shares)))
         return np.array(density), np.array(true)
 
-    def density_odds(self, probability: float, side: int = 0) -> float:
+    def density_odds(self, probability: Shares, side: int = 0) -> np.ndarray:
         """Where in a row's density its calibrated quantile lies.
 
         An exact pool rounds it up if ``side`` is 1 and down if -1; else away from the median.
         """
-        side = side or int(np.sign(probability - 0.5))
         density, true = self._curve
-        odds = float(np.interp(logit(probability), true, density))
-        if self.exact and side:
-            level = probability if side > 0 else 1 - probability
-            tested = min(round(level, 12), self.units / (self.units + 1))
-            outward = conformal_quantile(side * self.ranks, tested, self.units, self.weight)
-            return float(side * max(side * odds, outward + 1e-7))
+        odds = np.asarray(np.interp(logit(probability), true, density))
+        if not self.exact:
+            return odds
+        sides = side or np.sign(probability - 0.5)
+        for way in np.setdiff1d(sides, 0):
+            level = np.round(probability if way > 0 else 1 - probability, 12)
+            outward = conformal_quantiles(way * self.ranks, level, self.units, self.weight)
+            odds = np.where(sides == way, way * np.maximum(way * odds, outward + 1e-7), odds)
         return odds
 
     def true_odds(self, density_odds: np.ndarray) -> np.ndarray:
@@ -96,16 +99,26 @@ class Calibration:
             self._scales[level] = scales
         return self._scales[level]
 
-    def density_odds(self, probability: float, side: int = 0) -> np.ndarray:
-        """For each stratum. The fitted level says which have their own pool, whatever is asked."""
-        return self._each(self.level, lambda pool: pool.density_odds(probability, side))
+    def _own_pools(self, strata: np.ndarray) -> Iterator[tuple[np.ndarray, Pool]]:
+        """Each with a mask of its rows. The fitted level says which strata have one."""
+        needed = self.units_needed(self.level)
+        for stratum in np.unique(strata[strata > 0]):
+            if (pool := self.pools[stratum]).units >= needed:
+                yield strata == stratum, pool
+
+    def density_odds(self, shares: Shares, strata: np.ndarray, side: int = 0) -> np.ndarray:
+        """Where in each row's density its calibrated quantile lies."""
+        odds = np.full(len(strata), self.pools[0].density_odds(shares, side))
+        for rows, pool in self._own_pools(strata):
+            own = shares[rows] if isinstance(shares, np.ndarray) else shares
+            odds[rows] = pool.density_odds(own, side)
+        return odds
 
     def true_odds(self, odds: np.ndarray, strata: np.ndarray) -> np.ndarray:
         """The calibrated log odds at each row's place in its density."""
-        true, needed = self.pools[0].true_odds(odds), self.units_needed(self.level)
-        for stratum in np.unique(strata[strata > 0]):
-            if (pool := self.pools[stratum]).units >= needed:
-                true[strata == stratum] = pool.true_odds(odds[strata == stratum])
+        true = self.pools[0].true_odds(odds)
+        for rows, pool in self._own_pools(strata):
+            true[rows] = pool.true_odds(odds[rows])
         return true
 
 

@@ -52,10 +52,18 @@ def conformal_quantile(
     """
     units = len(scores) if units is None else units
     require_calibration_rows(units, level)
-    share = _as_typed(level) * (units + 1) / units
     if weight is None:
-        rank = math.ceil(share * len(scores))
+        rank = math.ceil(_as_typed(level) * (units + 1) / units * len(scores))
         return float(np.partition(scores, rank - 1)[rank - 1])
+    return float(conformal_quantiles(scores, np.asarray(level), units, weight))
+
+
+def conformal_quantiles(
+    scores: np.ndarray, levels: np.ndarray, units: int, weight: np.ndarray | None
+) -> np.ndarray:
+    """At many levels at once. One that the units are too few for gets the largest score."""
     order = np.argsort(scores)
-    below = np.cumsum(weight[order])
-    return float(scores[order[np.searchsorted(below, float(share) * below[-1] * (1 - 1e-12))]])
+    below = np.cumsum(np.ones(len(scores)) if weight is None else weight[order])
+    shares = np.minimum(levels * (units + 1) / units, 1)
+    found: np.ndarray = scores[order[np.searchsorted(below, shares * below[-1] * (1 - 1e-12))]]
+    return found

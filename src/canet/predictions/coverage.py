@@ -100,7 +100,7 @@ class CoverageEstimate:
         mass = distribution.mixture.mass(lower, upper, distribution.support)
         coverage = self.recalibration_at(level, side).apply(mass, _head(distribution, side))
         coverage = distribution.doubted(coverage, lower, upper)
-        fitted = Intervals(lower, upper, distribution.mean, coverage)
+        fitted = Intervals(lower, upper, distribution.as_fitted().prediction(), coverage)
         return distribution.adapted(fitted, level, side)
 
     def adapted(self, fitted: Distribution, adaptation: Adaptation | None) -> Distribution:

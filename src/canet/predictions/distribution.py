@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from canet.predictions.adaptation import Adaptation, Anchors
-from canet.predictions.calibration import Calibration
+from canet.predictions.calibration import Calibration, Shares
 from canet.predictions.conformal import require_calibration_rows
 from canet.predictions.intervals import Intervals
 from canet.predictions.mixture import Mixture
@@ -31,6 +31,7 @@ class Distribution:
     # For a row that is far from the training rows, by how much more its errors may be larger.
     doubt: np.ndarray | None = None
     updated: tuple[Adaptation, Anchors] | None = None
+    kept: np.ndarray | None = None  # another model's prediction, which nothing may move
 
     @property
     def support(self) -> Support:
@@ -41,7 +42,8 @@ class Distribution:
         intervals = self.intervals.take(rows) if self.intervals else None
         doubt = None if self.doubt is None else self.doubt[rows]
         own = self.mean[rows], self.mixture.take(rows), self.strata[rows]
-        return type(self)(self.calibration, *own, intervals, doubt)
+        kept = None if self.kept is None else self.kept[rows]
+        return type(self)(self.calibration, *own, intervals, doubt, kept=kept)
 
     def as_fitted(self) -> Self:
         return replace(self, updated=None)
@@ -49,9 +51,12 @@ class Distribution:
     def expectation(self) -> np.ndarray:
         return self.updated[0].mean(self.mean, self.updated[1]) if self.updated else self.mean
 
-    def quantile(self, share: float, side: int = 0) -> np.ndarray:
+    def prediction(self) -> np.ndarray:
+        return self.expectation() if self.kept is None else self.kept
+
+    def quantile(self, share: Shares, side: int = 0) -> np.ndarray:
         """``side`` is 1 if it is to be an upper bound, and -1 if a lower one."""
-        values = self.mixture.quantile(self.calibration.density_odds(share, side)[self.strata])
+        values = self.mixture.quantile(self.calibration.density_odds(share, self.strata, side))
         if self.updated:
             return self.updated[0].quantile(values, share, self.updated[1])
         return self.support.nearest(values) + 0.0
@@ -126,7 +131,7 @@ class Distribution:
         if not self.updated:
             return fitted
         (adaptation, anchors), support = self.updated, self.support
-        moved = adaptation.apply(fitted, anchors, level)
+        moved = adaptation.apply(fitted, anchors, level)._replace(prediction=self.prediction())
         at_limits = fitted.lower <= support.low, fitted.upper >= support.high
         if not adaptation.follows_quantiles or (self._nested(side) and not np.any(at_limits)):
             return moved
@@ -138,4 +143,4 @@ class Distribution:
             inner = support.cut(*(adaptation.forward(values, anchors) for values in ends))
             lower = np.where(at_limits[0] & sound, np.minimum(lower, inner[0]), moved.lower)
             upper = np.where(at_limits[1] & sound, np.maximum(upper, inner[1]), moved.upper)
-        return Intervals(lower, upper, self.expectation(), moved.coverage)
+        return moved._replace(lower=lower, upper=upper)

@@ -3,7 +3,7 @@
 Each answer is computed when it is asked for, a chunk of rows at a time.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -15,6 +15,7 @@ from canet.data.schemes import sample_rows
 from canet.metrics.intervals import crps
 from canet.predictions.acceptance import TrialRows
 from canet.predictions.adaptation import Adaptation
+from canet.predictions.calibration import Shares
 from canet.predictions.choice import Choice
 from canet.predictions.coverage import CoverageEstimate
 from canet.predictions.distribution import Distribution
@@ -139,7 +140,7 @@ class DistributionPredictions(Predictions):
         )
 
     def mean(self) -> np.ndarray:
-        return self._ask(lambda part: part.rows.expectation())
+        return self._ask(lambda part: part.rows.prediction())
 
     def median(self) -> np.ndarray:
         return self._ask(lambda part: part.rows.quantile(0.5))
@@ -147,6 +148,19 @@ class DistributionPredictions(Predictions):
     def quantiles(self, shares: np.ndarray) -> np.ndarray:
         """``(shares, rows)``."""
         return self.support.opened(self._ask(lambda part: part.rows.quantiles(shares)))
+
+    def own_quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """Each row's, at its own share. A share of NaN gives NaN."""
+        known = np.nan_to_num(shares, nan=0.5)
+        values = self._ask(lambda part: part.rows.quantile(known[part.at]))
+        return np.where(np.isnan(shares), np.nan, self.support.opened(values))
+
+    def named_quantiles(self, asked: Mapping[str, Shares]) -> dict[str, np.ndarray]:
+        """The shares that all rows have in common are answered together, so that none cross."""
+        found = {k: self.own_quantiles(v) for k, v in asked.items() if isinstance(v, np.ndarray)}
+        if common := {name: share for name, share in asked.items() if name not in found}:
+            found.update(zip(common, self.quantiles(np.array([*common.values()])), strict=True))
+        return {name: found[name] for name in asked}
 
     def above(self, thresholds: np.ndarray) -> np.ndarray:
         return self._ask(lambda part: part.rows.exceedance(thresholds[part.at]))
@@ -197,11 +211,12 @@ class DistributionPredictions(Predictions):
         draws = self.model.copula.samples(self._numbered_parts, ties, count, seed)
         return self.support.opened(draws)
 
-    def totals(self, ties: Ties, totals: np.ndarray, level: float) -> Intervals:
+    def totals(self, ties: Ties, totals: np.ndarray, level: float, side: str = "both") -> Intervals:
         """``totals`` is the number of each row's total, from 0."""
         assert self.model.copula
-        found = self.model.copula.totals(self._numbered_parts, ties, totals, level)
-        if self.model.coverage.held_out.calibration.shape == "even":
+        found = self.model.copula.totals(self._numbered_parts, ties, totals, level, side)
+        if side != "both" or self.model.coverage.held_out.calibration.shape == "even":
             alone = np.flatnonzero(np.bincount(totals)[totals] == 1)  # Each is its row's interval.
-            found.coverage[totals[alone]] = self[alone].intervals(level).coverage
+            for column, own in zip(found, self[alone].intervals(level, side), strict=True):
+                column[totals[alone]] = own
         return found

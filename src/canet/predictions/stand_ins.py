@@ -58,8 +58,9 @@ def with_rounded_errors(trial: TrialRows) -> TrialRows:
     """Each error loses its sign and is rounded up, so that a test of a tolerance stays valid."""
     order = np.lexsort((trial.distribution.mixture.spread, trial.distribution.mean))
     rows = trial.distribution.take(order)
-    errors = np.abs(trial.y[order] - rows.mean) / rows.mixture.spread
-    return TrialRows(rows, rows.mean + rows.mixture.spread * _rounded_up(errors, _ERROR_STEPS))
+    errors = np.abs(trial.y[order] - rows.prediction()) / rows.mixture.spread
+    rounded = rows.mixture.spread * _rounded_up(errors, _ERROR_STEPS)
+    return TrialRows(rows, rows.prediction() + rounded)
 
 
 def _rounded_up(sizes: np.ndarray, steps: int) -> np.ndarray:

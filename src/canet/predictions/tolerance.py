@@ -63,7 +63,7 @@ class Tolerance:
         return prediction - reach, prediction + reach
 
     def intervals(self, distribution: Distribution) -> Intervals:
-        prediction = distribution.expectation()
+        prediction = distribution.prediction()
         lower, upper = self.bounds(prediction)
         return Intervals(lower, upper, prediction, distribution.between(lower, upper))
 

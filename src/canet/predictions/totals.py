@@ -125,8 +125,9 @@ class Copula:
         ties: Ties,
         totals: np.ndarray,
         level: float,
+        side: str = "both",
     ) -> Intervals:
-        """``totals`` numbers each row's total from 0."""
+        """``totals`` numbers each row's total from 0. That of one row is always two-sided."""
         order, sizes = np.argsort(totals, kind="stable"), np.bincount(totals)
         starts = np.cumsum(sizes) - sizes
         blocks, result = starts // _ROWS_AT_ONCE, np.empty((len(Intervals._fields), len(sizes)))
@@ -134,7 +135,7 @@ class Copula:
             own = np.flatnonzero(blocks == block)
             rows = order[starts[own[0]] : starts[own[-1]] + sizes[own[-1]]]
             marginals = _Marginals.of(distributions, rows, level)
-            result[:, own] = self._sums(marginals, ties.take(rows), sizes[own], level)
+            result[:, own] = self._sums(marginals, ties.take(rows), sizes[own], level, side)
         return Intervals(*result)
 
     def samples(
@@ -142,16 +143,18 @@ class Copula:
     ) -> np.ndarray:
         """``(rows, count)``: each column is one joint outcome of all the rows."""
         rows = _Marginals.of(distributions, np.arange(len(ties.inputs)), level=0.5)
-        # As a total is moved to its prediction. Moving the scores keeps whole numbers whole.
+        # As a total is moved to its mean. Moving the scores keeps whole numbers whole.
         sums = np.hstack([rows.offsets(each).sum(0) for each in self._draws(ties, 200)])
         cancelled = max(1 - (sums.std() / (rows.spread.sum() + 1e-30)) ** 2, 0)
         mean, slope = (rows.table.sum(0) @ (_WEIGHTS * _SCORES**power) for power in (0, 1))
-        gap = (rows.alone.prediction - rows.median).sum() - mean
+        gap = (rows.mean - rows.median).sum() - mean
         tilt = np.float32(np.clip(cancelled * gap / (slope + 1e-30), -0.25, 0.25))
         draws = np.hstack([rows.offsets(each + tilt) for each in self._draws(ties, count, seed)])
         return rows.support.nearest(rows.median[:, None] + draws) + 0.0
 
-    def _sums(self, rows: "_Marginals", ties: Ties, sizes: np.ndarray, level: float) -> Intervals:
+    def _sums(
+        self, rows: "_Marginals", ties: Ties, sizes: np.ndarray, level: float, side: str = "both"
+    ) -> Intervals:
         """Of runs of rows with these sizes."""
         starts, support = np.cumsum(sizes) - sizes, rows.support
 
@@ -166,26 +169,30 @@ class Copula:
         mirrored = (way * each for each in self._draws(ties, count // 2) for way in (1, -1))
         draws = np.hstack([summed(rows.offsets(scores)) for scores in mirrored])
         ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], 1, method="inverted_cdf")
-        inside = (ends[0][:, None] <= draws) & (draws <= ends[1][:, None])
         middle, prediction = summed(rows.median), summed(rows.alone.prediction)
 
-        # The quantiles' mean is a little off the prediction, and that adds up where errors cancel.
+        # The quantiles' mean is a little off the rows' own, and that adds up where errors cancel.
         spread = summed(rows.spread).clip(1e-30)
         cancelled = (1 - (draws.std(1, dtype=float) / spread) ** 2).clip(0)
         # A few wild draws would otherwise set the mean, and move both bounds past the prediction.
         width = ends[1] - ends[0]
         tame = draws.clip((ends[0] - width)[:, None], (ends[1] + width)[:, None])
-        shift = cancelled * (prediction - middle - tame.mean(1, dtype=float))
+        shift = cancelled * (summed(rows.mean) - middle - tame.mean(1, dtype=float))
+        if side != "both":
+            ends = np.quantile(draws, [1 - level, level], 1, method="inverted_cdf")
+        inside = (side == "upper") | (ends[0][:, None] <= draws)
+        inside &= (side == "lower") | (draws <= ends[1][:, None])
         low, high, bounds = support.low * sizes, support.high * sizes, middle + ends
         # Outcomes pile up on a limit, so a bound that has reached one stays there.
         at_limit = np.minimum(bounds - low, high - bounds) <= 1e-5 * spread
         bounds = np.where(at_limit, np.array([low, high]), bounds + shift)
         bounds = np.where(np.isfinite(bounds), bounds, middle + ends)
         lower, upper = (bounds.round() if support.whole else bounds).clip(low, high) + 0.0
+        lower, upper = low if side == "upper" else lower, high if side == "lower" else upper
 
         doubt = (summed(rows.spread * rows.doubt) / spread).clip(1)
         held = inside.mean(1).clip(level, 1 - 1 / count)
-        coverage = 2 * ndtr(ndtri((1 + held) / 2) / doubt) - 1
+        coverage = _doubted(held, doubt, side)
         return Intervals(*np.where(sizes == 1, alone, (lower, upper, prediction, coverage)))
 
 
@@ -193,6 +200,7 @@ class _Marginals(NamedTuple):
     """All that a sum needs of each row's distribution."""
 
     support: Support
+    mean: np.ndarray
     median: np.ndarray
     table: np.ndarray  # (rows, scores): the quantiles less the median
     doubt: np.ndarray
@@ -207,13 +215,13 @@ class _Marginals(NamedTuple):
         doubt = np.hstack([np.ones(len(p.mean)) if p.doubt is None else p.doubt for p in pieces])
         alone = Intervals(*np.hstack([_equal_tailed(each, level) for each in pieces]))
         places = pd.Index(np.concatenate(numbers)).get_indexer(rows)
-        return cls(pieces[0].support, median, table, doubt, alone).take(places)
+        mean = np.hstack([each.expectation() for each in pieces])
+        return cls(pieces[0].support, mean, median, table, doubt, alone).take(places)
 
     def take(self, rows: np.ndarray) -> Self:
         alone = Intervals(*(values[rows] for values in self.alone))
-        return type(self)(
-            self.support, self.median[rows], self.table[rows], self.doubt[rows], alone
-        )
+        own = self.mean[rows], self.median[rows], self.table[rows], self.doubt[rows]
+        return type(self)(self.support, *own, alone)
 
     @property
     def spread(self) -> np.ndarray:
@@ -238,8 +246,15 @@ def _equal_tailed(rows: Distribution, level: float) -> Intervals:
     under = lower - 1 if rows.support.whole else np.nextafter(lower, -np.inf)
     held = (rows.exceedance(under) - rows.exceedance(upper)).clip(level, 1 - 1 / _DRAWS[1])
     if rows.doubt is not None:
-        held = 2 * ndtr(ndtri((1 + held) / 2) / rows.doubt) - 1
-    return Intervals(lower, upper, rows.expectation(), held)
+        held = _doubted(held, rows.doubt)
+    return Intervals(lower, upper, rows.prediction(), held)
+
+
+def _doubted(held: np.ndarray, doubt: np.ndarray, side: str = "both") -> np.ndarray:
+    """The share that is still held if normal errors are ``doubt`` times as large."""
+    tails = 2 if side == "both" else 1
+    lowered: np.ndarray = np.minimum(1 - tails * ndtr(ndtri((1 - held) / tails) / doubt), held)
+    return lowered
 
 
 def matrix_root(covariance: np.ndarray) -> np.ndarray:

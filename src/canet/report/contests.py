@@ -13,6 +13,7 @@ _FEATURE_KEYS = (
     "data.dates",
     "data.texts",
     "data.forecast",
+    "data.prediction",
     "data.coverage",
 )
 # These change what is asked of a model, so no value of theirs is better than another.

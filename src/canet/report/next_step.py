@@ -106,9 +106,10 @@ def _general_change(evaluation: Evaluation, failing: pd.DataFrame) -> str:
 
 def _without_forecast(run: dict[str, Any], settings: dict[str, Any]) -> Step:
     advice = "Next, unless you know that the forecast was made without these outcomes"
-    if "tested_model" in run or "data.forecast" not in settings:
+    key = f"data.{run['too_good'].get('role', 'forecast')}"
+    if "tested_model" in run or key not in settings:
         return Step(f"{advice}, train and test again with forecasts that were.")
-    changes = [_dropping(settings, run["too_good"]["column"]), "data.forecast=null"]
+    changes = [_dropping(settings, run["too_good"]["column"]), f"{key}=null"]
     advice += ", replace it with one that was, or train without it:"
     return Step(advice, run_command(run.get("origin", {}), changes))
 

@@ -30,6 +30,14 @@ def test_predict_adds_the_columns_that_python_gives(canet_command, house_model):
     assert metrics["interval_score"] is None
 
 
+def test_totals_take_a_side(canet_command, house_model):
+    houses(12).to_csv("new.csv", index=False)
+    asked = "totals=[town]", "side=upper", "output=out.csv"
+    canet_command("task=predict", f"load={house_model}", "input=new.csv", *asked)
+    expected = canet.load(house_model).predict_totals(houses(12), "town", side="upper")
+    np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, 1:], expected.iloc[:, 1:])
+
+
 @pytest.mark.parametrize(
     ("word", "cause"),
     [

@@ -16,7 +16,7 @@ from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import KINDS, Category, Column, Date, Number, Quantity, Text
 from canet.data.tables.markers import find_markers
 from canet.data.tables.novelty import WAYS, Novelty
-from canet.data.tables.rules import ColumnRules, find_column, match_column
+from canet.data.tables.rules import OTHER_MODELS, ColumnRules, find_column, match_column
 from canet.data.tables.scaling import Scale
 from canet.data.tables.timelike import numbered_series, time_range
 from canet.errors import CaNetError, CaNetWarning, listed, setting, suggestion
@@ -49,7 +49,7 @@ class Encoder:
         left_out |= {roles[role]: why for role, why in _NO_FEATURES.items() if role in roles}
         for names, why in ((rules.series, "names the series"), (rules.past, "read as history")):
             left_out |= {find_column(name, table): why for name in names}
-        unbounded = {roles[role]: role for role in ("time", "forecast") if role in roles}
+        unbounded = {roles[role]: role for role in ("time", *OTHER_MODELS) if role in roles}
         for name in unbounded.keys() & left_out.keys():
             raise CaNetError(
                 f"column {name!r} is in {setting(f'data.{unbounded[name]}')} and "
@@ -86,11 +86,11 @@ class Encoder:
                 columns.append(column)
             else:
                 left_out[name] = "constant"
-        if name := roles.get("forecast", ""):
+        for role in roles.keys() & OTHER_MODELS:
             numbers = [c.name for c in columns if isinstance(c, Number) and c.scales[0]]
-            if name not in numbers:
+            if (name := roles[role]) not in numbers:
                 raise CaNetError(
-                    f"{setting('data.forecast')} needs numbers that vary, which {name!r} lacks"
+                    f"{setting(f'data.{role}')} needs numbers that vary, which {name!r} lacks"
                 )
         if not columns:
             reasons = "; ".join(f"{name!r}: {why}" for name, why in list(left_out.items())[:5])

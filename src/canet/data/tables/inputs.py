@@ -12,7 +12,7 @@ from canet.data.tables.cells import CellReader
 from canet.data.tables.dictionaries import with_signed_indices
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.strings import TEXT
-from canet.errors import CaNetError, require_number
+from canet.errors import CaNetError
 
 
 def has_names(features: Any) -> bool:
@@ -87,14 +87,6 @@ def as_numbers(
     if missing := int(np.isnan(numbers).sum()):
         raise CaNetError(f"{name} is missing (NaN) in {missing:,} rows; leave those rows out")
     return numbers
-
-
-def as_quantiles(quantiles: Any) -> np.ndarray:
-    """Each once, in the given order."""
-    shares = list(np.ravel(np.array(quantiles, dtype=object)))
-    for share in shares or [quantiles]:
-        require_number("a quantile", share, 0, 1, strict=True)
-    return np.array(list(dict.fromkeys(shares)), dtype=float)
 
 
 def as_thresholds(above: Any, n_rows: int, name: str = "above") -> np.ndarray:

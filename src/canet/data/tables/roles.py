@@ -23,6 +23,8 @@ def refuse_unlearnable(
     """What no way of holding rows out would reveal. A row of no weight may hold anything."""
     refuse_markers(y if weight is None else y[weight > 0], rules)
     refuse_numbering(table, y, rules)
+    if name := rules.roles(table.columns).get("prediction"):
+        predictions(table[name] if weight is None else table[name][weight > 0], CellReader(rules))
 
 
 def read_scheme(
@@ -115,6 +117,13 @@ def exposures(cells: pd.Series, reader: CellReader) -> np.ndarray:
             f"{cells.name!r} is zero or negative in {count:,} rows; an exposure must be above "
             "zero, so correct or remove those rows"
         )
+    values: np.ndarray = numbers.to_numpy(float)
+    return values
+
+
+def predictions(cells: pd.Series, reader: CellReader) -> np.ndarray:
+    numbers = reader.numbers(cells.infer_objects())
+    _refuse_blanks(numbers, "prediction to keep")
     values: np.ndarray = numbers.to_numpy(float)
     return values
 

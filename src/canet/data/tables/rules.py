@@ -15,9 +15,11 @@ from canet.data.tables.formulas import unescaped
 from canet.errors import CaNetError, listed, require_choice, require_number, setting, suggestion
 from canet.saving.format import record
 
-ROLES = ("group", "time", "weight", "forecast", "exposure", "event")
+ROLES = ("group", "time", "weight", "forecast", "exposure", "event", "prediction")
 # The rules that each change what a row's outcome is, and which only the default model follows.
-OWN_SOURCES = ("horizon", "exposure", "event")
+OWN_SOURCES = ("horizon", "exposure", "event", "prediction")
+# The roles of a column that holds another model's predictions.
+OTHER_MODELS = ("forecast", "prediction")
 _CHOICES = {
     "every": ("hour", "day", "week", "month", "quarter", "year"),
     "absent": ("zero", "unknown"),
@@ -97,6 +99,7 @@ class ColumnRules:
     event: str | None = (
         None  # the column that says whether it was seen, or is only known to be more
     )
+    prediction: str | None = None  # the column of another model's, which is kept as it is
 
     @classmethod
     def parse(cls, given: Mapping[str, Any] | None) -> Self:
@@ -158,11 +161,12 @@ class ColumnRules:
                 raise CaNetError(
                     f"{setting(f'data.{key}')} is for forecasts; set {setting('data.horizon')} too"
                 )
-        for first, second in itertools.combinations(filter(rules.get, OWN_SOURCES), 2):
-            raise CaNetError(
-                f"{setting(f'data.{first}')} and {setting(f'data.{second}')} cannot be combined; "
-                "keep one"
-            )
+        for first, second in (*itertools.combinations(OWN_SOURCES, 2), OTHER_MODELS):
+            if rules.get(first) and rules.get(second):
+                raise CaNetError(
+                    f"{setting(f'data.{first}')} and {setting(f'data.{second}')} cannot be "
+                    "combined; keep one"
+                )
         return cls(**rules)
 
     def roles(self, columns: Iterable[str], where: str = "the table") -> dict[str, str]:

@@ -11,9 +11,9 @@ import pandas as pd
 from canet import limits
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.cells import CellReader
-from canet.data.tables.inputs import as_quantiles, plain_number, read_bounds
+from canet.data.tables.inputs import plain_number, read_bounds
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.rules import find_column
+from canet.data.tables.rules import find_column, fold
 from canet.errors import CaNetError, require_choice, require_number
 from canet.estimators.assessor import CoverageAssessor
 from canet.estimators.interface import IntervalMethod
@@ -26,6 +26,7 @@ from canet.experiments.scoring.tolerances import tolerance_column
 from canet.metrics.intervals import hits
 from canet.monitoring.verdict import Verdict
 from canet.predictions.intervals import Intervals
+from canet.predictions.shares import listed_shares, named_shares, quantile_column
 
 
 class Chunk(NamedTuple):
@@ -45,7 +46,7 @@ class IntervalAnswers:
         _check(model, request, self.level)
         self.request = request = replace(
             request,
-            quantiles=as_quantiles(request.quantiles).tolist() if request.quantiles else [],
+            quantiles=listed_shares(request.quantiles) if request.quantiles else [],
             above=list(dict.fromkeys(request.above)),
         )
         self._acceptances = Acceptances(model, request, self.level)
@@ -54,9 +55,11 @@ class IntervalAnswers:
     @property
     def columns(self) -> list[str]:
         names = list(Intervals._fields)
+        if fold(self.model.schema_.encoder.rules.prediction or "") == "prediction":
+            names.remove("prediction")  # The input has that very column.
         if self.request.accept is not None:
             names.append("accepted")
-        names += [f"q{plain_number(share)}" for share in self.request.quantiles]
+        names += map(quantile_column, self.request.quantiles)
         names += map(_probability_column, self.request.above)
         return [*names, "why"] if self.request.explain else names
 
@@ -76,13 +79,17 @@ class IntervalAnswers:
         self._acceptances.add(features, within, rows)
         # The unusual rows are counted above, and only there.
         if request.quantiles:
-            quantiles = model.predict_quantiles(features, request.quantiles, novelty=Novelty())
-            rows = pd.concat([rows, quantiles], axis=1)
+            rows = rows.assign(**self._quantiles(chunk))
         for above in request.above:
             rows[_probability_column(above)] = self._probabilities(chunk, above)
         if request.explain:
             rows["why"] = self._reasons.column(cells, features)
         return rows
+
+    def _quantiles(self, chunk: Chunk) -> dict[str, np.ndarray]:
+        cells, features, reader = chunk
+        asked = named_shares(self.request.quantiles, cells, reader, "the input")
+        return self.model.distributions(features, Novelty(), "quantiles").named_quantiles(asked)
 
     def _probabilities(self, chunk: Chunk, above: float | str) -> pd.Series:
         cells, features, reader = chunk
@@ -173,10 +180,10 @@ def _check(model: IntervalMethod[Any], request: Request, level: float) -> None:
         model.require_distribution("quantiles and probabilities")
     if request.totals is not None:
         model.check_totals()
-        if request.asks_beyond_intervals:
-            raise CaNetError("a total has one interval; leave out side, quantiles and above")
+        if request.quantiles or request.above:
+            raise CaNetError("a total has one interval; leave out quantiles and above")
     if request.samples is not None:
-        model.check_totals("samples")
+        model.check_draws("samples")
         require_number("samples", request.samples, 1, limits.MAX_COLUMNS, whole=True)
         if request.totals is not None:
             raise CaNetError("samples are of rows; leave out totals, and sum each sample's column")

@@ -54,11 +54,11 @@ class Together:
             draws = self.model.sample(rows, count, seed=seed, novelty=Novelty())
         return pd.DataFrame(draws, columns=sample_columns(count))
 
-    def totals(self, level: float, novelty: Novelty) -> pd.DataFrame:
+    def totals(self, level: float, side: str, novelty: Novelty) -> pd.DataFrame:
         rows = pd.concat(self.parts, ignore_index=True)
         self.parts.clear()
         with self._noting_warnings():
-            totals = self.model.predict_totals(rows, by=self.by, level=level, novelty=novelty)
+            totals = self.model.predict_totals(rows, self.by, level, side, novelty=novelty)
         named = as_written(self.model.schema_.encoder, totals[self.by])
         return pd.concat([named, totals.drop(columns=self.by)], axis=1)
 

@@ -86,7 +86,7 @@ def predict_file(
                 bar.update(round(100 * file.progress) - bar.n)
         if together and totals:
             # Unusual rows are counted above.
-            table = together.totals(answers.level, Novelty())
+            table = together.totals(answers.level, request.side, Novelty())
             result.totals = len(table)
             yield table
 
@@ -128,7 +128,7 @@ def predict_future(
         table = pd.concat([cells, added], axis=1)
         result.lines, result.warnings = answers.lines(None), answers.warnings()
     else:
-        table = together.totals(answers.level, novelty)
+        table = together.totals(answers.level, request.side, novelty)
         result.totals = len(table)
     result.warnings += [str(w.message) for w in caught if issubclass(w.category, CaNetWarning)]
     result.warnings += novelty.messages()

@@ -30,10 +30,12 @@ _POWERS = np.linspace(0, 2.5, 11)  # One above 1 undoes a forest's shrinking to 
 class DeepModel(DefaultModel):
     members: Members
     sign_scales: list[Scale]  # of the readings after the centre
+    keeps_centre: bool = False  # whether that is a frozen network's own prediction
 
     def read(self, given: Inputs) -> Inputs:
         readings = self.members.read(given.features)
-        return Inputs(_features(given.features, readings, self.sign_scales))
+        kept = self.scale.restore(readings.centre) if self.keeps_centre else None
+        return Inputs(_features(given.features, readings, self.sign_scales), kept=kept)
 
 
 def _features(given: np.ndarray, readings: Readings, scales: list[Scale]) -> np.ndarray:
@@ -71,11 +73,18 @@ class _Ensemble(Learner):
 
 
 def fit_deep(
-    source: Source, rows: Rows, members: Members, readings: Readings, plan: Plan, training: Training
+    source: Source,
+    rows: Rows,
+    members: Members,
+    readings: Readings,
+    plan: Plan,
+    training: Training,
+    keeps_centre: bool,
 ) -> DeepModel:
     """``readings`` are those of ``rows``, out of fold."""
     scale, scales = source.schema.scale, list(map(Scale.fit, readings[1:]))
     rows = Rows(_features(rows.features, readings, scales), rows.y, rows.scheme, rows.weight)
+    rows = replace(rows, kept=scale.restore(readings.centre) if keeps_centre else None)
     errors = np.abs(scale.standardize(rows.y) - readings.centre)
     sds = [own.sd for own in scales[:2]]
     spreads = (
@@ -87,4 +96,4 @@ def fit_deep(
     model = fit_default(source, examples, plan, training)
     if not source.encoder.columns:
         model = replace(model, unfamiliarity=None)  # It judges by a table's ranges.
-    return DeepModel(**vars(model), members=members, sign_scales=scales)
+    return DeepModel(**vars(model), members=members, sign_scales=scales, keeps_centre=keeps_centre)

@@ -24,15 +24,6 @@ class MeanRule:
         return moved
 
 
-@record("kept centre")
-@dataclass(frozen=True)
-class KeptCentre(MeanRule):
-    """Another model's prediction comes back as it was."""
-
-    def of(self, centre: np.ndarray, mixture: Mixture, support: Support) -> np.ndarray:
-        return centre
-
-
 def fit_mean(rows: Rows, centre: np.ndarray, mixture: Mixture, support: Support) -> MeanRule:
     """The rule of least squared error whose out-of-fold means add up to the outcomes."""
     if rows.scheme.errors_lean:

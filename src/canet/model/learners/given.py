@@ -112,10 +112,11 @@ def _reordered(features: np.ndarray, order: Sequence[int]) -> np.ndarray:
 
 
 def given_learners(encoder: Encoder, learners: Sequence[Any]) -> list[Learner]:
-    """The column of ``data.forecast``, and the user's ``learners``."""
+    """The column of ``data.forecast`` or ``data.prediction``, and the user's ``learners``."""
     order = encoder.table_order()
     given = [own if isinstance(own, Learner) else RegressorLearner(own, order) for own in learners]
-    name = encoder.rules.roles(encoder.names).get("forecast")
+    roles = encoder.rules.roles(encoder.names)
+    name = roles.get("forecast") or roles.get("prediction")
     for column in encoder.columns:
         if column.name == name and isinstance(column, Quantity) and (scale := column.scales[0]):
             given.append(
