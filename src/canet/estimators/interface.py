@@ -382,7 +382,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         upper = as_thresholds(upper, len(rows), "upper")
         if crossed := int((lower > upper).sum()):
             raise CaNetError(f"lower is above upper in {crossed:,} rows; the two may be swapped")
-        _warn_past_followed(rows, lower, upper)
+        if novelty is None and (doubt := rows.support.extrapolation(np.append(lower, upper))):
+            warnings.warn(doubt, CaNetWarning, stacklevel=2)
         return rows.between(lower, upper)
 
     def predict(self, X: Any, return_interval: bool = False) -> Any:
@@ -435,7 +436,8 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         """
         rows = self.distributions(X, novelty, "probabilities")
         thresholds = as_thresholds(above, len(rows))
-        _warn_past_followed(rows, thresholds)
+        if novelty is None and (doubt := rows.support.extrapolation(thresholds)):
+            warnings.warn(doubt, CaNetWarning, stacklevel=2)
         return rows.above(thresholds)
 
     def explain(self, X: Any, what: str = "width", level: float | None = None) -> pd.DataFrame:
@@ -583,14 +585,3 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
     def describe(self) -> list[str]:
         """Say what the fit chose, in a list of sentences."""
         return []
-
-
-def _warn_past_followed(rows: DistributionPredictions, *thresholds: np.ndarray) -> None:
-    followed, asked = rows.support.followed, np.concatenate(thresholds)
-    if followed is not None and (np.isfinite(asked) & (asked > followed)).any():
-        warnings.warn(
-            f"no training row was followed past {followed:g}, so the chance at a threshold beyond "
-            "that is extrapolated",
-            CaNetWarning,
-            stacklevel=3,
-        )

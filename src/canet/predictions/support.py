@@ -96,6 +96,15 @@ class Support:
         """Infinite where they are past all that was followed."""
         return values if self.followed is None else np.where(values > self.followed, np.inf, values)
 
+    def extrapolation(self, thresholds: np.ndarray) -> str:
+        """A warning, if chances are asked past all that was followed."""
+        if self.followed is None or not (thresholds[np.isfinite(thresholds)] > self.followed).any():
+            return ""
+        return (
+            f"no training row was followed past {self.followed:g}, so the chance at a threshold "
+            "beyond that is extrapolated"
+        )
+
     def describe(self) -> str:
         parts = ["whole numbers"] if self.whole else []
         if self.minimum is not None:

@@ -51,6 +51,7 @@ class IntervalAnswers:
         )
         self._acceptances = Acceptances(model, request, self.level)
         self._reasons = Reasons(model, request, self.level, output, progress)
+        self._doubts: set[str] = set()
 
     @property
     def columns(self) -> list[str]:
@@ -97,7 +98,10 @@ class IntervalAnswers:
             thresholds = reader.numbers(cells[find_column(above, cells, "the input")])
         else:
             thresholds = pd.Series(float(above), cells.index)
-        chances = self.model.predict_probability(features, thresholds.fillna(0), novelty=Novelty())
+        rows = self.model.distributions(features, Novelty(), "probabilities")
+        chances = rows.above(thresholds.fillna(0).to_numpy(float))
+        if doubt := rows.support.extrapolation(thresholds.to_numpy(float)):
+            self._doubts.add(doubt)
         return pd.Series(chances, cells.index).mask(thresholds.isna())
 
     def scored(self, rows: pd.DataFrame, data: Dataset) -> pd.DataFrame:
@@ -116,7 +120,7 @@ class IntervalAnswers:
         return self._acceptances.lines(scored) + self._reasons.lines()
 
     def warnings(self) -> list[str]:
-        return self._acceptances.warnings() + sorted(self._reasons.warnings)
+        return self._acceptances.warnings() + sorted(self._reasons.warnings | self._doubts)
 
 
 class CoverageAnswers:
