@@ -35,7 +35,7 @@ assessor: null # Holds the keys of the assessor that is chosen above.
 # How a run is followed, scored and reported.
 callbacks: {} # Lightning callbacks, each added as `+callbacks.NAME._target_=CLASS`.
 metrics: null # Your own torchmetrics, each added as `+metrics.NAME._target_=CLASS`. They score the test rows, and each epoch of a neural method.
-objective: null # The validation metric that a job returns to a sweeper such as Optuna. Null means `interval_score`, or `brier_skill` for `task=assess`.
+objective: null # The validation metric that a job returns to a sweeper such as Optuna. Null means `interval_score`, or `integrated_brier` with `data.event`, or `brier_skill` for `task=assess`.
 on_change: null # What to do with a finished job whose code or data have changed: `stop`, `rerun` or `keep`. Null means `stop`.
 ece_bins: null # The number of bins of the expected calibration error (ECE). Null means the paper's `min(rows // 50 + 1, 20)`.
 ece_binning: null # `equal_mass` gives each of those bins as many rows. Null means `equal_width`.

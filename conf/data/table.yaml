@@ -23,6 +23,8 @@ holidays: null # The country whose public holidays affect the series, such as `G
 
 # Columns with other roles.
 weight: null # The column that says how much each row counts.
+exposure: null # The column of the time or size over which each outcome was counted, such as a policy's years.
+event: null # The column that is true or 1 where the outcome was seen, and false or 0 where it is only known to be greater.
 forecast: null # The column that holds another model's out-of-sample prediction, for the default model to build on.
 prediction: null # The column that holds another model's out-of-sample prediction, which is kept as it is and gets intervals.
 

@@ -11,11 +11,13 @@ from canet import CaNetError
 pytestmark = pytest.mark.filterwarnings("ignore::canet.CaNetWarning")
 
 SERIES = {"time": "week", "series": ["store", "item"], "horizon": 4, "season": 4}
+EVENT = {"event": "seen"}
 SETTINGS = {
     "at random": {"columns": {}},
     "by unit": {"columns": {"group": "batch"}},
     "in time": {"columns": {"time": "week"}},
     "with weights": {"columns": {"weight": "visits"}},
+    "with an exposure": {"columns": {"exposure": "visits"}},
     "forecast": {"columns": SERIES},
     "forecast, even, by region": {"columns": SERIES, "shape": "even", "by": ["region"]},
     "forecast, narrowest, with weights and text": {
@@ -66,6 +68,31 @@ def test_the_default_gives_every_answer_before_and_after_an_update(name, canet_c
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("role", [{"group": "batch"}, {"time": "week"}, {"weight": "visits"}])
+def test_censored_outcomes_give_chances_and_refuse_what_needs_every_outcome(role):
+    (X, y), (new, later) = rows(0, 70), rows(70, 74)
+    cap = y.quantile(0.7)
+    model = quick_regressor(level=0.8, effort="quick", columns=EVENT | role, by=["region"])
+    found = model.fit(X.assign(seen=y <= cap), y.clip(upper=cap)).predict_interval(new)
+    unbounded = np.isinf(found["upper"])
+    assert 0 < unbounded.mean() < 1
+    chance = model.predict_probability(new, cap)
+    assert chance[unbounded].min() >= chance[~unbounded].mean()
+    assert later.between(found["lower"], found["upper"]).mean() > 0.7
+    assert model.monitor(new)["mean_width"] is None
+    for ask in (
+        lambda: model.predict_interval(new, within=1),
+        lambda: model.predict_interval(new, accept=0.9),
+        lambda: model.update(new, later),
+        lambda: canet.interval_scorer(model, new, later),
+    ):
+        with pytest.raises(CaNetError, match="need every outcome to be seen"):
+            ask()
+    with pytest.raises(CaNetError, match="gives no totals"):
+        model.predict_totals(new)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in METHODS if name != "canet"])
 def test_other_methods_explain_monitor_and_export_but_have_no_distribution(name, canet_command):
     model, new = configured(name, epochs=1).fit(*noisy_line(200)), noisy_line(50, seed=1)[0]
@@ -87,9 +114,16 @@ def test_other_methods_explain_monitor_and_export_but_have_no_distribution(name,
         (lambda: quick_regressor(columns=SERIES | {"group": "batch"}), "group"),
         (lambda: quick_regressor(columns=SERIES, calibration="split"), "calibration"),
         (lambda: configured("qrf", columns=SERIES), "CaNetRegressor"),
+        (lambda: quick_regressor(columns=SERIES | {"exposure": "visits"}), "keep one"),
+        (lambda: quick_regressor(columns=SERIES | EVENT), "keep one"),
+        (lambda: quick_regressor(columns=EVENT | {"exposure": "visits"}), "keep one"),
+        (lambda: quick_regressor(columns=EVENT, calibration="split"), "leave it out"),
+        (lambda: quick_regressor(columns=EVENT, shape="narrowest"), "leave it out"),
+        (lambda: configured("qrf", columns=EVENT), "CaNetRegressor"),
+        (lambda: configured("qrf", columns={"exposure": "visits"}), "CaNetRegressor"),
     ],
 )
-def test_a_forecast_is_refused_before_the_fit(build, named, monkeypatch):
+def test_a_forecast_or_a_special_outcome_is_refused_before_the_fit(build, named, monkeypatch):
     model = build()
     monkeypatch.setattr(type(model), "_fit", lambda *_: pytest.fail("the fit has begun"))
     with pytest.raises(CaNetError, match=named):

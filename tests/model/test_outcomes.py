@@ -1,5 +1,7 @@
 """Piles, exposures and censored outcomes, against the distributions that made them."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,6 +47,13 @@ def test_a_pile_at_either_end_is_a_limit():
     assert limits(np.repeat([1, 2, 3, 4, 5], [30, 60, 100, 110, 100])) == (1, 5)
 
 
+def test_only_a_piles_limit_is_lifted():
+    support = Support(40.0, 60.0, piles=[40.0])
+    assert support.lifted(np.array([40, 70])) is support
+    assert support.lifted(np.array([30])) == Support(0.0, 60.0, passed=[40.0, None])
+    assert support.lifted(np.array([-1])).minimum is None
+
+
 def test_the_largest_count_and_one_units_outcome_are_no_limits():
     rng = np.random.default_rng(0)
     assert limits(rng.poisson(2, 2_000)) == (0, None)
@@ -52,13 +61,23 @@ def test_the_largest_count_and_one_units_outcome_are_no_limits():
     assert limits(np.sort(rng.random(40))[units], units) == (0, None)
 
 
-def test_no_bound_passes_a_pile_at_the_top_and_it_has_its_own_chance():
+def test_no_bound_passes_a_pile_at_the_top_and_it_has_its_own_chance_until_an_update(tmp_path):
     X, rng = features(900)
     model = fitted(X, (95 + 10 * X["a"] + rng.normal(0, 10, 900)).clip(upper=100))
     new = features(500, 1)[0]
     assert model.predict_interval(new)["upper"].max() == 100
     true = stats.norm.sf(100, 95 + 10 * new["a"], 10)
     assert np.abs(model.predict_coverage(new, 100, 100) - true).mean() < 0.06
+
+    later, rng = features(900, 2)
+    uncapped = 95 + 10 * later["a"] + rng.normal(0, 10, 900)
+    with pytest.warns(canet.CaNetWarning) as caught:
+        model.update(later[:200], uncapped[:200])
+    assert any("lie beyond 100" in str(each.message) for each in caught)
+    found = reloaded(model, tmp_path).predict_interval(later[200:])
+    assert uncapped[200:].between(found["lower"], found["upper"]).mean() > 0.85
+    assert (found["upper"] - found["lower"]).mean() < 45  # The truth's is 33.
+    assert found["lower"].max() <= 100
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +97,22 @@ def test_exposure_carries_into_means_chances_and_totals(claims, years):
     assert any_at_all == pytest.approx(-np.expm1(-true).mean(), rel=0.2)
     total = claims.predict_totals(new).iloc[0]
     assert total["lower"] < true.sum() < total["upper"]
+
+
+@pytest.mark.filterwarnings("ignore::canet.CaNetWarning")
+@pytest.mark.parametrize("change", [0.4, 1, 3])
+def test_an_update_follows_the_rate_and_leaves_the_zeros_at_zero(claims, change):
+    model, (new, rng) = copy.copy(claims), features(1_600, 1)
+    new["years"] = rng.uniform(0.5, 4, len(new))
+    true = change * 0.4 * np.exp(0.6 * new["a"]) * new["years"]
+    y = rng.poisson(true)
+    for start in (0, 400):
+        model.update(new[start : start + 400], y[start : start + 400])
+    found = model.predict_interval(new[800:])
+    assert found["prediction"].mean() == pytest.approx(true[800:].mean(), rel=0.1)
+    assert ((found["lower"] <= y[800:]) & (y[800:] <= found["upper"])).mean() > 0.9
+    any_at_all = model.predict_probability(new, 0).mean()
+    assert any_at_all == pytest.approx(-np.expm1(-true).mean(), abs=0.05)
 
 
 def test_the_mean_is_in_proportion_to_the_exposure_which_explains_it(claims):

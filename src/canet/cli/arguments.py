@@ -25,6 +25,8 @@ _ROLES = {
     "data.weight",
     "data.forecast",
     "data.prediction",
+    "data.exposure",
+    "data.event",
     "data.coverage",
 }
 _SWEPT = {"load", "input", "data.path", "data.name", "data.target", "data.sheet", *_ROLES}

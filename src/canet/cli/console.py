@@ -10,10 +10,13 @@ from canet.saving.files import read_json
 
 _LABELS = {
     "cp": "coverage",
+    "unbounded": "share with no upper bound",
     "iw": "mean width",
     "iw_std": "mean width, in sd of the target",
     "interval_score": "interval score",
     "crps": "CRPS",
+    "integrated_brier": "integrated Brier score",
+    "km_gap": "largest gap to Kaplan-Meier",
     "mae": "mean absolute error",
     "ac": "mean coverage estimate",
     "ece1": "ECE1",

@@ -60,6 +60,12 @@ class DistributionMethod(IntervalMethod[Model]):
         columns = {"y": exact.coverage.y} | choice.columns(exact.coverage.held_out)
         return self.source_.once_each(pd.DataFrame(columns, index=exact.rows))
 
+    def out_of_fold_above(self, thresholds: np.ndarray) -> pd.DataFrame:
+        """For the rows of ``validation_``, the chance of an outcome above each threshold."""
+        exact, held_out = self.exact_state_, self.exact_state_.coverage.held_out
+        chances = [held_out.exceedance(np.full(len(held_out.mean), each)) for each in thresholds]
+        return self.source_.once_each(pd.DataFrame(np.transpose(chances), exact.rows))
+
     def check_draws(self, wanted: str = "draws") -> None:
         check_is_fitted(self)
         if not self.state_.copula:

@@ -79,7 +79,7 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
             ``texts``, ``missing``, ``decimal``, ``dayfirst``, ``yearfirst``, ``earliest_year``,
             ``copies``, ``group``, ``time``, ``time_format``, ``horizon``, ``series``, ``past``,
             ``season``, ``every``, ``absent``, ``target``, ``ahead``, ``holidays``, ``weight``,
-            ``prediction`` and ``forecast``.
+            ``exposure``, ``event``, ``prediction`` and ``forecast``.
     """
 
     calibration: str = "cross"
@@ -138,6 +138,14 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         if self.maximum is not None:
             require_number("maximum", self.maximum, -math.inf)
             require_number("maximum", self.maximum, Support(self.minimum).low, strict=True)
+
+    def check_choice(self, within: Any, accept: Any, side: str = "both") -> None:
+        if (within is not None or accept is not None) and ColumnRules.parse(self.columns).event:
+            raise CaNetError(
+                "within and accept need every outcome to be seen; with "
+                f"{setting('data.event')}, ask for a bound or for the chance of outlasting a time"
+            )
+        super().check_choice(within, accept, side)
 
     def _held_out(self, rows: Rows) -> np.ndarray:
         if self.calibration == "cross":

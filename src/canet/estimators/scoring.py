@@ -86,6 +86,8 @@ class IntervalScorer:
                 estimator = estimator[-1]
             else:
                 estimator = estimator.best_estimator_
+        if source := getattr(estimator, "source_", None):
+            source.require_seen_outcomes("interval scores", "compare settings in a sweep")
         rows = estimator.predict_interval(X).assign(y=np.ravel(y))
         if sample_weight is not None:
             rows["weight"] = np.ravel(sample_weight)

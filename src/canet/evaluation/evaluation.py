@@ -13,9 +13,11 @@ import pandas as pd
 
 from canet.data.schemes import sample_rows
 from canet.data.tables.encoding import Encoder
+from canet.errors import CaNetError
 from canet.evaluation.findings import diagnose, worst_rows
 from canet.evaluation.variables import TableVariable, series_variable
 from canet.metrics.calibration import Binning, auroc, skill_over_constants
+from canet.metrics.censoring import judged_rows
 from canet.metrics.clusters import Clusters
 from canet.metrics.conditional import CONDITIONAL_METRICS, MOST_GROUPED_ROWS, conditional_scores
 from canet.metrics.groups import by_group
@@ -23,6 +25,7 @@ from canet.metrics.intervals import hits, score
 from canet.metrics.verdict import Observed, Verdict
 
 Metrics = dict[str, float | None]  # None stands for a figure that is undefined.
+_FORESEEN = 0.01  # how far coverage may clearly lie above its mean estimate
 _LEAST_OF_EACH = 5  # hits and misses, on which to judge the estimate
 
 
@@ -38,15 +41,26 @@ class Skill(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """``rows`` have ``y``, ``lower``, ``upper`` and ``coverage``, and any columns they count by."""
+    """``given`` has ``y``, ``lower``, ``upper`` and ``coverage``, and any columns rows count by."""
 
-    rows: pd.DataFrame
+    given: pd.DataFrame
     level: float
     target_sd: float = 0.0
     binning: Binning | None = None
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.given)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Those whose hit is known. Where outcomes are censored, they are weighted to make up."""
+        rows = judged_rows(self.given)
+        if len(self.given) and not len(rows):
+            raise CaNetError(
+                "no row was followed long enough to tell whether its interval held; score more "
+                "rows, or wait for more outcomes"
+            )
+        return rows
 
     @cached_property
     def hit(self) -> np.ndarray:
@@ -65,8 +79,19 @@ class Evaluation:
         return self.coverage.verdict(self.level)
 
     @cached_property
+    def excess_cause(self) -> Literal["", "unbounded", "tied"]:
+        """Why more than the level is held, if the model foresaw it and the outcomes force it."""
+        rows, mean, low = self.rows, self.clusters.mean, self.coverage.low
+        if self.verdict != "over" or low > mean(rows["coverage"]) + _FORESEEN:
+            return ""
+        if "censored" in rows and np.isinf(rows["upper"]).any():
+            return "unbounded"
+        tied = mean((rows["y"] == rows["lower"]) | (rows["y"] == rows["upper"]))
+        return "tied" if low - tied <= self.level else ""
+
+    @cached_property
     def metrics(self) -> Metrics:
-        return score(self.rows, self.level, self.target_sd, self.binning)
+        return score(self.given, self.level, self.target_sd, self.binning)
 
     @cached_property
     def skill(self) -> Skill:

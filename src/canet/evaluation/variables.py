@@ -85,7 +85,7 @@ def output_variables(rows: pd.DataFrame) -> list[TableVariable]:
 def in_words(condition: Condition) -> str:
     variable, low, high = condition.variable, condition.low, condition.high
     if math.isnan(low):
-        return f"{variable.name} is blank"
+        return f"{variable.name} is {'infinite' if variable.name == 'the width' else 'blank'}"
     assert isinstance(variable, TableVariable)
     if variable.labels is not None:
         return f"{variable.name} {variable.verb} {variable.labels[int(high)]}"

@@ -7,10 +7,15 @@ _SKILLS = {
     "worse": "has no skill: it does worse than one figure for all rows, so do not rely on it",
     "unclear": "shows no clear skill on these rows: one figure for all rows may do as well",
 }
+_EXCESS_CAUSES = {
+    "": "",
+    "tied": " That is no fault: outcomes that tie on a bound, such as zeros, are inside together.",
+    "unbounded": " That is no fault: an interval with no upper bound can miss only below.",
+}
 
 
 def by_weight(evaluation: Evaluation) -> str:
-    return ", by weight" if "weight" in evaluation.rows else ""
+    return ", by weight" if "weight" in evaluation.given else ""
 
 
 def verdict_in_words(evaluation: Evaluation, aim: str) -> str:
@@ -26,7 +31,17 @@ def verdict_in_words(evaluation: Evaluation, aim: str) -> str:
 def coverage_in_words(evaluation: Evaluation, scored_on: str) -> str:
     held = f"the intervals held {evaluation.coverage} of the outcomes{by_weight(evaluation)}"
     verdict = verdict_in_words(evaluation, f"the level of {100 * evaluation.level:g}%")
-    return f"On {scored_on}, {held}{verdict}"
+    return f"On {scored_on}, {held}{verdict}{_EXCESS_CAUSES[evaluation.excess_cause]}"
+
+
+def censoring_in_words(evaluation: Evaluation) -> list[str]:
+    if "censored" not in evaluation.given or not evaluation.given["censored"].any():
+        return []
+    return [
+        f"{evaluation.given['censored'].sum():,} of these outcomes are only known to be greater. "
+        f"Coverage is judged on the {len(evaluation.rows):,} rows that were followed long enough "
+        "to tell, which are weighted to stand for the others."
+    ]
 
 
 def skill_in_words(evaluation: Evaluation, estimate: str = "The coverage estimate") -> str:

@@ -17,6 +17,7 @@ from canet.experiments.scoring.row_details import row_details
 from canet.experiments.scoring.rows import after_test, before_test, numbered, predicted_rows
 from canet.experiments.scoring.run import Contents, Run
 from canet.experiments.scoring.series import by_series
+from canet.experiments.scoring.survival import survival
 from canet.experiments.scoring.tolerances import at_tolerance
 from canet.experiments.workspace import Workspace
 
@@ -44,7 +45,7 @@ def evaluate(
             "test_rows": len(test),
             "scored_on": f"{len(shown):,} {kind} rows",
         },
-        tables={"predictions": numbered(test.rows, data)},
+        tables={"predictions": numbered(test.given, data)},
         metrics=test.metrics | test.conditional_metrics,
     )
     contents |= tolerance | _forecast_in_doubt(method, data)
@@ -57,8 +58,9 @@ def evaluate(
     findings = method.source_.findings(after.source_, data, test.rows, level, predict, trained)
     contents |= Contents(findings.facts, findings.tables, notes=findings.notes)
     series, lines = by_series(test)
-    contents |= series
-    findings = replace(findings, verdict=findings.verdict + lines)
+    curves, on_curves = survival(method, data, test, validation)
+    contents |= series | curves
+    findings = replace(findings, verdict=findings.verdict + lines + on_curves)
     if findings.any_row:
         contents |= along_the_feature(method, data, shown)
 

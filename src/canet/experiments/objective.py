@@ -6,7 +6,18 @@ from typing import Any
 from canet.errors import require_choice
 
 _SIGNS = dict.fromkeys(
-    ("interval_score", "iw", "iw_std", "ece1", "ece2", "ece_inf", "mae", "rmse"), 1
+    (
+        "interval_score",
+        "iw",
+        "iw_std",
+        "ece1",
+        "ece2",
+        "ece_inf",
+        "mae",
+        "rmse",
+        "integrated_brier",
+    ),
+    1,
 )
 _SIGNS |= {"brier_skill": -1, "auroc": -1}
 
@@ -23,5 +34,7 @@ def objective_name(name: str) -> str:
 
 def objective_value(name: str, validation: dict[str, Any]) -> float:
     """Infinite where there is no such figure, so that a search moves on."""
+    if name == "interval_score" and "integrated_brier" in validation:  # Outcomes are censored.
+        name = "integrated_brier"
     value = validation.get(name)
     return math.inf if value is None else _SIGNS[name] * float(value)

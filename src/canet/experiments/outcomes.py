@@ -13,7 +13,7 @@ from canet.data.sets.table import open_table
 from canet.data.tables.cells import CellReader
 from canet.data.tables.markers import refuse_markers
 from canet.data.tables.reading import TableFile
-from canet.data.tables.roles import checked_weights
+from canet.data.tables.roles import checked_weights, events
 from canet.data.tables.rules import find_column, match_column
 from canet.data.tables.totals import refuse_labelled
 from canet.errors import CaNetError, CaNetWarning
@@ -146,7 +146,16 @@ def with_outcomes(
     if rules.weight and (given := role_column(schema, "weight", table)):
         weight = checked_weights(reader.numbers(table[given]))
         features = features.assign(**{find_column(rules.weight, features): weight})
+    if rules.event:
+        if not (given := match_column(rules.event, table)):
+            raise CaNetError(
+                f"{name} has no column {rules.event!r}, which says which outcomes were seen "
+                "(data.event); add that column"
+            )
+        features = features.assign(**{rules.event: events(table[given], reader)})
     rows = np.arange(len(y))
     roles = {"group": clusters.get("unit"), "time": clusters.get("moment"), "weight": weight}
-    data = Dataset(name, features, y, rows[:0], rows, columns={"group": rules.group})
+    data = Dataset(
+        name, features, y, rows[:0], rows, columns={"group": rules.group, "event": rules.event}
+    )
     return replace(data, **roles)  # type: ignore[arg-type]

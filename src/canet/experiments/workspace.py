@@ -12,7 +12,7 @@ import pandas as pd
 
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.formulas import as_inert
-from canet.errors import CaNetWarning
+from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.evaluation.evaluation import TableEvaluation
 from canet.evaluation.findings import check_audit
@@ -68,6 +68,11 @@ class Workspace:
         """Refuse what cannot be scored on this data, before a fit is spent."""
         self.asked.distances(data)
         check_own_metrics(self.metrics)
+        if data.censored is not None and self.metrics:
+            raise CaNetError(
+                "metrics.NAME would take a censored outcome for the true one; with data.event, "
+                "leave it out"
+            )
         check_audit(data.features, data.columns, self.audit)
 
     def disclosed(self, data: Dataset, model: TableEstimator[Any]) -> Dataset:

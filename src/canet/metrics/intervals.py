@@ -15,6 +15,7 @@ from canet.metrics.calibration import (
     ece_floor,
     skill_over_constants,
 )
+from canet.metrics.censoring import judged_rows
 from canet.metrics.clusters import Clusters, counted_rows, row_weights
 
 ESTIMATE_METRICS = ("ac", "ece1", "ece2", "ece_inf", "ece1_floor", "brier_skill", "auroc")
@@ -30,6 +31,7 @@ METRICS = (
     "rmse",
     "bias",
 )
+_NEED_EVERY_OUTCOME = ("interval_score", "crps", "mae", "rmse", "bias")
 _CRPS_SHARES = (np.arange(100) + 0.5) / 100
 
 
@@ -58,15 +60,28 @@ def wilson_interval(share: np.ndarray, rows: np.ndarray, z: float = 1.96) -> np.
     return np.clip((share + z**2 / (2 * rows) + np.stack([-half, half])) / (1 + z**2 / rows), 0, 1)
 
 
+def _open_widths(rows: pd.DataFrame, target_sd: float) -> dict[str, float]:
+    """The mean width of the bounded rows, and the share of the others."""
+    widths, clusters = (rows["upper"] - rows["lower"]).to_numpy(float), Clusters.of(rows)
+    bounded = np.isfinite(widths)
+    width = clusters.take(bounded).mean(widths[bounded]) if bounded.any() else math.nan
+    return {
+        "iw": width,
+        "iw_std": width / target_sd if target_sd else math.nan,
+        "unbounded": clusters.mean(~bounded) if len(rows) else math.nan,
+    }
+
+
 def score(
     rows: pd.DataFrame, level: float, target_sd: float, binning: Binning | None = None
 ) -> dict[str, float | None]:
     """The content of ``metrics.json``; ``None`` stands for a figure that is undefined.
 
     ``rows`` has ``y``, ``lower``, ``upper`` and ``coverage``; and where known ``prediction``,
-    ``crps``, ``weight`` and ``exact_coverage``.
+    ``crps``, ``weight``, ``censored`` and ``exact_coverage``.
     """
-    scores, rows = dict.fromkeys(METRICS, math.nan), counted_rows(rows)
+    scores, given = dict.fromkeys(METRICS, math.nan), counted_rows(rows)
+    rows = judged_rows(given)
     hit, estimate, clusters = hits(rows), rows["coverage"].to_numpy(float), Clusters.of(rows)
     mean, weight = clusters.mean, clusters.weight
     if len(rows):
@@ -82,6 +97,8 @@ def score(
             "rmse": math.sqrt(mean(errors**2)),
             "bias": mean(errors),
         }
+    if "censored" in given:
+        scores |= dict.fromkeys(_NEED_EVERY_OUTCOME, math.nan) | _open_widths(given, target_sd)
     if len(rows) and not np.isnan(estimate).any():
         bins: dict[str, Any] = (binning or Binning())._asdict() | {"weight": weight}
         scores |= {

@@ -168,4 +168,5 @@ def _held_out_figures(model: DefaultModel) -> list[float]:
     lower, upper, *_ = estimate.intervals(estimate.held_out, model.calibration.level)
     inside = (lower <= estimate.y) & (estimate.y <= upper)
     assert model.rows is not None
-    return [len(np.unique(model.rows)), float(inside.mean()), float(np.mean(upper - lower))]
+    figures = [len(np.unique(model.rows)), float(inside.mean()), float(np.mean(upper - lower))]
+    return figures if np.isfinite(upper).all() else figures[:2]

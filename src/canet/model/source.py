@@ -61,6 +61,7 @@ class Source:
     kinds: RowKinds | None = field(default=None, kw_only=True)
 
     has_kinds: ClassVar[bool] = True  # whether its rows may be of units, or in time, unannounced
+    has_rate: ClassVar[bool] = False  # whether updates multiply each row's exposure
     is_table: ClassVar[bool] = True  # whether they have columns to check, compare and explain by
     blended: ClassVar[str] = "The prediction"  # what a description calls the blend
 
@@ -74,6 +75,9 @@ class Source:
                 f"{wanted} need a table's columns, and this model reads batches; in Python, give "
                 "them to predict_interval"
             )
+
+    def require_seen_outcomes(self, wanted: str, way_out: str) -> None:
+        """Refuse what would take a censored outcome for the true one."""
 
     # For a fit.
 

@@ -24,7 +24,7 @@ class Batch:
     until: str = ""  # the rows' last time
     source: str = ""  # the name of their file
     number: int = 1
-    adapted: list[float] = field(default_factory=list)  # the factor and the shift after an update
+    adapted: list[float] = field(default_factory=list)  # an update's factor, shift and any rate
 
 
 def with_batch(earlier: list[Batch], batch: Batch | None) -> list[Batch]:

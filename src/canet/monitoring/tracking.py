@@ -170,7 +170,8 @@ class Tracker:
         factor = _forecast_factor(sound, batch, shift, level) * math.exp(self.excess)
         opened = _opened(rows.take(rows.collapsed == 1), batch, before)
         odds = float(np.clip(before.log_odds + odds_step, -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
-        return Adaptation(level, before.support, before.least_spread, shift, factor, odds, opened)
+        own = level, before.support, before.least_spread
+        return Adaptation(*own, shift, factor, odds, opened, before.rate)
 
 
 def _as_window(

@@ -21,6 +21,7 @@ from canet.model.fitted import FittedModel
 from canet.model.source import Source
 from canet.monitoring.drift import DriftTest
 from canet.monitoring.profile import Profile
+from canet.monitoring.rate import Rate
 from canet.monitoring.seen import (
     REMEMBERED_ROWS,
     SAME_BAND,
@@ -68,6 +69,7 @@ class Updates:
     steps: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     numbers: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     numbered: int = 0  # rows, those that were taken back included
+    rate: Rate = field(default_factory=Rate)
 
 
 class Updatable(FittedModel, Protocol):
@@ -94,6 +96,11 @@ def tracked_level(model: Updatable, level: float | None) -> float:
     return level
 
 
+def check_updatable(model: Updatable) -> None:
+    """The first outcomes to be seen are the short ones, which would pass for a drift."""
+    model.source_.require_seen_outcomes("updates", "refit it with the new rows")
+
+
 def learn_outcomes(
     model: Updatable,
     table: pd.DataFrame,
@@ -105,6 +112,7 @@ def learn_outcomes(
     scored: bool = False,
 ) -> Update:
     """``positions`` are the rows' places in a file. ``scored`` adds ``crps``, and any ``step``."""
+    check_updatable(model)
     schema, level = model.source_.schema, tracked_level(model, level)
     if y is None or not len(table):
         raise CaNetError("an update needs at least one row and its outcome y")
@@ -188,14 +196,28 @@ def _learn_window(
     at_tracked = adapted.intervals(tracked) if before else fitted
     given = at_tracked if level == tracked else adapted.intervals(level)
     before = before or _no_updates(source.schema, predictions.support, tracked, fitted, y)
+    hit = (fitted.lower <= y) & (y <= fitted.upper)
+    weight = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(y))
+    before = _lifted(before, y, messages)
+    if source.has_rate:
+        rate = before.rate.after(
+            y.clip(0), predictions.expectation(), weight, source.schema.target_sd
+        )
+        before = replace(before, rate=rate, adaptation=replace(before.adaptation, rate=rate.ratio))
+    if (own := before.adaptation).support.passed or own.rate != 1:
+        # The tracker must not widen for the misses that a lifted limit or a new rate has mended.
+        fitted_anew = Adaptation(tracked, own.support, own.least_spread, rate=own.rate)
+        predictions, at_tracked = (
+            adapted.updated(fitted_anew),
+            adapted.updated(own).intervals(tracked),
+        )
+        fitted = predictions.intervals(tracked)
     anchors = Adaptation.anchors(before.adaptation, fitted, predictions.median())
     numbers = max(before.numbered, before.rows) + np.arange(len(y))
     moments = rows["moment"].to_numpy() if "moment" in rows else numbers
-    weight = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(y))
     arrivals = Arrivals(y, fitted, at_tracked, anchors, weight, moments, numbers)
     tracker, adaptation, effects = _learn(before, arrivals, rows.index, messages)
 
-    hit = (fitted.lower <= y) & (y <= fitted.upper)
     steps = before.steps.max(initial=-1) + 1 + Clusters.of(rows).index
     kept = max(REMEMBERED_ROWS, len(digests))
     updates = replace(
@@ -217,6 +239,19 @@ def _learn_window(
         if (step := source.scored_columns(table[new], level).get("step")) is not None:
             rows["step"] = step
     return updates, rows
+
+
+def _lifted(updates: Updates, y: np.ndarray, messages: list[str]) -> Updates:
+    before = updates.adaptation.support
+    support = before.lifted(y)
+    for pile in sorted(set(before.piles) - set(support.piles)):
+        beyond = y > pile if pile == before.maximum else y < pile
+        messages.append(
+            f"{beyond.sum():,} outcomes lie beyond {pile:g}, which a pile of training outcomes had "
+            "shown as a limit, so bounds may now pass it; if they are errors, correct them and "
+            "update the earlier model"
+        )
+    return replace(updates, adaptation=replace(updates.adaptation, support=support))
 
 
 def _taken_back(source: Source, updates: Updates, inputs: np.ndarray, in_time: bool) -> Updates:
@@ -249,6 +284,7 @@ def _taken_back(source: Source, updates: Updates, inputs: np.ndarray, in_time: b
         effects=updates.effects[~own],
         missed=missed,
         steps=steps,
+        rate=Rate(),  # Its sums cannot give rows back, so it starts afresh.
         numbers=updates.numbers[~own],
     )
 

@@ -215,7 +215,8 @@ class Watch:
         )
         batch = self.batch(update.level, source)
         moved = update.updates.adaptation
-        batch = replace(batch, adapted=[moved.factor, moved.shift])
+        rate = [] if moved.rate == 1 else [moved.rate]
+        batch = replace(batch, adapted=[moved.factor, moved.shift, *rate])
         return replace(batch, coverage=list(observed[:3]), drift=test.alarm, onset=test.onset)
 
     def result(self, level: float) -> dict[str, Any]:

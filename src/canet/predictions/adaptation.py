@@ -59,6 +59,7 @@ class Adaptation:
     factor: float = 1.0
     log_odds: float = 0.0  # added to those of the coverage estimate
     opened: RecentErrors | None = None  # None while the collapsed rows hold the level
+    rate: float = 1.0  # multiplies each row's exposure, before all else
 
     # Whether one-sided and equal-tailed bounds are the adapted quantiles.
     follows_quantiles: ClassVar[bool] = True

@@ -107,6 +107,8 @@ class CoverageEstimate:
         """``fitted`` must have the intervals at the level that the updates track."""
         if not adaptation:
             return fitted
+        if adaptation.support.passed:
+            fitted = fitted.lifted(adaptation.support)
         tracked = self.intervals(fitted, adaptation.level)
         anchors = adaptation.anchors(tracked, fitted.quantile(0.5))
         return replace(fitted, updated=(adaptation, anchors))

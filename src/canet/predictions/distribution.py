@@ -48,6 +48,12 @@ class Distribution:
     def as_fitted(self) -> Self:
         return replace(self, updated=None)
 
+    def lifted(self, support: Support) -> Self:
+        """With the density's own tail where a limit was. Nested intervals would end there."""
+        mean = self.mean + self.mixture.mean(support) - self.mixture.mean(self.support)
+        calibration = replace(self.calibration, support=support, shape="even")
+        return replace(self, calibration=calibration, mean=mean)
+
     def expectation(self) -> np.ndarray:
         return self.updated[0].mean(self.mean, self.updated[1]) if self.updated else self.mean
 
@@ -114,7 +120,7 @@ class Distribution:
         upper = self.support.high * ends if side == "lower" else self.quantile(1 - tail, 1)
         if (followed := self.support.followed) is not None:
             lower = lower.clip(max=followed)
-        return lower, self.support.opened(upper)
+        return self.support.reaching(lower, self.support.opened(upper))
 
     def bounds(self, level: float, side: str = "both") -> tuple[np.ndarray, np.ndarray]:
         """As fitted; ``adapted`` then applies any updates."""

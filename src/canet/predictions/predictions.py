@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from canet.data.inputs import Inputs, chunks
+from canet.data.inputs import Frame, Inputs, chunks
 from canet.data.schemes import sample_rows
 from canet.metrics.intervals import crps
 from canet.predictions.acceptance import TrialRows
@@ -47,6 +47,10 @@ class Predictions:
 
     def mean(self) -> np.ndarray:
         raise NotImplementedError
+
+    def expectation(self) -> np.ndarray:
+        """The method's own mean, even where it keeps another model's prediction."""
+        return self.mean()
 
     def median(self) -> np.ndarray | None:
         """If the method has one apart from its prediction."""
@@ -119,9 +123,15 @@ class DistributionPredictions(Predictions):
     def _parts(self, levels: Sequence[float] = ()) -> Iterator[_Part]:
         levels = [self.adaptation.level, *levels] if self.adaptation else levels
         for chunk in chunks(len(self)):
-            for at, model, inputs in self.model.by_kind(self.inputs[chunk]):
+            for at, model, inputs in self.model.by_kind(self._exposed(self.inputs[chunk])):
                 rows = model.coverage.adapted(model.distribution(inputs, levels), self.adaptation)
                 yield _Part(chunk.start + at, model, rows)
+
+    def _exposed(self, inputs: Inputs) -> Inputs:
+        if not self.adaptation or self.adaptation.rate == 1:
+            return inputs
+        frame = inputs.frame or Frame.plain(len(inputs))
+        return replace(inputs, frame=replace(frame, scale=self.adaptation.rate * frame.scale))
 
     def _ask(self, question: Callable[[_Part], Any], levels: Sequence[float] = ()) -> np.ndarray:
         """The answers' last axis is the rows."""
@@ -141,6 +151,9 @@ class DistributionPredictions(Predictions):
 
     def mean(self) -> np.ndarray:
         return self._ask(lambda part: part.rows.prediction())
+
+    def expectation(self) -> np.ndarray:
+        return self._ask(lambda part: part.rows.expectation())
 
     def median(self) -> np.ndarray:
         return self._ask(lambda part: part.rows.quantile(0.5))
@@ -164,6 +177,12 @@ class DistributionPredictions(Predictions):
 
     def above(self, thresholds: np.ndarray) -> np.ndarray:
         return self._ask(lambda part: part.rows.exceedance(thresholds[part.at]))
+
+    def survival(self, times: np.ndarray) -> np.ndarray:
+        """``(times, rows)``: the chance of an outcome above each time."""
+        return self._ask(
+            lambda part: [part.rows.exceedance(np.full(len(part.at), each)) for each in times]
+        )
 
     def between(self, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         return self._ask(lambda part: part.rows.between(lower[part.at], upper[part.at]))

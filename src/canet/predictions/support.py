@@ -1,7 +1,7 @@
 """The values that a target can take."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -23,6 +23,8 @@ class Support:
     piles: list[float] = field(default_factory=list)
     # Where outcomes are censored, the greatest that was followed. Nothing is known beyond it.
     followed: float | None = None
+    # The lower and the upper pile, each if an update's outcome has passed it; or else empty.
+    passed: list[float | None] = field(default_factory=list)
 
     @classmethod
     def infer(
@@ -57,6 +59,22 @@ class Support:
     def holds(self, y: np.ndarray) -> np.ndarray:
         possible: np.ndarray = (self.low <= y) & (y <= self.high) & (y == self.nearest(y))
         return possible
+
+    def lifted(self, y: np.ndarray) -> Self:
+        """Without a limit that only a pile had shown, if one of these outcomes lies beyond it."""
+        own, (below, above) = self, self.passed or (None, None)
+        if self.minimum in self.piles and y.min() < self.low:
+            own, below = replace(own, minimum=0.0 if y.min() >= 0 else None), self.minimum
+        if self.maximum in self.piles and y.max() > self.high:
+            own, above = replace(own, maximum=None), self.maximum
+        piles = [each for each in self.piles if each not in (below, above)]
+        return self if own is self else replace(own, piles=piles, passed=[below, above])
+
+    def reaching(self, lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """No interval lies wholly beyond a pile that was passed, as it may still have outcomes."""
+        below, above = self.passed or (None, None)
+        lower = lower if above is None else lower.clip(max=above)
+        return lower, upper if below is None else upper.clip(min=below)
 
     def require(self, y: np.ndarray) -> None:
         if not (inside := self.holds(y)).all():

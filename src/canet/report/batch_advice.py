@@ -25,7 +25,9 @@ def fell_short(batch: dict[str, Any]) -> bool:
     return bool(high < level or (batch["drift"] and 1 - share > 1.5 * (1 - level)))
 
 
-def _effect(factor: float, shift: float) -> str:
+def _effect(factor: float, shift: float, rate: float = 1) -> str:
+    if rate != 1:
+        return f"multiplied the rate by {rate:,.2f}, and then the widths by {factor:,.2f}"
     words = f"made intervals {factor:,.2f} times as wide as fitted"
     if abs(shift) < 0.005:
         return words

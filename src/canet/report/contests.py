@@ -14,6 +14,7 @@ _FEATURE_KEYS = (
     "data.texts",
     "data.forecast",
     "data.prediction",
+    "data.exposure",
     "data.coverage",
 )
 # These change what is asked of a model, so no value of theirs is better than another.
@@ -21,6 +22,11 @@ _TASK_KEYS = ("data", "data_digest", "level", "levels", "input", "within", "acce
 _TABLE_KEYS = ("data", "data.name", "data.path", "data.target", "input")
 _METHOD_KEYS = ("model", "model._target_", "assessor", "assessor._target_")
 MISSED, BEST = "†", "★"
+
+
+def censored(jobs: pd.DataFrame) -> bool:
+    """Whether any has no interval score, and is judged by its integrated Brier score."""
+    return "val_integrated_brier" in jobs and bool(jobs["val_integrated_brier"].notna().any())
 
 
 def split_keys(jobs: pd.DataFrame, keys: list[str]) -> tuple[list[str], list[str]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from canet.evaluation.evaluation import Evaluation
-from canet.evaluation.words import by_weight, coverage_in_words, skill_in_words
+from canet.evaluation.words import by_weight, censoring_in_words, coverage_in_words, skill_in_words
 from canet.metrics.verdict import Observed
 from canet.report.names import format_cell
 
@@ -57,6 +57,7 @@ def headline(
     """What the page and the terminal both say first."""
     lines = [
         *_level_in_words(evaluation, run),
+        *censoring_in_words(evaluation),
         *of_source,
         *failures_in_words(evaluation, findings, others=bool(run.get("short_series"))),
         _width_in_words(evaluation, run["target"]),
@@ -110,6 +111,8 @@ def failures_in_words(
 
 
 def _width_in_words(evaluation: Evaluation, target: str) -> str:
+    if (unbounded := evaluation.metrics.get("unbounded")) is not None:
+        return _open_width_in_words(unbounded, evaluation.metrics["iw"], target)
     rows, clusters, held = evaluation.rows, evaluation.clusters, evaluation.coverage.share
     width = clusters.mean(rows["upper"] - rows["lower"])
     errors = (rows["y"] - rows["prediction"]).abs()
@@ -123,11 +126,22 @@ def _width_in_words(evaluation: Evaluation, target: str) -> str:
     )
 
 
+def _open_width_in_words(unbounded: float, width: float | None, target: str) -> str:
+    mean = f"mean width is {format_cell(width)}, in the units of {target}."
+    if not unbounded:
+        return f"Over all rows, the {mean}"
+    said = (
+        f"{unbounded:.1%} of the intervals have no upper bound, as the outcome may well lie past "
+        "all that was followed."
+    )
+    return said if width is None else f"{said} For the others, the {mean}"
+
+
 def _estimate_in_words(evaluation: Evaluation) -> str:
     skill, estimate = skill_in_words(evaluation), evaluation.rows["coverage"].to_numpy()
     if evaluation.skill.verdict in ("absent", "constant") or len(evaluation) == 1:
         return skill
-    least = np.argsort(estimate, kind="stable")[: max(len(evaluation) // 10, 1)]
+    least = np.argsort(estimate, kind="stable")[: max(len(estimate) // 10, 1)]
     clusters = evaluation.clusters.take(least)
     claimed, observed = clusters.mean(estimate[least]), Observed.of(evaluation.hit[least], clusters)
     return (

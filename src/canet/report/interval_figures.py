@@ -40,7 +40,7 @@ def _span(first: pd.Timestamp, last: pd.Timestamp) -> str:
 
 def legend_above(axis: Axes) -> None:
     axis.legend(
-        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1, handlelength=1.2
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1, handlelength=1.2
     )
 
 
@@ -53,8 +53,11 @@ def intervals(rows: pd.DataFrame, across: pd.Series, target: str) -> Figure:
     ends = np.column_stack([rows["lower"], rows["upper"], np.full(len(rows), np.nan)])
     axis.plot(x.repeat(3), ends.ravel(), color=BLUE, alpha=0.35, lw=1.2, label="interval")
     hit, y = hits(rows), rows["y"].to_numpy()
-    axis.plot(x[hit], y[hit], ".", ms=2.5, color="#39424e", label="inside")
-    axis.plot(x[~hit], y[~hit], "x", ms=4, color=ORANGE, label="outside")
+    seen = ~rows["censored"].to_numpy(bool) if "censored" in rows else np.ones(len(y), bool)
+    axis.plot(x[hit & seen], y[hit & seen], ".", ms=2.5, color="#39424e", label="inside")
+    axis.plot(x[~hit & seen], y[~hit & seen], "x", ms=4, color=ORANGE, label="outside")
+    if not seen.all():
+        axis.plot(x[~seen], y[~seen], "^", ms=3, mew=0.5, mfc="none", color=GREY, label="greater")
     axis.set(ylabel=axis_label(target))
     legend_above(axis)
     return figure

@@ -52,12 +52,13 @@ def step_after(
             "Next, add each row's chance of being right to new intervals from the same tool"
         )
     on_other_rows = "tested_model" in run and not run.get("tested_on_own_table")
-    if on_other_rows and short and (change := _general_change(evaluation, failing)):
+    adapts = "censored" not in run
+    if adapts and on_other_rows and short and (change := _general_change(evaluation, failing)):
         return _update(settings, model, change)
     worst = failing.iloc[0] if len(failing) else None
     remedy = _remedy(run, settings, worst) if worst is not None else []
     moves = (bool(run.get("time")) or "tested_model" in run) and "unsaved" not in run
-    if moves and not remedy and (short or (worst is not None and worst.get("time"))):
+    if adapts and moves and not remedy and (short or (worst is not None and worst.get("time"))):
         why = "" if worst is None else f"The model no longer fits the rows where {worst['group']}. "
         return _update(settings, model, why)
     if refit := _refit(run, settings, remedy, short):
@@ -78,6 +79,10 @@ def step_after(
             f"No setting is left that aims at the rows where {worst['group']}. More such rows, or "
             "a column that tells them apart, would help. Until then, distrust those rows when you "
             "add intervals to new ones"
+        )
+    if short and not adapts:
+        return Step(
+            "Next, refit on more rows, or on recent ones, as censored outcomes allow no update."
         )
     # Tolerances from a column need a file that has the column.
     if of_source.use_without_a_file and not run.get("tolerance", {}).get("by_row"):
@@ -152,9 +157,10 @@ def _remedy(run: dict[str, Any], settings: dict[str, Any], worst: "pd.Series[Any
         if "tested_model" in run:
             return []  # This is drift, which an update follows.
         if time == (run.get("time") or {}).get("name"):
+            later = "refit" if "censored" in run else "adapt with task=update"
             advice = (
                 f"The data has drifted in {rows}, which the model did not learn from. Next, learn "
-                "from those too, and then adapt with task=update as more outcomes arrive"
+                f"from those too, and then {later} as more outcomes arrive"
             )
             if not (settings.get("data.test_share") and "data.path" in settings):
                 return []
@@ -182,7 +188,7 @@ def _remedy(run: dict[str, Any], settings: dict[str, Any], worst: "pd.Series[Any
             f"Next, to mend {rows}, try the default model, whose widths follow each row",
             *switch,
         ]
-    if settings.get("model.shape") != "even":
+    if settings.get("model.shape") != "even" and "censored" not in run:
         return [f"Next, to mend {rows}, aim at the level in every row", "model.shape=even"]
     return []
 
@@ -204,6 +210,6 @@ def _refit(
         return ["Next, find the lambdas that reach the level", "task=tune"]
     if run["model"] != "canet":
         return ["Next, try the default model", "model=canet"]
-    if settings.get("model.calibration") != "split":
+    if settings.get("model.calibration") != "split" and "censored" not in run:
         return ["Next, calibrate with an exact guarantee", "model.calibration=split"]
     return []

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from canet.report.commands import key_of, run_command
-from canet.report.contests import REPEATS, assesses, shortened
+from canet.report.contests import REPEATS, assesses, censored, shortened
 
 LEAST_SHARED_ROWS = 20
 _MOST_NAMED = 3
@@ -17,7 +17,7 @@ class Choice(NamedTuple):
     """Without validation rows there is no ``score``, and ``setting`` is merely the first."""
 
     setting: str
-    score: float | None = None  # the interval score in sd, or the Brier skill
+    score: float | None = None  # the interval score in sd, the integrated Brier score, or the skill
     runner_up: str | None = None
     rows: int = 0  # the validation rows that the settings share, in a split
     on_shared: bool = False
@@ -42,8 +42,9 @@ class Advice(NamedTuple):
 def criterion(done: pd.DataFrame) -> str:
     if assesses(done):
         return "The best setting has the highest Brier skill out of fold. Test rows choose nothing."
+    figure = "integrated Brier score" if censored(done) else "interval score"
     return (
-        "The best setting has the lowest interval score on validation rows, of those that do not "
+        f"The best setting has the lowest {figure} on validation rows, of those that do not "
         "miss the level there beyond chance. Test rows choose nothing."
     )
 
@@ -67,6 +68,8 @@ def recommend(
     else:
         verdict = f"For {task}, the best setting is {name}."
         reasons = [f"Its interval score is {choice.score:.3f} sd {_basis(choice)}."]
+        if censored(jobs):
+            reasons = [f"Its integrated Brier score is {choice.score:.4f} on its validation rows."]
         if not choice.is_best:
             verdict = f"For {task}, no setting reaches the level, so none is the best."
             held = f"{own['val_cp'].mean():.1%} of its validation rows"
@@ -110,6 +113,7 @@ def _against_next(setting: str, pairs: pd.DataFrame, by_skill: bool, reasons: li
             return f"It scores the same as {other}."
         return f"The splits are too few to tell whether it is better than {other}."
     figure = "Brier skill" if by_skill else "interval score, in sd,"
+    figure = "integrated Brier score" if pair["metric"] == "integrated_brier" else figure
     reasons.append(
         f"On test rows, the next one's {figure} minus its own is {pair['difference']:+.3f} "
         f"(95% limits {pair['low']:+.3f} to {pair['high']:+.3f})."

@@ -13,6 +13,7 @@ from canet.report.page import Section, write_page
 from canet.report.pictures import picture_sections
 from canet.report.row_sections import row_sections, share_sections
 from canet.report.saved import SavedRun
+from canet.report.survival_sections import survival_sections
 from canet.report.tolerance_sections import tolerance_sections
 
 # In the page's order, each with the file that it needs. Every folder has a run.json.
@@ -21,6 +22,7 @@ _SECTIONS: list[tuple[str, Callable[[SavedRun], list[Section]]]] = [
     ("fans.csv", fan_sections),
     ("steps.csv", step_sections),
     ("by_series.csv", series_sections),
+    ("survival.csv", survival_sections),
     ("pictures.csv", picture_sections),
     ("kinds.csv", run_sections.kinds),
     ("run.json", run_sections.failures),
@@ -40,8 +42,8 @@ _SECTIONS: list[tuple[str, Callable[[SavedRun], list[Section]]]] = [
 _FILES = (
     "predictions.csv validation.csv metrics.json findings.csv groups.csv widths.csv worst_rows.csv "
     "kinds.csv shares.csv row_details.csv tolerance.csv referrals.csv referred_rows.csv "
-    "levels.csv steps.csv by_series.csv fans.csv history.csv tuning.csv run.log run.json "
-    "model/model.json"
+    "levels.csv steps.csv by_series.csv fans.csv survival.csv history.csv tuning.csv run.log "
+    "run.json model/model.json"
 )
 
 

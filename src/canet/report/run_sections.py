@@ -27,7 +27,7 @@ def kinds(saved: SavedRun) -> list[Section]:
         "were held out as that kind would be: at random, with their whole unit, or with all later "
         "rows. The same rows set the intervals' sizes, so they are near the level by design."
     )
-    return [Section("Each kind of row", text, table, file="kinds.csv")]
+    return [Section("Each kind of row", text, table.dropna(axis=1, how="all"), file="kinds.csv")]
 
 
 def failures(saved: SavedRun) -> list[Section]:
@@ -65,9 +65,8 @@ def failures(saved: SavedRun) -> list[Section]:
     return sections
 
 
-def _axes(saved: SavedRun) -> dict[str, pd.Series]:
+def _axes(saved: SavedRun, rows: pd.DataFrame) -> dict[str, pd.Series]:
     """What the rows are drawn against."""
-    rows = saved.rows
     axes = {"prediction": rows["prediction"]}
     if "moment" in rows and (time := saved.facts["time"]):
         dates = time["kind"] == "date"
@@ -77,21 +76,26 @@ def _axes(saved: SavedRun) -> dict[str, pd.Series]:
 
 
 def intervals(saved: SavedRun) -> list[Section]:
-    rows, run = saved.rows, saved.facts
+    rows, run = saved.given, saved.facts
     # A one-sided interval is drawn as far as the outcomes and the other bounds go.
     values = rows[["y", "lower", "upper"]].to_numpy(float)
     ends = values[np.isfinite(values)].min(), values[np.isfinite(values)].max()
     closed = rows.assign(lower=rows["lower"].clip(*ends), upper=rows["upper"].clip(*ends))
     drawn = {
         f"intervals by {k}": interval_figures.intervals(closed, v, run["target"])
-        for k, v in _axes(saved).items()
+        for k, v in _axes(saved, rows).items()
     }
     if saved.has("band.csv"):
         band, points = (pd.read_csv(saved.folder / name) for name in ("band.csv", "points.csv"))
         drawn["band"] = run_figures.band(band, points, next(iter(run["columns"])), run["target"])
     most = interval_figures.DRAWN_ROWS
     some = f"A random {most} of the {len(rows):,} rows are drawn." if len(rows) > most else ""
-    return [Section("Outcomes and intervals", some, figures=drawn)]
+    if "censored" in rows:
+        some += (
+            " An interval that reaches the top may have no upper bound. The prediction is the "
+            "mean of the outcome as far as it was followed."
+        )
+    return [Section("Outcomes and intervals", some.strip(), figures=drawn)]
 
 
 def reliability(saved: SavedRun) -> list[Section]:
@@ -114,7 +118,7 @@ def levels(saved: SavedRun) -> list[Section]:
 
 
 def widths(saved: SavedRun) -> list[Section]:
-    rows = saved.rows
+    rows = saved.given
     if not np.isfinite(rows[["y", "lower", "upper"]].to_numpy(float)).all():
         return []
     bars, measure = [], saved.facts["widths_measure"]
@@ -143,8 +147,11 @@ def misses(saved: SavedRun) -> list[Section]:
     worst = pd.DataFrame()
     if (path := saved.folder / "worst_rows.csv").exists() and len(worst := read_examples(path)):
         text += " The table has the furthest misses; rows are counted from 0."
+        if "censored" in rows:
+            text += " An outcome above its interval may be greater still."
     figures = {
-        f"misses by {k}": interval_figures.misses(rows, v, level) for k, v in _axes(saved).items()
+        f"misses by {k}": interval_figures.misses(rows, v, level)
+        for k, v in _axes(saved, rows).items()
     }
     return [Section("Misses above and below", text, worst, figures)]
 
@@ -163,8 +170,8 @@ def groups(saved: SavedRun) -> list[Section]:
     own = saved.groups
     text = "Categories, and quarters of each column of numbers; the clearest shortfalls first."
     table = own.drop(columns=["column", "p_value", "finding", "ece1", "ece1_floor"])
-    table = table.dropna(axis=1, how="all")
-    table = table.round(3).assign(iw=own["iw"], group=own["column"] + ": " + own["group"])
+    table = table.round(3).assign(group=own["column"] + ": " + own["group"])
+    table = table.assign(iw=own["iw"].replace(np.inf, np.nan)).dropna(axis=1, how="all")
     table = table.rename(columns=lambda name: NAMES.get(name, name.replace("_", " ").capitalize()))
     return [Section("Coverage by group", text, table, file="groups.csv", most_rows=50)]
 

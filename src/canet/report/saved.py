@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from canet.data.tables.formulas import unescaped
 from canet.data.tables.strings import read_csv
 from canet.evaluation.evaluation import Evaluation
+from canet.metrics.censoring import judged_rows
 from canet.report.headline import headline, leading_warnings
 from canet.report.next_step import next_step
 from canet.saving.files import read_json
@@ -58,7 +60,7 @@ class SavedRun:
     facts: dict[str, Any]  # of run.json
     # These are of the test rows, or if there are none of the held-out training rows.
     metrics: dict[str, float | None]
-    rows: pd.DataFrame
+    given: pd.DataFrame
     groups: pd.DataFrame
     findings: pd.DataFrame
 
@@ -77,6 +79,11 @@ class SavedRun:
             facts["next"] = next_step(rows, facts, findings)._asdict()
             facts["leading_warnings"] = leading_warnings(facts)
         return cls(folder, facts, metrics, rows, groups, findings)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Those whose hit is known, as the run weighted them."""
+        return judged_rows(self.given)
 
     def has(self, file: str) -> bool:
         return (self.folder / file).exists()

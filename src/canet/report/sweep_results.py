@@ -12,7 +12,17 @@ from canet.report.rankings import Ranking
 from canet.report.recommendation import Choice
 
 _AT_TOLERANCE = ["within_cp", "accepted_share", "accepted_cp"]
-_SHOWN = ["cp", "interval_score_std", "iw_std", *_AT_TOLERANCE, "ece1", "brier_skill", "val_cp"]
+_CENSORED = ["integrated_brier", "km_gap", "unbounded"]
+_SHOWN = [
+    "cp",
+    "interval_score_std",
+    *_CENSORED,
+    "iw_std",
+    *_AT_TOLERANCE,
+    "ece1",
+    "brier_skill",
+    "val_cp",
+]
 _SHOWN_OF_ASSESSORS = [
     "brier_skill",
     "val_brier_skill",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from canet.report.contests import BEST, MISSED, assesses, label, shown_name, with_error
+from canet.report.contests import BEST, MISSED, assesses, censored, label, shown_name, with_error
 from canet.report.live_page import CALIBRATION, EXPLORER
 from canet.report.page import Section
 from canet.report.rankings import Ranking, critical_difference
@@ -54,8 +54,9 @@ def _settings(sweep: Sweep, means: pd.DataFrame, several_tasks: bool) -> Section
     )
     if not assesses(sweep.done):
         text += (
-            f" {MISSED} misses the level beyond chance, on all its test rows. Widths and scores "
-            "are in standard deviations (sd) of the target, and a lower score is better."
+            f" {MISSED} misses the level beyond chance, on all its test rows. Widths and "
+            "interval scores are in standard deviations (sd) of the target, and a lower score is "
+            "better."
         )
     table = table.assign(marked=means["run.best"])
     return Section(
@@ -95,6 +96,7 @@ def _across_tables(rankings: list[Ranking]) -> list[Section]:
 def _paired(sweep: Sweep, several_tasks: bool) -> Section:
     by_skill = assesses(sweep.done)
     figure, side = ("Brier skill", "above") if by_skill else ("interval score, in sd,", "below")
+    figure = "integrated Brier score" if censored(sweep.done) else figure
     text = (
         f"Each setting's {figure} minus that of the reference, which validation rows chose. These "
         f"are test rows, split by split, and {side} 0 is better. The 95% limits need two splits, "

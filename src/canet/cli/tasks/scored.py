@@ -29,6 +29,7 @@ _FILES = (
         "levels.csv",
         "by_series.csv",
         "kinds.csv",
+        "survival.csv",
         "pictures.csv",
         LISTED_ROWS,
     ),

@@ -33,7 +33,12 @@ def show_update(folder: Path, skipped: bool) -> bool:
     console.show_metrics(read_json(folder / "metrics.json"))
     for message in result["warnings"]:
         console.warn(message)
-    if result["updates"]:
+    if "rate" in result:
+        print(
+            f"\nAfter update {result['updates']:,}, the rate is {result['rate']:.2f} times the "
+            f"fitted one, and intervals are then made {result['factor']:.2f} times as wide."
+        )
+    elif result["updates"]:
         print(
             f"\nAfter update {result['updates']:,}, intervals are {result['factor']:.2f} times as "
             f"wide as fitted, and moved by {result['shift']:+.2f} of their fitted half-width."

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from canet.data.schemes import Scheme, scheme_of
-from canet.data.tables.roles import read_scheme, weights
-from canet.data.tables.rules import ColumnRules
+from canet.data.tables.cells import CellReader
+from canet.data.tables.roles import events, read_scheme, weights
+from canet.data.tables.rules import ColumnRules, find_column
 from canet.data.tables.strings import TEXT
 from canet.errors import CaNetError
 
@@ -115,6 +116,14 @@ class Dataset:
     def scheme(self) -> Scheme:
         """How rows are held out, which follows from ``group`` and ``time``."""
         return scheme_of(len(self.target), self.group, self.time)
+
+    @cached_property
+    def censored(self) -> np.ndarray | None:
+        """With the column of an ``event``, a mask of the outcomes that were not seen."""
+        if not (rules := ColumnRules.parse(self.columns)).event:
+            return None
+        table = self.features.rename(columns=str)
+        return ~events(table[find_column(rules.event, table, self.name)], CellReader(rules))
 
     def digest(self) -> str:
         """Hash the features, the outcomes and the split, to tell whether they have changed.

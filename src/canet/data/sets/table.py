@@ -15,7 +15,7 @@ from canet.data.tables import totals
 from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import read_bounds
 from canet.data.tables.reading import TableFile
-from canet.data.tables.roles import read_scheme, refuse_unlearnable, weights
+from canet.data.tables.roles import events, exposures, read_scheme, refuse_unlearnable, weights
 from canet.data.tables.rules import ColumnRules, find_column
 from canet.errors import CaNetError, CaNetWarning, listed, naming_keys, require_number
 
@@ -110,6 +110,12 @@ def load_intervals(
 ) -> tuple[Dataset, list[pd.Series]]:
     """Features and outcomes, with the bounds that another tool gave them, and any estimates."""
     file, rules = open_table(path, settings)
+    if rules.event:
+        raise CaNetError(
+            "task=assess needs every outcome to have been seen; with data.event, use task=train"
+        )
+    if rules.exposure:
+        raise CaNetError("task=assess reads an exposure as any feature; leave out data.exposure")
     names = [lower or "lower", upper or "upper", *([] if coverage is None else [coverage])]
     data, bounds = _load(file, rules, target or "y", names)
     return replace(data, name=name or data.name), bounds
@@ -183,6 +189,10 @@ def _load(
     rows = np.arange(len(y))
     data = Dataset(name, typed, y, rows, rows[:0], 0, columns=columns, notes=notes, shaping=shaping)
     weight = weights(typed, rules)
+    with file.named_in_errors():  # Test rows would otherwise be refused only after the fit.
+        for role, check in (("exposure", exposures), ("event", events)):
+            if role in roles:
+                check(typed[roles[role]], CellReader(rules))
     refuse_unlearnable(typed, y.to_numpy(), rules, weight)
     scheme = read_scheme(typed, y.to_numpy(), rules)
     group = scheme.key if rules.group or scheme.n_units < len(y) else None

@@ -27,6 +27,8 @@ def example_row(model: TableEstimator[Any]) -> pd.DataFrame:
     given = model.source_.example_cells()
     labels = given.drop(columns=[time], errors="ignore").astype(str)
     row |= {k: v.item() for k, v in labels.items() if isinstance(columns.get(k), Category)}
+    if name := model.source_.frame_column:
+        row[name] = float(f"{given[name].item():.6g}")
     if time and time in given:
         row[time] = _written(model, given[time])
     elif time and encoder.rules.time_format and isinstance(columns[time], Date):

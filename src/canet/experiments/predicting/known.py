@@ -54,6 +54,7 @@ class KnownOutcomes:
         known = np.flatnonzero(y.notna() & rows["lower"].notna() & rows["upper"].notna())
         if not len(known):
             return rows[:0].filter(Intervals._fields).reset_index(drop=True)
+        model.source_.require_seen_outcomes("scores here", "use task=test")
         cells, features, y = cells.iloc[known], features.iloc[known], y.iloc[known]
         data = with_outcomes(model, "", cells, features, y, reader)
         rows = rows.iloc[known].filter([*Intervals._fields, "accepted"]).reset_index(drop=True)

@@ -26,7 +26,7 @@ _LEAST_EXPLAINED = 10
 def row_details(
     method: IntervalMethod[Any], data: Dataset, test: pd.DataFrame, level: float, explains: bool
 ) -> Contents:
-    if not len(test) or not np.isfinite(test["upper"] - test["lower"]).all():
+    if not len(test) or "censored" in test or not np.isfinite(test["upper"] - test["lower"]).all():
         return Contents()
     order, extremes = _order(test)
     parts: list[pd.DataFrame] = []

@@ -65,7 +65,8 @@ def scored_rows(
         rows["crps"] = method.row_crps(features, rows["y"].to_numpy())
         rows = with_exact_coverage(rows, features, data)
     unit = "unit" if (data.columns or {}).get("group") else "original"
-    for name, values in {"moment": data.time, unit: data.group, "weight": data.weight}.items():
+    columns = {"moment": data.time, unit: data.group, "weight": data.weight}
+    for name, values in (columns | {"censored": data.censored}).items():
         if values is not None:
             rows[name] = values[at]
     return counted_rows(rows).sort_index()
@@ -101,7 +102,7 @@ def evaluation_of(
 
 def numbered(rows: pd.DataFrame, data: Dataset) -> pd.DataFrame:
     """In the table's order, each with its place among the table's rows, counted from 0."""
-    optional = (*CLUSTER_COLUMNS, "weight", "step", "accepted")
+    optional = (*CLUSTER_COLUMNS, "weight", "censored", "step", "accepted")
     columns = PREDICTION_COLUMNS + [name for name in optional if name in rows]
     table = rows[columns].set_axis(data.target.index[rows.index]).sort_index()
     return table.rename_axis("row").reset_index()

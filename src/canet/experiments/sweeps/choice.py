@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from canet.data.tables.strings import read_csv
+from canet.metrics.censoring import judged_rows
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits, interval_score, wilson_interval
-from canet.report.contests import assesses
+from canet.report.contests import assesses, censored
 from canet.report.recommendation import LEAST_SHARED_ROWS, Choice
 
 
@@ -46,7 +47,8 @@ def _misses(jobs: pd.DataFrame, tables: dict[int, pd.DataFrame]) -> bool:
     """
     shares, worth = [], []
     samples: dict[float, pd.Index] = {}
-    for at, rows in tables.items():
+    for at, given in tables.items():
+        rows = judged_rows(given)
         hit, clusters = hits(rows).astype(float), Clusters.of(rows)
         shares.append(clusters.mean(hit))
         worth.append(clusters.effective_rows(hit) / rows.index.nunique())
@@ -60,7 +62,9 @@ def _misses(jobs: pd.DataFrame, tables: dict[int, pd.DataFrame]) -> bool:
 
 def _choice(folder: Path, jobs: pd.DataFrame, failed: set[str]) -> Choice:
     first, of_assessors = jobs.iloc[0], assesses(jobs)
-    losses = -jobs["val_brier_skill"] if of_assessors else jobs["val_interval_score"]
+    by_survival, unit = censored(jobs), first["run.target_sd"] or 1
+    losses = jobs["val_integrated_brier" if by_survival else "val_interval_score"]
+    losses = -jobs["val_brier_skill"] if of_assessors else losses
     jobs = jobs.assign(loss=losses.astype(float)).dropna(subset="loss")
     if not len(jobs):
         return Choice(first["run.setting"])
@@ -88,6 +92,8 @@ def _choice(folder: Path, jobs: pd.DataFrame, failed: set[str]) -> Choice:
         for at in own.index
     )
     on_shared = bool(shared) and (same or min(map(len, shared)) >= LEAST_SHARED_ROWS)
+    if by_survival:  # A folder holds no curves to score again on fewer rows.
+        on_shared, unit = False, 1
     for own, common in zip(whole, shared, strict=True) if on_shared else ():
         for at in own.index:
             jobs.at[at, "loss"] = interval_score(tables[at].loc[common], first["run.level"])
@@ -95,7 +101,7 @@ def _choice(folder: Path, jobs: pd.DataFrame, failed: set[str]) -> Choice:
     means = splits.groupby("run.setting", sort=False).mean().sort_values(kind="stable")
     return Choice(
         means.index[0],
-        -means.iloc[0] if of_assessors else means.iloc[0] / (first["run.target_sd"] or 1),
+        -means.iloc[0] if of_assessors else means.iloc[0] / unit,
         means.index[1] if len(means) > 1 else None,
         rows,
         on_shared,

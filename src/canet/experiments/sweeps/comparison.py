@@ -14,7 +14,7 @@ from canet.report.contests import assesses, overlap, shown_name
 from canet.report.recommendation import Choice
 
 # Scores and widths are in standard deviations of the target.
-_INTERVAL_FIGURES = ("interval_score_std", "iw_std", "cp", "ece1")
+_INTERVAL_FIGURES = ("interval_score_std", "iw_std", "cp", "ece1", "integrated_brier")
 _ESTIMATE_FIGURES = ("brier_skill", "coverage_mae", "ece1", "auroc")
 _GREATER_IS_BETTER = ("brier_skill", "auroc")
 ALL_TASKS = "all tasks"
@@ -86,13 +86,15 @@ def compare(done: pd.DataFrame, choices: dict[str, Choice]) -> pd.DataFrame:
 
 
 def deciding(table: pd.DataFrame) -> pd.DataFrame:
-    """The lines of the figure that ranks the settings: the interval score, or the Brier skill."""
-    return table[table["metric"].isin([_INTERVAL_FIGURES[0], _ESTIMATE_FIGURES[0]])]
+    """The lines of the figure that ranks the settings: a task has only one of these."""
+    return table[table["metric"].isin(["interval_score_std", "integrated_brier", "brier_skill"])]
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
     """A line for each setting, with the paired difference in the deciding figure."""
     shown = {"Coverage": "cp", "Width": "iw_std", "Interval score": "interval_score_std"}
+    if (table["metric"] == "integrated_brier").any():
+        shown["Integrated Brier score"] = "integrated_brier"
     if (table["metric"] == "brier_skill").any():
         exact = (table["metric"] == "coverage_mae").any()
         shown = {"Error of the estimate": "coverage_mae"} if exact else {"AUROC": "auroc"}

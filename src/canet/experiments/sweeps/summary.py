@@ -18,6 +18,7 @@ from canet.experiments.sweeps.paper_results import paper_sections
 from canet.experiments.sweeps.plan import Plan
 from canet.experiments.sweeps.ranking import over_tasks, rankings, write_rankings
 from canet.experiments.sweeps.settings import job_settings
+from canet.metrics.censoring import SURVIVAL_METRICS
 from canet.metrics.conditional import CONDITIONAL_METRICS
 from canet.metrics.intervals import METRICS
 from canet.report.canvas import save_figures
@@ -48,6 +49,7 @@ def summarise(folder: Path, figure_formats: Sequence[str] = ()) -> list[str]:
         name
         for name in jobs
         if name.startswith(("coverage_mae", "brier_skill_exact", "within_", "accepted_", "val_"))
+        or name in ("unbounded", *SURVIVAL_METRICS)
     ]
     summary = jobs[[*keys, *METRICS, *figures, *CONDITIONAL_METRICS, "status", "reason", "folder"]]
     jobs = with_misses(folder, entered(jobs, keys))
@@ -134,6 +136,8 @@ def _row(job: Path, record: Record, run: dict[str, Any]) -> dict[str, Any]:
     figures = list(VALIDATION_FIGURES)
     if run.get("model") == "assessor":
         figures.append("brier_skill")
+    if "censored" in run:
+        figures.append("integrated_brier")
     metrics |= {f"val_{k}": run.get("validation", {}).get(k) for k in figures}
     return {
         **dict.fromkeys((*METRICS, *CONDITIONAL_METRICS), float("nan")),

@@ -24,6 +24,9 @@ def train_run(
         datamodule.setup("fit")
         data = datamodule.dataset
         workspace.check(data)
+        # The built-in sets keep their published splits, in which copies cross to the test rows.
+        method.columns = data.columns or {"copies": False}
+        workspace.asked.check(method)  # Some answers depend on the columns' roles.
         fit = _fit(method, datamodule, observer, epsilon)
 
         held_out = held_out_rows(method.validation_, data)
@@ -41,8 +44,6 @@ def _fit(
     epsilon: float | None,
 ) -> Contents:
     data, (features, target) = datamodule.dataset, datamodule.train
-    # The built-in sets keep their published splits, in which copies cross to the test rows.
-    method.columns = data.columns or {"copies": False}
     method.on_published_set, observer.checks_dependence = data.published, not data.published
     observer.has_shaped_rows = True
     found = Contents({"train_rows": len(target), "tuned_overrides": []}, notes=data.notes)

@@ -16,7 +16,7 @@ from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_c
 from canet.experiments.outcomes import read_outcomes, require_intervals
 from canet.experiments.scoring.rows import evaluation_of
 from canet.metrics.calibration import Binning
-from canet.monitoring.updating import learn_outcomes, tracked_level
+from canet.monitoring.updating import check_updatable, learn_outcomes, tracked_level
 from canet.report.headline import failures_in_words
 from canet.saving.files import write_json
 
@@ -33,6 +33,7 @@ def update_run(
 ) -> None:
     """``settings`` are the keys of ``conf/data/table.yaml``."""
     model = require_intervals(saved)
+    check_updatable(model)
     level = tracked_level(model, level)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CaNetWarning)
@@ -96,6 +97,8 @@ def _write(
         "shifted": False,
         "columns": {},
     }
+    if updates and model.source_.has_rate:
+        facts = facts | {"rate": updates.adaptation.rate}
     model.write(folder / "model")
     write_json(folder / "update.json", unscored | facts)
     write_json(folder / "metrics.json", metrics)

@@ -46,7 +46,10 @@ class RowKinds:
 
     def table(self) -> pd.DataFrame:
         rows = [[name, int(count), *rest] for name, (count, *rest) in self.held_out.items()]
-        return pd.DataFrame(rows, columns=["kind", "rows", "cp", "iw"])
+        columns = ["kind", "rows", "cp", "iw"]
+        return pd.DataFrame(
+            [dict(zip(columns, row, strict=False)) for row in rows], columns=columns
+        )
 
     def describe(self) -> list[str]:
         found = []
@@ -56,9 +59,9 @@ class RowKinds:
         if self.time:
             found.append(f"run on in {self.time!r}")
         sentences = [f"The rows {', and '.join(found)}. Each new row gets its own kind's interval."]
-        sentences += [
-            f"For {name}, {share:.1%} of {count:,.0f} held-out rows were inside, and the mean "
-            f"width was {width:,.4g}."
-            for name, (count, share, width) in self.held_out.items()
-        ]
+        for name, (rows, share, *width) in self.held_out.items():  # Unbounded rows have no width.
+            end = f", and the mean width was {width[0]:,.4g}." if width else "."
+            sentences.append(
+                f"For {name}, {share:.1%} of {rows:,.0f} held-out rows were inside{end}"
+            )
         return sentences

@@ -4,6 +4,7 @@ The blend learns the mean for each unit of exposure, by squared error, since an 
 choose zero.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -31,6 +32,7 @@ from canet.model.learners.transformed import TransformedLearner
 from canet.model.outcomes.zeros import fit_zeros
 from canet.model.recipe import Recipe
 from canet.model.source import Examples, Own, Source
+from canet.predictions.adaptation import Adaptation
 from canet.predictions.support import Support
 from canet.saving.format import record
 
@@ -39,6 +41,8 @@ from canet.saving.format import record
 @dataclass(frozen=True)
 class AmountSource(Source):
     usual_exposure: float = 1.0
+
+    has_rate = True
 
     @classmethod
     def fit(cls, schema: Schema, table: pd.DataFrame, y: np.ndarray) -> Self:
@@ -119,6 +123,10 @@ class AmountSource(Source):
     def key_columns(self) -> list[Column]:
         usual = pd.Series([self.usual_exposure], name=self._exposure)
         return super().key_columns + ([Number.learn(usual, {})] if self._exposure else [])
+
+    def left_to_updates(self, adaptation: Adaptation, excess: float) -> Adaptation:
+        """The rate moves the outcomes. The excess of hits that zeros force must not narrow them."""
+        return replace(adaptation, shift=0.0, factor=math.exp(max(excess, 0)))
 
     def example_cells(self) -> pd.DataFrame:
         return pd.DataFrame({self._exposure: self.usual_exposure} if self._exposure else {}, [0])

@@ -46,6 +46,12 @@ class CensoredSource(Source):
         floor = 0.02 * float(np.median(y[y > 0])) if least >= 0 else 3 * schema.scale.sd
         return cls(schema, max(floor - least, 0))
 
+    def require_seen_outcomes(self, wanted: str, way_out: str) -> None:
+        raise CaNetError(
+            f"{wanted} need every outcome to be seen, and this model has {setting('data.event')}; "
+            + way_out
+        )
+
     def with_outcomes(self, rows: Own, table: pd.DataFrame) -> Own:
         name = self.encoder.rules.roles(table)["event"]
         seen = events(table[name], self.encoder.reader(table))

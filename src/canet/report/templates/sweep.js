@@ -126,6 +126,7 @@ function load(lines) {
   figures = Object.keys(names).filter(name => jobs.some(job => job[name] != null));
   const bySkill = jobs.some(job => job.assessor);
   leading = bySkill ? { across: "ece1", up: "brier_skill", score: "brier_skill", bySkill } : { across: "iw_std", up: "cp", score: "interval_score_std" };
+  if (figures.includes("integrated_brier")) leading = { across: "integrated_brier", up: "cp", score: "integrated_brier", censored: true };
   refresh();
 }
 

@@ -104,7 +104,7 @@ chart("paired", (section, box) => {
   return [[{
     x: some.map(pair => pair.difference), y: [...some.keys()], mode: "markers", hoverinfo: "x", marker: { color: INK, size: 8 },
     error_x: { array: some.map(pair => pair.reach || 0), color: INK, width: 0 },
-  }], { height, xaxis: { title: { text: leading.bySkill ? "Difference in Brier skill" : "Difference, in sd" }, zeroline: true }, yaxis: { tickvals: [...some.keys()], ticktext, range: [some.length - 0.5, -0.5] } }];
+  }], { height, xaxis: { title: { text: leading.bySkill ? "Difference in Brier skill" : leading.censored ? "Difference in integrated Brier score" : "Difference, in sd" }, zeroline: true }, yaxis: { tickvals: [...some.keys()], ticktext, range: [some.length - 0.5, -0.5] } }];
 });
 
 chart("levels", section => {

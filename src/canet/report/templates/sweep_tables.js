@@ -85,7 +85,7 @@ for (const id of Object.keys(data.rows ?? {}).filter(each => /^(ranks|pairwise)-
 
 view("jobs", section => {
   const deciding = leading.bySkill ? ["brier_skill", "val_brier_skill", "coverage_mae", "ece1", "auroc"]
-    : ["cp", "interval_score_std", "iw_std", "within_cp", "accepted_share", "accepted_cp", "ece1", "val_cp"];
+    : ["cp", "interval_score_std", "integrated_brier", "unbounded", "iw_std", "within_cp", "accepted_share", "accepted_cp", "ece1", "val_cp"];
   const columns = [...deciding, "run.fit_cpu_seconds"].filter(name => figures.includes(name));
   const nameOf = job => `${job.best ? "★ " : ""}${words(job).join(" ") || job.folder || "not yet chosen"}`;
   const cell = (...content) => element("td", {}, element("div", {}, ...content));
