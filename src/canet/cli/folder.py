@@ -76,6 +76,6 @@ def _show_failure(launch: Launch, record: Record, error: Exception) -> None:
 
 def _objective(launch: Launch, task: Task) -> float:
     run = launch.folder / "run.json"
-    validation = read_json(run)["validation"] if task.fits and run.is_file() else {}
+    facts = read_json(run) if task.fits and run.is_file() else {}
     name = objective_name(launch.settings["objective"] or task.objective)
-    return objective_value(name, validation)
+    return objective_value(name, facts)

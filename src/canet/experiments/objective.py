@@ -32,9 +32,13 @@ def objective_name(name: str) -> str:
     return name
 
 
-def objective_value(name: str, validation: dict[str, Any]) -> float:
+def choice_metric(run: dict[str, Any]) -> str:
+    """The figure that chooses among settings. A run records it if it has no interval score."""
+    return str(run.get("choice_metric", "interval_score"))
+
+
+def objective_value(name: str, run: dict[str, Any]) -> float:
     """Infinite where there is no such figure, so that a search moves on."""
-    if name == "interval_score" and "integrated_brier" in validation:  # Outcomes are censored.
-        name = "integrated_brier"
-    value = validation.get(name)
+    name = choice_metric(run) if name == "interval_score" else name
+    value = run.get("validation", {}).get(name)
     return math.inf if value is None else _SIGNS[name] * float(value)

@@ -165,7 +165,8 @@ class Workspace:
         contents = run.contents
         numbers = flat_settings({"test": contents.metrics, "validation": contents.validation})
         numbers = {name.replace(".", "/"): value for name, value in numbers.items()}
-        if math.isfinite(objective := objective_value(self.objective, contents.validation)):
+        facts = contents.facts | {"validation": contents.validation}
+        if math.isfinite(objective := objective_value(self.objective, facts)):
             numbers["objective"] = objective
         self.dashboard.log_results(
             Results(settings, numbers, figures, contents.tables.get("tuning"))

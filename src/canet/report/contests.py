@@ -1,6 +1,7 @@
 """Which of a sweep's jobs compete with each other, and their means over the splits."""
 
 import re
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -24,9 +25,34 @@ _METHOD_KEYS = ("model", "model._target_", "assessor", "assessor._target_")
 MISSED, BEST = "†", "★"
 
 
-def censored(jobs: pd.DataFrame) -> bool:
-    """Whether any has no interval score, and is judged by its integrated Brier score."""
-    return "val_integrated_brier" in jobs and bool(jobs["val_integrated_brier"].notna().any())
+class Criterion(NamedTuple):
+    """A figure that chooses among settings."""
+
+    title: str
+    compared: str  # the column by which test rows compare them
+    unit: str = ""
+
+
+CRITERIA = {
+    "interval_score": Criterion("interval score", "interval_score_std", "sd"),
+    "integrated_brier": Criterion("integrated Brier score", "integrated_brier"),
+    "brier_skill": Criterion("Brier skill", "brier_skill"),
+}
+
+
+def choice_metrics(jobs: pd.DataFrame) -> list[str]:
+    """As the runs recorded them. One task has one."""
+    if assesses(jobs):
+        return ["brier_skill"]
+    return list(jobs["run.choice_metric"].dropna().unique()) or ["interval_score"]
+
+
+def criterion_title(jobs: pd.DataFrame, with_unit: bool = False) -> str:
+    criteria = (CRITERIA[name] for name in choice_metrics(jobs))
+    return " or ".join(
+        f"{each.title}, in {each.unit}," if with_unit and each.unit else each.title
+        for each in criteria
+    )
 
 
 def split_keys(jobs: pd.DataFrame, keys: list[str]) -> tuple[list[str], list[str]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from canet.report.commands import key_of, run_command
-from canet.report.contests import REPEATS, assesses, censored, shortened
+from canet.report.contests import REPEATS, assesses, choice_metrics, criterion_title, shortened
 
 LEAST_SHARED_ROWS = 20
 _MOST_NAMED = 3
@@ -42,7 +42,7 @@ class Advice(NamedTuple):
 def criterion(done: pd.DataFrame) -> str:
     if assesses(done):
         return "The best setting has the highest Brier skill out of fold. Test rows choose nothing."
-    figure = "integrated Brier score" if censored(done) else "interval score"
+    figure = criterion_title(done)
     return (
         f"The best setting has the lowest {figure} on validation rows, of those that do not "
         "miss the level there beyond chance. Test rows choose nothing."
@@ -68,8 +68,8 @@ def recommend(
     else:
         verdict = f"For {task}, the best setting is {name}."
         reasons = [f"Its interval score is {choice.score:.3f} sd {_basis(choice)}."]
-        if censored(jobs):
-            reasons = [f"Its integrated Brier score is {choice.score:.4f} on its validation rows."]
+        if choice_metrics(jobs) != ["interval_score"]:
+            reasons = [f"Its {criterion_title(jobs)} is {choice.score:.4f} on its validation rows."]
         if not choice.is_best:
             verdict = f"For {task}, no setting reaches the level, so none is the best."
             held = f"{own['val_cp'].mean():.1%} of its validation rows"
@@ -78,7 +78,7 @@ def recommend(
             below = ", which is below the level beyond chance" if first["run.missed"] else ""
             reasons.append(f"It held {own['cp'].mean():.1%} of the test rows{below}.")
     if choice.runner_up:
-        verdict += " " + _against_next(choice.runner_up, pairs, assesses(jobs), reasons)
+        verdict += " " + _against_next(choice.runner_up, pairs, jobs, reasons)
     for settings, why in ((choice.short, "missing the level"), (choice.failed, "a failed job")):
         if settings:
             named = "; ".join(map(_name, settings[:_MOST_NAMED]))
@@ -101,7 +101,7 @@ def _basis(choice: Choice) -> str:
     )
 
 
-def _against_next(setting: str, pairs: pd.DataFrame, by_skill: bool, reasons: list[str]) -> str:
+def _against_next(setting: str, pairs: pd.DataFrame, jobs: pd.DataFrame, reasons: list[str]) -> str:
     """Adds the figures to ``reasons``."""
     other = f"the next, {_name(setting)}"
     found = pairs[pairs["setting"] == setting].dropna(subset="difference")
@@ -112,15 +112,14 @@ def _against_next(setting: str, pairs: pd.DataFrame, by_skill: bool, reasons: li
         if pair["difference"] == 0:
             return f"It scores the same as {other}."
         return f"The splits are too few to tell whether it is better than {other}."
-    figure = "Brier skill" if by_skill else "interval score, in sd,"
-    figure = "integrated Brier score" if pair["metric"] == "integrated_brier" else figure
+    figure = criterion_title(jobs, with_unit=True)
     reasons.append(
         f"On test rows, the next one's {figure} minus its own is {pair['difference']:+.3f} "
         f"(95% limits {pair['low']:+.3f} to {pair['high']:+.3f})."
     )
     if pair["low"] <= 0 <= pair["high"]:
         return f"These {pair['splits']:.0f} splits cannot tell it from {other}."
-    better = (pair["difference"] < 0) == by_skill
+    better = (pair["difference"] < 0) == assesses(jobs)
     return f"On test rows it is {'better' if better else 'worse'} than {other}."
 
 

@@ -4,7 +4,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from canet.report.contests import BEST, MISSED, assesses, censored, label, shown_name, with_error
+from canet.report.contests import (
+    BEST,
+    MISSED,
+    assesses,
+    criterion_title,
+    label,
+    shown_name,
+    with_error,
+)
 from canet.report.live_page import CALIBRATION, EXPLORER
 from canet.report.page import Section
 from canet.report.rankings import Ranking, critical_difference
@@ -95,8 +103,7 @@ def _across_tables(rankings: list[Ranking]) -> list[Section]:
 
 def _paired(sweep: Sweep, several_tasks: bool) -> Section:
     by_skill = assesses(sweep.done)
-    figure, side = ("Brier skill", "above") if by_skill else ("interval score, in sd,", "below")
-    figure = "integrated Brier score" if censored(sweep.done) else figure
+    figure, side = criterion_title(sweep.done, with_unit=True), "above" if by_skill else "below"
     text = (
         f"Each setting's {figure} minus that of the reference, which validation rows chose. These "
         f"are test rows, split by split, and {side} 0 is better. The 95% limits need two splits, "

@@ -20,6 +20,7 @@ KEYS = ["data.name", "data.split", "model"]
 def job(table, model, score, split=0, **more):
     facts = {"data": table, "target": "y", "target_sd": 1.0, "level": 0.9, "split": split}
     facts |= {"model": model, "generator": None, "train_rows": 80, "test_rows": 20, "missed": False}
+    facts["choice_metric"] = "interval_score"
     line = {"data.name": table, "data.split": str(split), "model": model, "status": "failed"}
     line["folder"] = f"{table}-{model}-{split}"
     if score is None:

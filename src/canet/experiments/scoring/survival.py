@@ -48,7 +48,8 @@ def survival(
         predicted = above(rows.index, times := survival_times(rows, followed))
         return survival_scores(rows, times, predicted), survival_curves(rows, times, predicted)
 
-    found = Contents({"censored": True}, metrics=dict.fromkeys(SURVIVAL_METRICS))
+    facts = {"censored": True, "choice_metric": "integrated_brier"}
+    found = Contents(facts, metrics=dict.fromkeys(SURVIVAL_METRICS))
     if validation is not None:
         found.validation, found.tables["survival"] = scored(validation, held_out)
     if len(test):

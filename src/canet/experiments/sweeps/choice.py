@@ -10,7 +10,7 @@ from canet.data.tables.strings import read_csv
 from canet.metrics.censoring import judged_rows
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits, interval_score, wilson_interval
-from canet.report.contests import assesses, censored
+from canet.report.contests import assesses, choice_metrics
 from canet.report.recommendation import LEAST_SHARED_ROWS, Choice
 
 
@@ -62,9 +62,8 @@ def _misses(jobs: pd.DataFrame, tables: dict[int, pd.DataFrame]) -> bool:
 
 def _choice(folder: Path, jobs: pd.DataFrame, failed: set[str]) -> Choice:
     first, of_assessors = jobs.iloc[0], assesses(jobs)
-    by_survival, unit = censored(jobs), first["run.target_sd"] or 1
-    losses = jobs["val_integrated_brier" if by_survival else "val_interval_score"]
-    losses = -jobs["val_brier_skill"] if of_assessors else losses
+    metric, unit = choice_metrics(jobs)[0], first["run.target_sd"] or 1
+    losses = -jobs[f"val_{metric}"] if of_assessors else jobs[f"val_{metric}"]
     jobs = jobs.assign(loss=losses.astype(float)).dropna(subset="loss")
     if not len(jobs):
         return Choice(first["run.setting"])
@@ -92,7 +91,7 @@ def _choice(folder: Path, jobs: pd.DataFrame, failed: set[str]) -> Choice:
         for at in own.index
     )
     on_shared = bool(shared) and (same or min(map(len, shared)) >= LEAST_SHARED_ROWS)
-    if by_survival:  # A folder holds no curves to score again on fewer rows.
+    if metric != "interval_score":  # A folder holds too little to score another on fewer rows.
         on_shared, unit = False, 1
     for own, common in zip(whole, shared, strict=True) if on_shared else ():
         for at in own.index:

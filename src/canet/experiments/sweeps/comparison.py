@@ -10,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from canet.experiments.folder.results import write_summary_csv
 from canet.experiments.sweeps.latex import tabular
-from canet.report.contests import assesses, overlap, shown_name
+from canet.report.contests import CRITERIA, assesses, overlap, shown_name
 from canet.report.recommendation import Choice
 
 # Scores and widths are in standard deviations of the target.
@@ -87,18 +87,19 @@ def compare(done: pd.DataFrame, choices: dict[str, Choice]) -> pd.DataFrame:
 
 def deciding(table: pd.DataFrame) -> pd.DataFrame:
     """The lines of the figure that ranks the settings: a task has only one of these."""
-    return table[table["metric"].isin(["interval_score_std", "integrated_brier", "brier_skill"])]
+    return table[table["metric"].isin([each.compared for each in CRITERIA.values()])]
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
     """A line for each setting, with the paired difference in the deciding figure."""
     shown = {"Coverage": "cp", "Width": "iw_std", "Interval score": "interval_score_std"}
-    if (table["metric"] == "integrated_brier").any():
-        shown["Integrated Brier score"] = "integrated_brier"
     if (table["metric"] == "brier_skill").any():
         exact = (table["metric"] == "coverage_mae").any()
         shown = {"Error of the estimate": "coverage_mae"} if exact else {"AUROC": "auroc"}
-        shown |= {"ECE": "ece1", "Brier skill": "brier_skill"}
+        shown |= {"ECE": "ece1"}
+    for title, compared, _ in CRITERIA.values():
+        if (table["metric"] == compared).any():
+            shown[title[0].upper() + title[1:]] = compared
     means = table.set_index(["task", "setting", "metric"])["mean"]
 
     def number(value: float, style: str = ".3f") -> str:

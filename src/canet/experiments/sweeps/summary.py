@@ -10,7 +10,7 @@ import pandas as pd
 from canet.experiments.folder.ownership import PROGRESS, RANKINGS, Ledger
 from canet.experiments.folder.record import FIGURES, Record, distinct_jobs, job_records
 from canet.experiments.folder.results import write_summary_csv
-from canet.experiments.objective import LAMBDAS_DO_LITTLE
+from canet.experiments.objective import LAMBDAS_DO_LITTLE, choice_metric
 from canet.experiments.sweeps.choice import choose, with_misses
 from canet.experiments.sweeps.comparison import compare, deciding, readable, write_comparison
 from canet.experiments.sweeps.ensembles import VALIDATION_FIGURES, ensemble_rows
@@ -133,11 +133,9 @@ def _row(job: Path, record: Record, run: dict[str, Any]) -> dict[str, Any]:
     missing, status = record.missing(job), _status(job, record)
     scored = run or (status == "done" and "metrics.json" in record.results)
     metrics = read_json(job / "metrics.json") if scored else {}
-    figures = list(VALIDATION_FIGURES)
+    figures = [*VALIDATION_FIGURES, choice_metric(run)]
     if run.get("model") == "assessor":
         figures.append("brier_skill")
-    if "censored" in run:
-        figures.append("integrated_brier")
     metrics |= {f"val_{k}": run.get("validation", {}).get(k) for k in figures}
     return {
         **dict.fromkeys((*METRICS, *CONDITIONAL_METRICS), float("nan")),
@@ -148,5 +146,6 @@ def _row(job: Path, record: Record, run: dict[str, Any]) -> dict[str, Any]:
         else record.reason,
         "folder": job.name,
         "run.ensemble": record.ensemble,
+        "run.choice_metric": choice_metric(run) if run else None,
         **{f"run.{name}": run.get(name) for name in (*_FACTS, *_SIZES)},
     }
