@@ -88,7 +88,7 @@ def test_censored_outcomes_give_chances_and_refuse_what_needs_every_outcome(role
     ):
         with pytest.raises(CaNetError, match="need every outcome to be seen"):
             ask()
-    with pytest.raises(CaNetError, match="gives no totals"):
+    with pytest.raises(CaNetError, match="totals need every outcome"):
         model.predict_totals(new)
 
 

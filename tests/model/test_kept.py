@@ -61,6 +61,12 @@ def test_every_digit_comes_back_also_outside_the_range_and_the_support(model):
     assert model.predict_interval(ODD)["lower"].min() >= 0
 
 
+def test_a_saved_model_holds_no_training_rows_cell(model):
+    kept, cells = model.state_.coverage.held_out.kept, priced(400)[0]["prediction"]
+    assert not np.isin(kept, cells).any()
+    np.testing.assert_allclose(np.sort(kept), np.sort(cells), atol=0.05)
+
+
 def test_the_bounds_make_up_for_its_errors_and_follow_it_past_the_range(model):
     found = model.predict_interval(NEW)
     assert covered(found, OUTCOMES) == pytest.approx(0.9, abs=0.04)
@@ -98,6 +104,7 @@ def test_zeros_keep_their_own_chance_also_under_split_calibration():
     X = pd.DataFrame({"a": rng.random(1500), "prediction": rng.uniform(0.1, 1, 1500)})
     model = fitted(X[:1000], rng.poisson(X["prediction"][:1000]), calibration="split")
     assert_kept(model, X[1000:1020])
+    assert not np.isin(model.state_.trial.distribution.kept, X["prediction"]).any()
     chances = model.predict_probability(X[1000:], 0)
     assert np.abs(chances - (1 - np.exp(-X["prediction"][1000:]))).mean() < 0.05
 

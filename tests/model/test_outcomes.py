@@ -182,9 +182,14 @@ def test_censored_times_give_right_survival_and_no_upper_bound_past_the_follow_u
     upper = model.predict_interval(new)["upper"]
     assert np.isinf(upper[life.sf(200) > 0.25]).all()
     assert (upper[life.sf(200) < 1e-6] < 200).all()
-    with pytest.raises(canet.CaNetError, match="gives no totals"):
+    with pytest.raises(canet.CaNetError, match="totals need every outcome"):
         model.predict_totals(new)
-    assert np.isinf(model.sample(new, 5)).any()
+    with pytest.raises(canet.CaNetError, match="R² scores need every outcome"):
+        model.score(new, np.ones(500))
+    draws = model.sample(new, 400)
+    assert np.isinf(draws).any()
+    chance = model.predict_probability(new, 80).mean()
+    assert (draws > 80).mean() == pytest.approx(chance, abs=0.01)
     with pytest.warns(canet.CaNetWarning, match="no training row was followed past"):
         model.predict_probability(new, 300)
     with pytest.warns(canet.CaNetWarning, match="no training row was followed past"):

@@ -72,7 +72,10 @@ def test_counts_stay_whole_and_non_negative():
     y = np.random.default_rng(0).poisson(np.exp(1 + X["a"]))
     model = quick_regressor(trees=False, members=1).fit(X[:200], y[:200])
     bounds = quietly(model.update, X[200:], y[200:] // 3).predict_interval(X)[["lower", "upper"]]
-    assert model.updates_.adaptation.rate < 0.5
+    assert (rate := model.updates_.adaptation.rate) < 0.5
+    with pytest.warns(CaNetWarning, match="which these replace"):
+        model.update(X[205:206], y[205:206] // 3 + 1)
+    assert model.updates_.adaptation.rate == pytest.approx(rate, abs=0.01)
     assert (bounds % 1 == 0).all(axis=None) and bounds.min(axis=None) == 0
     with pytest.warns(CaNetWarning) as caught:
         model.update(X[:1], [-1])

@@ -8,7 +8,7 @@ import pytest
 from samples import houses
 
 import canet
-from canet import CaNetError, CaNetWarning
+from canet import CaNetError, limits
 from canet.data.tables.rules import ColumnRules
 from canet.predictions.calibration import Calibration, Pool
 from canet.predictions.shares import read_shares
@@ -45,15 +45,17 @@ def test_exact_pools_round_each_share_away_from_the_median_in_its_own_stratum():
     np.testing.assert_allclose(odds, [2, 10, 18, 102, 118], atol=1e-6)
 
 
-def test_a_list_keeps_its_meaning_and_an_array_as_long_as_the_table_is_doubted():
+def test_only_a_name_or_a_series_with_the_rows_index_gives_each_row_its_own(monkeypatch):
     def read(quantiles):
-        return read_shares(quantiles, ROWS[:2], ColumnRules())
+        return read_shares(quantiles, ROWS[5:7], ColumnRules())
 
-    assert read([0.9, 0.1]) == {"q0.9": 0.9, "q0.1": 0.1}
-    with pytest.warns(CaNetWarning, match="read as a list"):
-        assert read(np.array([0.1, 0.9])) == {"q0.1": 0.1, "q0.9": 0.9}
+    for kind in (list, np.array, pd.Series):
+        assert read(kind([0.9, 0.1])) == {"q0.9": 0.9, "q0.1": 0.1}
+    assert read(pd.Series([0.9, 0.1], [5, 6]))["q_share"].tolist() == [0.9, 0.1]
+    monkeypatch.setattr(limits, "MAX_CELLS", 7)
     for wrong, message in (
-        (np.array([0.9, 0.1]), "a pandas Series for each row's own"),
+        (np.array(GRID), "4 quantiles of 2 rows .* a Series with the index of X"),
+        (pd.Series(np.full(201, 0.5)), "201 values whose index is not that of X"),
         ("area", "between 0 and 1, but 'area' holds"),
         ("shrae", "did you mean 'share'"),
     ):

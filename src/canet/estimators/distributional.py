@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from canet.data.inputs import Inputs
-from canet.errors import CaNetError, setting
+from canet.errors import CaNetError
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod
 from canet.model.calibration.ladder import MOST_MISS
@@ -73,11 +73,7 @@ class DistributionMethod(IntervalMethod[Model]):
 
     def check_totals(self) -> None:
         super().check_totals()
-        if self.state_.calibration.support.followed is not None:
-            raise CaNetError(
-                f"a model with {setting('data.event')} gives no totals, as an outcome past all "
-                "that was followed has no known size; draw samples, and cap them before you sum"
-            )
+        self.source_.require_seen_outcomes("totals", "draw samples, and cap them before you sum")
 
     def most_miss(self) -> float:
         return MOST_MISS if self.state_.calibration.shape == "balanced" else 1.0

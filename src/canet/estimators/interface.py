@@ -407,7 +407,7 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         Args:
             X: The new rows, with the columns that ``fit`` saw.
             quantiles: Shares between 0 and 1, such as ``[0.1, 0.5, 0.9]``. The name of a column
-                of ``X``, or a pandas Series with a value for each row, gives each row its own.
+                of ``X``, or a pandas Series with the index of ``X``, gives each row its own.
             novelty: For the ``canet`` command, which collects what is unusual about the rows in
                 this object. Leave it out, and you get warnings instead.
 
@@ -556,6 +556,20 @@ class IntervalMethod(RegressorMixin, TableEstimator[State]):  # type: ignore[mis
         fate = "are drawn beside their parts; leave their rows out when you add up draws"
         self.source_.counted_once(table, np.zeros(len(table), int), fate)
         return rows.samples(self._ties(table, rows, groups), int(draws), int(seed))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the R² of the predictions, as any of scikit-learn's regressors does.
+
+        Args:
+            X, y: The rows to score, and their outcomes.
+            sample_weight: How much each row counts.
+
+        Returns:
+            A number that is at most 1, and greater is better.
+        """
+        check_is_fitted(self)
+        self.source_.require_seen_outcomes("R² scores", "compare settings in a sweep")
+        return float(super().score(X, y, sample_weight))
 
     def row_crps(self, X: Any, y: np.ndarray) -> np.ndarray:
         """Give each row's continuous ranked probability score, or NaN without a distribution."""

@@ -15,7 +15,6 @@ from canet.forecasting.source import SeriesSource
 from canet.model.errors.pile import MANY_ZEROS
 from canet.model.outcomes.amounts import AmountSource
 from canet.model.outcomes.censored import CensoredSource
-from canet.model.outcomes.kept import KeptAmountSource, KeptSource
 from canet.model.source import Source
 from canet.predictions.support import Support
 
@@ -40,8 +39,8 @@ def source_of(
         if rules.event:
             return CensoredSource.fit(schema, y)
         if rules.exposure or _piles_at_zero(y, support):
-            return (KeptAmountSource if rules.prediction else AmountSource).fit(schema, table, y)
-        return (KeptSource if rules.prediction else Source)(schema)
+            return AmountSource.fit(schema, table, y)
+        return Source(schema)
     if rules.forecast:
         raise CaNetError(
             f"with {setting('data.horizon')}, leave out {setting('data.forecast')}; its column "

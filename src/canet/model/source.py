@@ -5,7 +5,7 @@ differs. Nothing after a source asks which kind it is.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -17,7 +17,7 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import NAMES_UNITS, Encoder, Schema
 from canet.data.tables.kinds import Category, Column
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.roles import group_cells, moments, units
+from canet.data.tables.roles import group_cells, moments, predictions, units
 from canet.data.tables.rules import find_column, match_column
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, setting
@@ -63,11 +63,17 @@ class Source:
     has_kinds: ClassVar[bool] = True  # whether its rows may be of units, or in time, unannounced
     has_rate: ClassVar[bool] = False  # whether updates multiply each row's exposure
     is_table: ClassVar[bool] = True  # whether they have columns to check, compare and explain by
-    blended: ClassVar[str] = "The prediction"  # what a description calls the blend
 
     @property
     def encoder(self) -> Encoder:
         return self.schema.encoder
+
+    @property
+    def blended(self) -> str:
+        """What a description calls the blend."""
+        if self.kept_column:
+            return "The prediction is kept as given. The centre of the bounds"
+        return "The prediction"
 
     def require_table(self, wanted: str) -> None:
         if not self.is_table:
@@ -87,7 +93,7 @@ class Source:
 
     def with_outcomes(self, rows: Own, table: pd.DataFrame) -> Own:
         """With what further columns say of each outcome."""
-        return rows
+        return replace(rows, kept=self._kept(table)) if self.kept_column else rows
 
     def support(self, found: Support, y: np.ndarray) -> Support:
         return found
@@ -176,7 +182,7 @@ class Source:
             if self.kinds.time:  # Later rows have intervals of their own.
                 found.counts.pop("later", None)
         novelty.add(found)
-        return Inputs(features, stratum, kind=kind)
+        return Inputs(features, stratum, kind=kind, kept=self._kept(table))
 
     @property
     def own_inputs(self) -> str | None:
@@ -190,8 +196,18 @@ class Source:
 
     @property
     def kept_column(self) -> str | None:
-        """The column that holds each row's prediction, if one does."""
-        return None
+        """The column that holds each row's prediction, if one does.
+
+        It is also a feature and a learner, so the bounds make up for the errors that are foretold.
+        """
+        rules = self.encoder.rules
+        return rules.roles(self.encoder.names)["prediction"] if rules.prediction else None
+
+    def _kept(self, table: pd.DataFrame) -> np.ndarray | None:
+        """With every digit, which a feature does not keep."""
+        if not (name := self.kept_column):
+            return None
+        return predictions(table[find_column(name, table)], self.encoder.reader(table))
 
     @property
     def key_columns(self) -> list[Column]:

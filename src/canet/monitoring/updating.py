@@ -199,9 +199,10 @@ def _learn_window(
     hit = (fitted.lower <= y) & (y <= fitted.upper)
     weight = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(y))
     before = _lifted(before, y, messages)
+    numbers = max(before.numbered, before.rows) + np.arange(len(y))
     if source.has_rate:
         rate = before.rate.after(
-            y.clip(0), predictions.expectation(), weight, source.schema.target_sd
+            numbers, y.clip(0), predictions.expectation(), weight, source.schema.target_sd
         )
         before = replace(before, rate=rate, adaptation=replace(before.adaptation, rate=rate.ratio))
     if (own := before.adaptation).support.passed or own.rate != 1:
@@ -213,7 +214,6 @@ def _learn_window(
         )
         fitted = predictions.intervals(tracked)
     anchors = Adaptation.anchors(before.adaptation, fitted, predictions.median())
-    numbers = max(before.numbered, before.rows) + np.arange(len(y))
     moments = rows["moment"].to_numpy() if "moment" in rows else numbers
     arrivals = Arrivals(y, fitted, at_tracked, anchors, weight, moments, numbers)
     tracker, adaptation, effects = _learn(before, arrivals, rows.index, messages)
@@ -263,8 +263,9 @@ def _taken_back(source: Source, updates: Updates, inputs: np.ndarray, in_time: b
             f"{unrecorded.sum():,} rows correct outcomes that an earlier release of CaNet was "
             "given; leave them out, or update the model that was saved before them"
         )
+    rate = updates.rate.without(updates.numbers[own])
     tracker, adaptation = updates.tracker.without(
-        updates.adaptation, updates.numbers[own], updates.effects[own]
+        replace(updates.adaptation, rate=rate.ratio), updates.numbers[own], updates.effects[own]
     )
     missed, steps, drift = updates.missed[~own], updates.steps[~own], DriftTest()
     if len(steps):
@@ -284,7 +285,7 @@ def _taken_back(source: Source, updates: Updates, inputs: np.ndarray, in_time: b
         effects=updates.effects[~own],
         missed=missed,
         steps=steps,
-        rate=Rate(),  # Its sums cannot give rows back, so it starts afresh.
+        rate=rate,
         numbers=updates.numbers[~own],
     )
 

@@ -1,17 +1,20 @@
 """The quantiles that a user asks for: the same shares of all rows, or each row's own."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from canet import limits
 from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import plain_number
 from canet.data.tables.rules import ColumnRules, find_column
-from canet.errors import CaNetError, CaNetWarning, require_number
+from canet.errors import CaNetError, require_number
 from canet.predictions.calibration import Shares
+
+_LONGEST_GRID = 200  # of a Series; a longer one was likely meant for other rows
+_EACH_ROW = "for one share for each row, give a column's name or a Series with the index of X"
 
 
 def quantile_column(share: float | str) -> str:
@@ -54,21 +57,19 @@ def named_shares(
 def read_shares(quantiles: Any, table: pd.DataFrame, rules: ColumnRules) -> dict[str, Shares]:
     """As ``named_shares``, from whatever a caller in Python gives."""
     reader = CellReader(rules)
-    if isinstance(quantiles, pd.Series) and len(quantiles) == len(table):
-        name = "share" if quantiles.name is None else str(quantiles.name)
-        return {quantile_column(name): _own_shares(quantiles.rename(name), reader)}
+    if isinstance(quantiles, pd.Series):
+        if quantiles.index.equals(table.index):
+            name = "share" if quantiles.name is None else str(quantiles.name)
+            return {quantile_column(name): _own_shares(quantiles.rename(name), reader)}
+        if len(quantiles) > _LONGEST_GRID:
+            raise CaNetError(
+                f"quantiles is a Series of {len(quantiles):,} values whose index is not that of X; "
+                f"{_EACH_ROW}, and for a column of each share, a list"
+            )
     shares = listed_shares(quantiles)
-    if not isinstance(quantiles, list | tuple) and np.size(quantiles) == len(table) > 1:
-        _doubt_array(np.ravel(quantiles))
+    if len(shares) * len(table) > limits.MAX_CELLS:
+        raise CaNetError(
+            f"{len(shares):,} quantiles of {len(table):,} rows are more than {limits.MAX_CELLS:,} "
+            f"cells; ask for fewer or, {_EACH_ROW}"
+        )
     return named_shares(shares, table, reader, "X")
-
-
-def _doubt_array(shares: np.ndarray) -> None:
-    """A rising one is likely a grid, which must not fail on a batch of just that size."""
-    message = (
-        "quantiles is an array with as many values as X has rows; give a list for a column of "
-        "each share, or a pandas Series for each row's own"
-    )
-    if (shares[1:] <= shares[:-1]).any():
-        raise CaNetError(message)
-    warnings.warn(f"{message}. It is read as a list.", CaNetWarning, stacklevel=4)

@@ -14,6 +14,7 @@ _BLOCKS_OF_LIKE_SPREAD = 3
 _RANK_STEP, _FURTHEST_RANK = 1 / 64, 20  # in log odds
 _LEAST_STRATUM = 10  # rows; the pool of a smaller one would show whose ranks it holds
 _REACH_STEPS, _ERROR_STEPS = 32, 16  # in each doubling
+_KEPT_STEPS = 32  # in each spread
 
 
 def with_stand_ins(estimate: CoverageEstimate) -> CoverageEstimate:
@@ -31,7 +32,7 @@ def with_stand_ins(estimate: CoverageEstimate) -> CoverageEstimate:
     coarse = (ranks[donors].clip(-_FURTHEST_RANK, _FURTHEST_RANK) // _RANK_STEP + 0.5) * _RANK_STEP
     y = rows.support.nearest(rows.mixture.quantile(coarse))
     weight = None if estimate.weight is None else estimate.weight[order][donors]
-    return replace(estimate, held_out=_unmatchable(rows), y=y, weight=weight)
+    return replace(estimate, held_out=_with_coarse_kept(_unmatchable(rows)), y=y, weight=weight)
 
 
 def _like_rows_together(estimate: CoverageEstimate) -> np.ndarray:
@@ -54,12 +55,26 @@ def _unmatchable(rows: Distribution) -> Distribution:
     return replace(rows, strata=strata, intervals=replace(rows.intervals, below=below, above=above))
 
 
+def _with_coarse_kept(rows: Distribution) -> Distribution:
+    """Another model's prediction would name its row. It becomes a rounded offset from the mean."""
+    if rows.kept is None:
+        return rows
+    # Towards zero, so that a tolerance in percent does not grow.
+    step, sign = rows.mixture.spread / _KEPT_STEPS, np.sign(rows.kept)
+    size = sign * rows.mean + step * np.floor(sign * (rows.kept - rows.mean) / step)
+    kept = sign * size.clip(0)
+    # Whole outcomes lie on the very edge of a whole tolerance around a whole prediction.
+    whole = rows.support.whole & (rows.kept % 1 == 0)
+    return replace(rows, kept=np.where(whole, kept.round(), kept))
+
+
 def with_rounded_errors(trial: TrialRows) -> TrialRows:
     """Each error loses its sign and is rounded up, so that a test of a tolerance stays valid."""
     order = np.lexsort((trial.distribution.mixture.spread, trial.distribution.mean))
     rows = trial.distribution.take(order)
     errors = np.abs(trial.y[order] - rows.prediction()) / rows.mixture.spread
     rounded = rows.mixture.spread * _rounded_up(errors, _ERROR_STEPS)
+    rows = _with_coarse_kept(rows)
     return TrialRows(rows, rows.prediction() + rounded)
 
 

@@ -143,14 +143,18 @@ class Copula:
     ) -> np.ndarray:
         """``(rows, count)``: each column is one joint outcome of all the rows."""
         rows = _Marginals.of(distributions, np.arange(len(ties.inputs)), level=0.5)
-        # As a total is moved to its mean. Moving the scores keeps whole numbers whole.
+        # A mean that counts only as far as rows were followed is no aim for whole outcomes.
+        tilt = np.float32(self._tilt(rows, ties) if rows.support.followed is None else 0)
+        draws = np.hstack([rows.offsets(each + tilt) for each in self._draws(ties, count, seed)])
+        return rows.support.nearest(rows.median[:, None] + draws) + 0.0
+
+    def _tilt(self, rows: "_Marginals", ties: Ties) -> float:
+        """As a total is moved to its mean. Moving the scores keeps whole numbers whole."""
         sums = np.hstack([rows.offsets(each).sum(0) for each in self._draws(ties, 200)])
         cancelled = max(1 - (sums.std() / (rows.spread.sum() + 1e-30)) ** 2, 0)
         mean, slope = (rows.table.sum(0) @ (_WEIGHTS * _SCORES**power) for power in (0, 1))
         gap = (rows.mean - rows.median).sum() - mean
-        tilt = np.float32(np.clip(cancelled * gap / (slope + 1e-30), -0.25, 0.25))
-        draws = np.hstack([rows.offsets(each + tilt) for each in self._draws(ties, count, seed)])
-        return rows.support.nearest(rows.median[:, None] + draws) + 0.0
+        return float(np.clip(cancelled * gap / (slope + 1e-30), -0.25, 0.25))
 
     def _sums(
         self, rows: "_Marginals", ties: Ties, sizes: np.ndarray, level: float, side: str = "both"

@@ -66,6 +66,7 @@ class AmountSource(Source):
         return replace(frame, scale=exposures(cells, reader) / self.usual_exposure)
 
     def with_outcomes(self, rows: Own, table: pd.DataFrame) -> Own:
+        rows = super().with_outcomes(rows, table)
         return replace(rows, frame=self._frame(table)) if self._exposure else rows
 
     def support(self, found: Support, y: np.ndarray) -> Support:
