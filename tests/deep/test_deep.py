@@ -75,6 +75,8 @@ def test_a_frozen_network_is_read_once_and_left_as_it_was(tmp_path):
     np.testing.assert_allclose(rows["prediction"], network.eval()(X).detach()[:, 0], atol=1e-6)
     assert covered(rows, Y) == pytest.approx(0.9, abs=0.035)
     assert width(rows[~NOISY]) < 0.25 * width(rows[NOISY])
+    exact = model.validation_["prediction"]
+    assert not np.isin(model.state_.coverage.held_out.kept, exact).any()
     model.save(tmp_path)
     pd.testing.assert_frame_equal(canet.load(tmp_path, ["networks"]).predict_interval(NEW), rows)
 
