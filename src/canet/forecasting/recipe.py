@@ -12,6 +12,7 @@ class SeriesRecipe(Recipe):
     """Its rows are forecasts, of which each outcome has several."""
 
     stops_boosting_early = False  # Held-out rows would share their history with the others.
+    epochs = 20
 
     @property
     def networks_per_fold(self) -> int:

@@ -26,10 +26,11 @@ class Recipe:
     most_glm_inputs = 150  # and a generalised linear model that at each of its steps
     most_network_rows = 1_000_000
     stops_boosting_early = True
+    epochs = 10  # Each costs as much as several steps, for its validation and its logs.
 
     def trainer(self, given: dict[str, Any] | None) -> dict[str, Any] | None:
         chosen = {key: value for key, value in (given or {}).items() if value is not None}
-        return {"max_epochs": 6} | chosen if self.quick else given
+        return {"max_epochs": 6 if self.quick else self.epochs} | chosen
 
     @property
     def few_rows(self) -> bool:
@@ -110,7 +111,7 @@ class Recipe:
         return (
             15
             if self.quick
-            else round(np.interp(self.n_rows, [500, 2_500, 10_000, 20_000], [45, 30, 30, 60]))
+            else round(np.interp(self.n_rows, [500, 2_500, 10_000, 20_000], [30, 20, 20, 40]))
         )
 
     @property
@@ -129,21 +130,21 @@ class Recipe:
     @property
     def density(self) -> dict[str, Any]:
         """Here and below, ``n_rows`` counts the out-of-fold predictions."""
-        steps = int(np.clip(self.n_rows // 300, 12, 100))
+        steps = int(np.clip(self.n_rows // 250, 16, 120))
         batch_size = 128 if self.n_rows <= 10_000 else 256
         width = 32 if self.n_rows <= 20_000 else 64
         return {
             "batch_size": batch_size,
             "steps_per_epoch": steps,
             "width": width,
-            "lr": 0.01,
-            "patience": 5,
+            "lr": 0.015,
+            "patience": 3,
         }
 
     @property
     def refiner(self) -> dict[str, Any]:
         """A small table has few misses, so its refiner may move little."""
-        steps, lr = (3, 5e-4) if self.few_rows else (int(np.clip(self.n_rows // 1200, 6, 32)), 1e-3)
+        steps, lr = (3, 1e-3) if self.few_rows else (int(np.clip(self.n_rows // 1200, 6, 32)), 2e-3)
         return {"batch_size": 256, "steps_per_epoch": steps, "width": 32, "lr": lr}
 
     def paper_network(self, soft: bool) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 import sys
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -49,6 +49,8 @@ class Booster:
 @dataclass
 class BoostingLearner(Learner):
     longer: float = 1  # times the recipe's rounds
+    # The rounds that the first fold found, and on how many rows. They serve the other folds too.
+    _searched: tuple[int, int] | None = field(default=None, init=False)
 
     name = "boosting"
     steady = True
@@ -64,15 +66,18 @@ class BoostingLearner(Learner):
         whole = lightgbm.Dataset(rows.features, rows.y, weight=rows.weight, params=settings)
         boost = partial(lightgbm.train, settings, keep_training_booster=True)
         booster = None
-        if recipe.stops_boosting_early:
+        if recipe.stops_boosting_early and not self._searched:
             fold = rows.scheme.stopping_fold(recipe.stopping_share, seed)
             train, held_out = (whole.subset(own.tolist()) for own in fold)
             stop = lightgbm.early_stopping(recipe.patience, verbose=False)
             booster = boost(train, rounds, [held_out], callbacks=[stop])
             rounds = booster.best_iteration
-        if booster and recipe.refits_boosting:
+            if recipe.refits_boosting:
+                self._searched = rounds, len(fold.train)
+        if self._searched:
             # More rows bear more rounds, and a few inner rows tend to stop too soon.
-            booster, rounds = None, math.ceil(1.2 * rounds) + 8
+            found, on_rows = self._searched
+            booster, rounds = None, math.ceil(found * (len(rows) / on_rows) ** 0.6) + 8
         if not booster:
             rounds = round(self.longer * rounds)
             booster = boost(whole, rounds)
