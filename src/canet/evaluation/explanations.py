@@ -11,7 +11,7 @@ from canet.data.tables.inputs import as_table
 from canet.data.tables.rules import match_column
 from canet.errors import CaNetError, CaNetWarning
 from canet.evaluation.shapley import shapley_values
-from canet.evaluation.typical import draw, most_typical
+from canet.evaluation.typical import TYPICAL_ROWS, draw, most_typical
 from canet.model.fitted import FittedModel
 from canet.model.ownership import unused_name
 from canet.observer import Observer
@@ -19,6 +19,7 @@ from canet.observer import Observer
 EXPLAINED = ("width", "prediction")
 TYPICAL = "typical"
 _LEAST_ROWS = 10
+_MANY_COLUMNS = 10  # Each costs two predictions for every typical row, so more get half of those.
 _RENAMED = "typical (column)"
 _LONGEST = 40  # characters of a value
 _THIRD = 0.1  # of the largest share, below which a third is not worth reading
@@ -54,16 +55,19 @@ def explain_rows(
 
     def answer(matrix: np.ndarray) -> np.ndarray:
         rows = compared.from_matrix(ownership.together(matrix))
+        if what == "prediction":
+            return model.predictions_of(rows).mean()
         found = model.predictions_of(rows).intervals(level, side)
-        values = found.upper - found.lower if what == "width" else found.prediction
+        values = found.upper - found.lower
         if not np.isfinite(values).all():
             raise CaNetError(
-                f"the {what} is not finite at level {level:g}, so it has no shares; "
+                f"the width is not finite at level {level:g}, so it has no shares; "
                 "lower the level, or fit on more rows"
             )
         return values
 
     numbers, players = pd.factorize(np.array(ownership.columns, dtype=object))
+    compared = compared[: TYPICAL_ROWS // 2] if len(players) > _MANY_COLUMNS else compared
     own, others = (ownership.apart(rows.as_matrix()) for rows in (inputs, compared))
     with Observer(progress).bar("explaining", len(inputs), "row", delay=2) as bar:
         typical, shares = shapley_values(answer, own, others, numbers, bar.update)

@@ -77,10 +77,16 @@ class Demand:
         same = fading_mean(places, empty=usual[:, None])[path, (step - 1) % season]
         little = (2 * size * season / (count + 1))[path]
         seasonal = np.log((same + little) / (usual[path] + little))
-        since = np.cumsum(sold[:, ::-1] > 0, 1) == 0
-        quiet = (since & (sold[:, ::-1] == 0)).sum(1)
-        shut = (rate * quiet >= _MISSED_EVENTS)[path] | closed[path, (step - 1) % season]
+        shut = _have_stopped(sold)[path] | closed[path, (step - 1) % season]
         inputs = np.column_stack(of_path)[path]
         inputs[shut, :2] = np.minimum(inputs[shut, :2], [np.inf, 0]) + _SHUT
         inputs[shut, 2:] = seasonal[shut] = 0
         return np.column_stack([inputs, seasonal, shut])
+
+
+def _have_stopped(sold: np.ndarray) -> np.ndarray:
+    """At a steady rate, all of a path's events would hardly have come so early."""
+    quiet = ((np.cumsum(sold[:, ::-1] > 0, 1) == 0) & (sold[:, ::-1] == 0)).sum(1)
+    share = quiet / ((~np.isnan(sold)).sum(1) + 1)
+    missed: np.ndarray = -(sold > 0).sum(1) * np.log1p(-share)
+    return missed >= _MISSED_EVENTS
