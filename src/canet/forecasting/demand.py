@@ -85,8 +85,10 @@ class Demand:
 
 
 def _have_stopped(sold: np.ndarray) -> np.ndarray:
-    """At a steady rate, all of a path's events would hardly have come so early."""
-    quiet = ((np.cumsum(sold[:, ::-1] > 0, 1) == 0) & (sold[:, ::-1] == 0)).sum(1)
-    share = quiet / ((~np.isnan(sold)).sum(1) + 1)
-    missed: np.ndarray = -(sold > 0).sum(1) * np.log1p(-share)
-    return missed >= _MISSED_EVENTS
+    """At a steady rate all events would hardly have come so early, and no pause was like this."""
+    zeros = np.cumsum(sold == 0, 1)
+    runs = zeros - np.maximum.accumulate(zeros * (sold > 0), 1)
+    quiet, pause = runs[:, -1], (runs[:, :-1] * (sold[:, 1:] > 0)).max(1, initial=0)
+    missed = -(sold > 0).sum(1) * np.log1p(-quiet / ((~np.isnan(sold)).sum(1) + 1))
+    stopped: np.ndarray = (missed >= _MISSED_EVENTS) & (quiet > 1.5 * pause)
+    return stopped
