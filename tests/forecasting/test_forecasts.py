@@ -304,7 +304,7 @@ def test_demand_that_ended_before_the_backtests_gets_intervals_of_zero():
     table = pd.DataFrame({"week": np.arange(80)})
     model = forecaster(columns={"time": "week", "horizon": 3}).fit(table, 5 * (table["week"] < 9))
     intervals = model.predict_interval(model.future_rows())
-    assert (intervals["upper"] == 0).all() and intervals["prediction"].between(0, 5 * 9 / 80).all()
+    assert (intervals["upper"] == 0).all() and intervals["prediction"].between(0, 0.2).all()
 
 
 def test_draws_are_whole_paths_that_agree_with_the_totals(model):
