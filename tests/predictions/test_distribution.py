@@ -40,7 +40,7 @@ def on_shops(shape="balanced"):
 
 @functools.cache
 def on_costs():
-    return quick_regressor(epochs=6, level=0.9).fit(*costs(1500))
+    return quick_regressor(epochs=6, level=0.9, shape="narrowest").fit(*costs(1500))
 
 
 def exact_coverage(intervals):
