@@ -10,9 +10,13 @@ from scipy.special import expit
 
 import canet
 from canet.data.schemes import Rows, scheme_of
+from canet.data.tables.encoding import Encoder, Schema
+from canet.data.tables.rules import ColumnRules
+from canet.data.tables.scaling import Scale
 from canet.model.errors.outcome import Parts
 from canet.model.outcomes.censored import _tobit, _working
 from canet.model.outcomes.times import Times
+from canet.model.source import Source
 from canet.predictions.mixture import Mixture
 from canet.predictions.support import Support
 
@@ -59,6 +63,14 @@ def test_the_largest_count_and_one_units_outcome_are_no_limits():
     assert limits(rng.poisson(2, 2_000)) == (0, None)
     units = np.repeat(np.arange(40), [1] * 39 + [30])
     assert limits(np.sort(rng.random(40))[units], units) == (0, None)
+
+
+@pytest.mark.parametrize(("y", "found"), [(np.arange(200) // 20, None), (np.arange(200) % 10, 9)])
+def test_a_pile_that_only_the_latest_rows_have_is_no_limit(y, found):
+    table, columns = pd.DataFrame({"day": np.arange(200.0)}), ColumnRules(time="day")
+    source = Source(Schema(Encoder.fit(table, columns), True, "y", Scale.fit(y), 1))
+    rows = Rows(table.to_numpy(), y * 1.0, scheme_of(200))
+    assert source.support(Support.infer(rows.y, units=np.arange(200)), rows, table).maximum == found
 
 
 def test_no_bound_passes_a_pile_at_the_top_and_it_has_its_own_chance_until_an_update(tmp_path):
@@ -132,7 +144,8 @@ def test_zeros_have_their_own_causes_and_the_default_shape_gives_way_to_equal_ta
     true = expit(-1 + new["a"]) * 80 * np.exp(0.5 * new["b"])
     assert model.predict(new).sum() == pytest.approx(true.sum(), rel=0.15)
     upper = model.predict_interval(new)["upper"]
-    np.testing.assert_allclose(upper, model.predict_quantiles(new, 0.95)["q0.95"])
+    least, most = model.predict_quantiles(new, [0.92, 0.951]).to_numpy().T
+    assert upper.between(least, most).all()
     narrowest = fitted(X, y, "narrowest").predict_interval(new)["upper"]
     assert narrowest.mean() < 0.8 * upper.mean()
 

@@ -76,4 +76,5 @@ class DistributionMethod(IntervalMethod[Model]):
         self.source_.require_seen_outcomes("totals", "draw samples, and cap them before you sum")
 
     def most_miss(self) -> float:
-        return MOST_MISS if self.state_.calibration.shape == "balanced" else 1.0
+        calibration = self.state_.calibration
+        return MOST_MISS if calibration.shape == "balanced" or calibration.loose_tail else 1.0

@@ -122,6 +122,11 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
                     f"{setting(f'model.{key}', value)} needs every outcome to have been seen; "
                     f"with {setting('data.event')}, leave it out"
                 )
+        if self.learners and ColumnRules.parse(self.columns).event:
+            raise CaNetError(
+                f"{setting('model.learners')} cannot learn from censored outcomes; with "
+                f"{setting('data.event')}, leave them out"
+            )
         if not isinstance(self.learners, list | tuple | None):
             raise CaNetError("learners must be a list of regressors")
         for learner in self.learners or []:
@@ -170,10 +175,13 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
             units = rows.scheme.units[seen]
             support = Support.infer(rows.y[seen], self.minimum, self.maximum, units)
         source = source_of(self.schema_, table, rows.y, support, self.pretrained)
-        rows, support = source.with_outcomes(rows, table), source.support(support, rows.y[seen])
+        rows = source.with_outcomes(rows, table)
         if source.has_kinds and self._tells_kinds():
             source, features = with_kinds(source, rows, table)
             rows = replace(rows, features=features)
+        support = source.support(
+            support, rows.take(seen), table if len(seen) == len(table) else table.iloc[seen]
+        )
         steps, values = choose_steps(self.feature_steps, table, source.encoder, rows, seen)
         read = [step.column for step in steps if isinstance(step, TextReading)]
         encoder = source.encoder.reading_texts(read, "that did not help on held-out rows")

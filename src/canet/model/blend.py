@@ -140,7 +140,7 @@ def _weights_of_mean(
     from scipy.optimize import nnls
 
     prior = fallback / fallback.sum()
-    noise = np.sqrt(evidence @ (errors @ prior) ** 2 / max(np.count_nonzero(evidence), 1)) + 1e-300
+    noise = np.sqrt((evidence @ errors**2).min() / max(np.count_nonzero(evidence), 1)) + 1e-300
     scaled = errors * np.sqrt(evidence * cases.scheme.evidence)[:, None] / noise
     scaled /= max(np.abs(scaled).max() / 1e3, 1)
     constraints = np.vstack([np.full(len(prior), 1e5), np.eye(len(prior)) / _WEIGHT_SD])

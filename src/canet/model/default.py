@@ -164,7 +164,7 @@ class DefaultModel:
         pools = make_pools(
             rows, found.mixture, found.intervals, found.support, n_strata, exact=True
         )
-        calibration = replace(calibration, pools=pools)
+        calibration = replace(calibration, pools=pools, loose_tail=0.0)
         if pools[0].units < calibration.units_needed(calibration.level):
             calibration = replace(calibration, shape="balanced")  # Two tails need more rows.
         held_out = replace(self.coverage.held_out, calibration=calibration)

@@ -38,6 +38,7 @@ from canet.predictions.totals import Copula, Ties
 from canet.saving.format import record
 
 Predict = Callable[[pd.DataFrame], pd.DataFrame]  # from new rows to their intervals
+_UNITS_OF_A_PILE = 5
 Own = TypeVar("Own", bound=Rows)
 
 
@@ -95,8 +96,21 @@ class Source:
         """With what further columns say of each outcome."""
         return replace(rows, kept=self._kept(table)) if self.kept_column else rows
 
-    def support(self, found: Support, y: np.ndarray) -> Support:
-        return found
+    def support(self, found: Support, rows: Rows, table: pd.DataFrame) -> Support:
+        """A pile that only a few units or one stretch of time had is no limit for the others."""
+        if not found.piles:
+            return found
+        ties = self._named_ties(table, Inputs(rows.features), None)
+        time, unit = ties.time, self.found_units(table)
+        if time is None and self.kinds and self.kinds.time:
+            time = self.kinds.times(rows.features, self.encoder)
+
+        def lasts(own: np.ndarray) -> bool:
+            early = None if time is None else time[own] <= np.median(time)
+            throughout = early is None or (early.any() and not early.all())
+            return bool(throughout and (unit is None or len(set(unit[own])) >= _UNITS_OF_A_PILE))
+
+        return found.without([each for each in found.piles if not lasts(rows.y == each)], rows.y)
 
     def examples(self, rows: Rows, table: pd.DataFrame, recipe: Recipe) -> Examples:
         return Examples(rows, np.arange(len(rows)), self.schema.scale, recipe, rows)

@@ -74,11 +74,20 @@ class Calibration:
     shape: str
     level: float  # the fitted one
     pools: list[Pool]  # of all rows, then of each stratum
+    # Under equal tails, ties can force more coverage than the level. Each tail may then be this
+    # large, at the fitted level and below it.
+    loose_tail: float = 0.0
     _scales: dict[float, np.ndarray] = field(default_factory=dict, init=False)
 
     def units_needed(self, level: float) -> int:
         both_tails = self.shape == "even" and self.pools[0].exact
         return rows_needed((1 + level) / 2 if both_tails else level)
+
+    def tail(self, level: float, side: str) -> float:
+        """The share that each bound leaves out."""
+        if side != "both":
+            return 1 - level
+        return max((1 - level) / 2, self.loose_tail * (level <= self.level))
 
     def _each(self, level: float, ask: Callable[[Pool], float]) -> np.ndarray:
         """A value for each stratum. One with too few units for the level takes that of all rows."""

@@ -51,7 +51,7 @@ class Distribution:
     def lifted(self, support: Support) -> Self:
         """With the density's own tail where a limit was. Nested intervals would end there."""
         mean = self.mean + self.mixture.mean(support) - self.mixture.mean(self.support)
-        calibration = replace(self.calibration, support=support, shape="even")
+        calibration = replace(self.calibration, support=support, shape="even", loose_tail=0.0)
         return replace(self, calibration=calibration, mean=mean)
 
     def expectation(self) -> np.ndarray:
@@ -115,7 +115,7 @@ class Distribution:
         return side == "both" and self.calibration.shape != "even"
 
     def _tail_bounds(self, level: float, side: str) -> tuple[np.ndarray, np.ndarray]:
-        tail, ends = (1 - level) / (1 + (side == "both")), np.ones(len(self.mean))
+        tail, ends = self.calibration.tail(level, side), np.ones(len(self.mean))
         lower = self.support.low * ends if side == "upper" else self.quantile(tail, -1)
         upper = self.support.high * ends if side == "lower" else self.quantile(1 - tail, 1)
         if (followed := self.support.followed) is not None:

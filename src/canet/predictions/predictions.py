@@ -234,7 +234,8 @@ class DistributionPredictions(Predictions):
         """``totals`` is the number of each row's total, from 0."""
         assert self.model.copula
         found = self.model.copula.totals(self._numbered_parts, ties, totals, level, side)
-        if side != "both" or self.model.coverage.held_out.calibration.shape == "even":
+        calibration = self.model.coverage.held_out.calibration
+        if side != "both" or (calibration.shape == "even" and not calibration.loose_tail):
             alone = np.flatnonzero(np.bincount(totals)[totals] == 1)  # Each is its row's interval.
             for column, own in zip(found, self[alone].intervals(level, side), strict=True):
                 column[totals[alone]] = own

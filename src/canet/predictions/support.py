@@ -60,6 +60,14 @@ class Support:
         possible: np.ndarray = (self.low <= y) & (y <= self.high) & (y == self.nearest(y))
         return possible
 
+    def without(self, piles: list[float], y: np.ndarray) -> Self:
+        """As if these had not been found among the outcomes ``y``."""
+        floor = 0.0 if y.min() >= 0 else None
+        minimum = floor if self.minimum in piles else self.minimum
+        maximum = None if self.maximum in piles else self.maximum
+        kept = [each for each in self.piles if each not in piles]
+        return replace(self, minimum=minimum, maximum=maximum, piles=kept)
+
     def lifted(self, y: np.ndarray) -> Self:
         """Without a limit that only a pile had shown, if one of these outcomes lies beyond it."""
         own, (below, above) = self, self.passed or (None, None)

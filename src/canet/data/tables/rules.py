@@ -161,7 +161,9 @@ class ColumnRules:
                 raise CaNetError(
                     f"{setting(f'data.{key}')} is for forecasts; set {setting('data.horizon')} too"
                 )
-        for first, second in (*itertools.combinations(OWN_SOURCES, 2), OTHER_MODELS):
+        # A forecast is of the outcome itself, and not of a rate or of a censored logarithm.
+        with_forecast = (("forecast", other) for other in ("prediction", "exposure", "event"))
+        for first, second in (*itertools.combinations(OWN_SOURCES, 2), *with_forecast):
             if rules.get(first) and rules.get(second):
                 raise CaNetError(
                     f"{setting(f'data.{first}')} and {setting(f'data.{second}')} cannot be "

@@ -28,6 +28,7 @@ from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.forest import ForestLearner
 from canet.model.learners.learner import Effort, Learner
 from canet.model.learners.poisson import PoissonLearner
+from canet.model.learners.ridge import RidgeLearner
 from canet.model.learners.transformed import TransformedLearner
 from canet.model.outcomes.zeros import fit_zeros
 from canet.model.recipe import Recipe
@@ -69,10 +70,10 @@ class AmountSource(Source):
         rows = super().with_outcomes(rows, table)
         return replace(rows, frame=self._frame(table)) if self._exposure else rows
 
-    def support(self, found: Support, y: np.ndarray) -> Support:
+    def support(self, found: Support, rows: Rows, table: pd.DataFrame) -> Support:
         """A longer exposure has more, and a shorter one less, than any pile so far."""
-        kept = (None if each in found.piles else each for each in (found.minimum, found.maximum))
-        return Support(next(kept) or 0.0, next(kept), found.whole)
+        own = found.without(found.piles, rows.y)
+        return replace(own, minimum=own.minimum or 0.0)
 
     def examples(self, rows: Rows, table: pd.DataFrame, recipe: Recipe) -> Examples:
         rates = rows
@@ -85,7 +86,7 @@ class AmountSource(Source):
 
     def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
         regression = partial(TransformedLearner, unskewed=True, power=1)
-        learners = [regression(PoissonLearner()), smooth_learner(examples.recipe)]
+        learners = [regression(PoissonLearner()), RidgeLearner(), smooth_learner(examples.recipe)]
         if trees:
             learners += [regression(PoissonLearner(BoostingLearner())), ForestLearner()]
             learners.append(TransformedLearner(BoostingLearner()))

@@ -62,10 +62,11 @@ class CensoredSource(Source):
             )
         return replace(rows, censored=~seen)
 
-    def support(self, found: Support, y: np.ndarray) -> Support:
+    def support(self, found: Support, rows: Rows, table: pd.DataFrame) -> Support:
         """A pile at the top is where the following ended, and no limit."""
-        maximum = None if found.maximum in found.piles else found.maximum
-        return replace(found, maximum=maximum, followed=float(y.max()))
+        own = super().support(found, rows, table)
+        top = [each for each in own.piles if each == own.maximum]
+        return replace(own.without(top, rows.y), followed=float(rows.y.max()))
 
     def examples(self, rows: Rows, table: pd.DataFrame, recipe: Recipe) -> Examples:
         taught = _working(replace(rows, y=np.log(rows.y + self.offset)))
