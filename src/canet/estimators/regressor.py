@@ -179,9 +179,8 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         if source.has_kinds and self._tells_kinds():
             source, features = with_kinds(source, rows, table)
             rows = replace(rows, features=features)
-        support = source.support(
-            support, rows.take(seen), table if len(seen) == len(table) else table.iloc[seen]
-        )
+        own_cells = table if len(seen) == len(table) else table.iloc[seen]
+        support = source.support(support, rows.take(seen), own_cells)
         steps, values = choose_steps(self.feature_steps, table, source.encoder, rows, seen)
         read = [step.column for step in steps if isinstance(step, TextReading)]
         encoder = source.encoder.reading_texts(read, "that did not help on held-out rows")
