@@ -107,6 +107,7 @@ def test_exposure_carries_into_means_chances_and_totals(claims, years):
     assert np.abs(claims.predict(new) / true - 1).mean() < 0.1
     any_at_all = claims.predict_probability(new, 0).mean()
     assert any_at_all == pytest.approx(-np.expm1(-true).mean(), rel=0.2)
+    assert any_at_all <= claims.predict(new).mean()
     total = claims.predict_totals(new).iloc[0]
     assert total["lower"] < true.sum() < total["upper"]
 

@@ -103,7 +103,9 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
     n_strata = len(widening.by_stratum) - 1
     pools = make_pools(calibrating, mixture, heads.intervals, plan.support, n_strata, exact=False)
     pools = [replace(pool, any_level=plan.any_level) for pool in pools]
-    calibration = Calibration(plan.support, plan.shape, plan.level, pools)
+    calibration = Calibration(
+        plan.support, plan.shape, plan.level, pools, sure_mean=outcome.sure_mean
+    )
     means = mean.of(parts.centre, mixture, plan.support)
     held_out = Distribution(calibration, means, mixture, _strata(cases), heads.intervals)
     held_out = with_fair_shape(replace(held_out, kept=cases.kept), cases)

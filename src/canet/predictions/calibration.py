@@ -77,6 +77,8 @@ class Calibration:
     # Under equal tails, ties can force more coverage than the level. Each tail may then be this
     # large, at the fitted level and below it.
     loose_tail: float = 0.0
+    # Whether a row's mean is surer than the far tail of the ranks, and so caps its chances.
+    sure_mean: bool = False
     _scales: dict[float, np.ndarray] = field(default_factory=dict, init=False)
 
     def units_needed(self, level: float) -> int:

@@ -79,6 +79,8 @@ class Distribution:
         def fitted(edge: np.ndarray) -> np.ndarray:
             odds = self.calibration.true_odds(self.mixture.log_odds(edge), self.strata)
             tail: np.ndarray = expit(-odds)
+            if self.calibration.sure_mean and self.support.whole:  # Markov's inequality
+                tail = np.minimum(tail, np.where(edge > 0, self.mean / (edge.clip(0) + 0.5), 1))
             return tail
 
         if self.updated:

@@ -4,7 +4,7 @@ Here both are direct. An outcome that piles up at zero, or that is censored, ove
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class Parts(NamedTuple):
 @record("outcome")
 @dataclass(frozen=True)
 class Outcome:
+    sure_mean: ClassVar[bool] = False  # whether the distribution is built around a learnt mean
+
     def parts(self, context: Context, support: Support) -> Parts:
         return Parts(context.centre, context)
 

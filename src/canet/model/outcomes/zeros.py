@@ -38,6 +38,8 @@ class ZeroPile(Pile):
     coefficients: np.ndarray
     usual_odds: float = 0.0
 
+    sure_mean = True
+
     def _odds(self, mean: np.ndarray) -> np.ndarray:
         """The logarithm of those of at least one event."""
         hazard = self.shape * np.log1p(mean / self.size / self.shape)
