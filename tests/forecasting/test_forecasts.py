@@ -22,6 +22,7 @@ from canet.model.cross_fitting import CrossFitting
 from canet.model.learners.learner import Effort
 from canet.model.recipe import Recipe
 from canet.observer import Observer, Training
+from canet.predictions.support import Support
 
 KEYS = {"time": "week", "series": ["store"], "horizon": 6, "season": 4}
 
@@ -97,7 +98,10 @@ def test_nothing_after_an_origin_changes_a_forecast_from_it():
         schema, rows = forecaster(columns=KEYS | {"past": ["visits"]})._prepare(
             changed, sales * later
         )
-        source, recipe = source_of(schema, changed, rows.y, None), Recipe(300, quick=True)
+        source, recipe = (
+            source_of(schema, changed, rows.y, Support(), None),
+            Recipe(300, quick=True),
+        )
         examples = source.examples(rows, changed, recipe)
         rows, recipe = examples.rows, replace(examples.recipe, n_rows=300)
         folds = rows.scheme.folds(recipe.folds, 0)
@@ -208,7 +212,7 @@ def test_what_cannot_be_forecast_is_refused(table, settings, cause):
 
 
 def test_another_method_is_refused():
-    with pytest.raises(CaNetError, match="does not read a history"):
+    with pytest.raises(CaNetError, match="reads plain outcomes only"):
         configured("qrf", columns=KEYS).fit(TABLE, SALES)
 
 
