@@ -98,11 +98,8 @@ def test_nothing_after_an_origin_changes_a_forecast_from_it():
         schema, rows = forecaster(columns=KEYS | {"past": ["visits"]})._prepare(
             changed, sales * later
         )
-        source, recipe = (
-            source_of(schema, changed, rows.y, Support(), None),
-            Recipe(300, quick=True),
-        )
-        examples = source.examples(rows, changed, recipe)
+        source = source_of(schema, changed, rows.y, Support(), None)
+        examples = source.examples(rows, changed, Recipe(300, quick=True))
         rows, recipe = examples.rows, replace(examples.recipe, n_rows=300)
         folds = rows.scheme.folds(recipe.folds, 0)
         fitting = CrossFitting(rows.relative(), folds, [], examples.scale)
