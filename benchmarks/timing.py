@@ -59,12 +59,14 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-def many_rows(model: CaNetRegressor, rows: int) -> dict[str, float]:
-    training, (new, y) = table(rows, 0), table(MANY, 1)
+def many_rows(model: CaNetRegressor, rows: int, features: int) -> dict[str, float]:
+    (known, outcomes), (new, y) = table(rows, 0), table(MANY, 1)
+    training, new = (known.iloc[:, :features], outcomes), new.iloc[:, :features]
     line = {"fit s": seconds(lambda: model.fit(*training))}
     found = model.predict_interval(new)
     outside = (found["lower"] - y).clip(0) + (y - found["upper"]).clip(0)
-    forest = RandomForestRegressor(200, random_state=0).fit(*training)
+    forest = RandomForestRegressor(200, random_state=0)
+    line["times the forest's fit"] = line["fit s"] / seconds(lambda: forest.fit(*training))
     ours = seconds(lambda: model.predict_interval(new), 3)
     theirs = seconds(lambda: forest.predict(new), 3)
     return line | {
@@ -73,6 +75,7 @@ def many_rows(model: CaNetRegressor, rows: int) -> dict[str, float]:
         f"{MANY:,} rows s": ours,
         "the forest's s": theirs,
         "times the forest's": ours / theirs,
+        "explaining a row ms": 10 * seconds(lambda: model.explain(new[:100])),
         "one row of numbers ms": 1e3 * seconds(lambda: model.predict_interval(new[:1]), 51),
     }
 
@@ -96,6 +99,7 @@ def few_rows(model: CaNetRegressor, rows: int, text: bool) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", type=int, default=[1_000, 5_000], help="to train on")
+    parser.add_argument("--features", type=int, default=20, help="for the many rows")
     parser.add_argument("--effort", choices=["normal", "quick"])
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
@@ -106,7 +110,9 @@ def main() -> None:
     lines: dict[int, dict[str, float]] = {}
     with threadpool_limits(1):
         for rows in options.rows:
-            lines[rows] = many_rows(model, rows) if "many" in options.parts else {}
+            lines[rows] = (
+                many_rows(model, rows, options.features) if "many" in options.parts else {}
+            )
             for kind in (each for each in options.parts if each != "many"):
                 lines[rows] |= few_rows(model, rows, kind == "text")
     print(pd.DataFrame(lines).rename_axis(columns="training rows").round(3).to_string())

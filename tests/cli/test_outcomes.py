@@ -26,6 +26,7 @@ def read(path):
     return json.loads(Path(path).read_text())
 
 
+@pytest.mark.slow
 def test_censored_outcomes_from_a_sweep_to_new_rows(canet_command):
     pumps(400).to_csv("rows.csv", index=False)
     pumps(200, 1).to_csv("later.csv", index=False)

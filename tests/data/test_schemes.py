@@ -79,10 +79,11 @@ def test_no_step_or_learner_sees_the_outcomes_that_it_is_scored_on(scheme):
     # One row, one unit, or a moment; in time, all later outcomes change too.
     own = scheme.key == scheme.key[300]
     changed = scheme.key >= scheme.key[300] if isinstance(scheme, InTime) else own
-    found = []
+    # Boosting's number of rounds is found once for all folds, so both fits share their learners.
+    found, learners = [], choose_learners(cross_fitted(scheme, y)[1].recipe, True)
     for outcomes in (y, np.where(changed, -40 * y, y)):
         (fitting, effort), (other, long) = (cross_fitted(scheme, outcomes, few) for few in (1, 0))
-        learned = [fitting.fit(each, effort) for each in choose_learners(effort.recipe, True)]
+        learned = [fitting.fit(each, effort) for each in learners]
         learned.append(other.fit(choose_learners(long.recipe, False)[0], long))
         centres = [fitting.scale.restore(each.out_of_fold.mean) for each in learned]
         found.append(np.vstack([fitting.cases.features[:, 3], *centres]))
@@ -98,7 +99,7 @@ def test_in_time_the_blend_weighs_by_earlier_errors_only():
     y, scheme, centres = skewed_outcomes(), SCHEMES["in time"], []
     for outcomes in (y, y + 40 * (scheme.key >= 17)):
         fitting, effort = cross_fitted(scheme, outcomes)
-        blended = fit_blend(choose_learners(effort.recipe, True), fitting, effort)[1]
+        blended = fit_blend(choose_learners(effort.recipe, True), fitting, effort, None)[1]
         centres.append(fitting.scale.restore(blended.centre))
     earlier = scheme.key[fitting.folds.cases] < 18
     np.testing.assert_allclose(centres[1][earlier], centres[0][earlier], rtol=1e-5, atol=1e-5)

@@ -281,6 +281,7 @@ def test_series_that_grow_by_a_share_are_covered():
     assert np.mean((logs["upper"] - logs["lower"]) / (2 * 1.645 * truth.std())) < 1.5
 
 
+@pytest.mark.slow
 def test_sparse_demand_has_the_right_means_totals_and_draws():
     rng, (part, week) = np.random.default_rng(0), np.divmod(np.arange(60 * 100), 100)
     rates = np.linspace(0.02, 0.3, 60)[:, None]

@@ -23,7 +23,7 @@ def only_these_in_ci(*names):
     return [name if name in names else pytest.param(name, marks=exhaustive) for name in NAMES]
 
 
-@pytest.mark.parametrize("data", only_these_in_ci("synthetic2", "yacht", "wine"))
+@pytest.mark.parametrize("data", only_these_in_ci("synthetic2", "wine"))
 def test_every_method_runs_on_every_set(canet_command, data):
     require_benchmark(data)
     words = f"data={data}", f"model={','.join(METHODS)}", "trainer.max_epochs=3"

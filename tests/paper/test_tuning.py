@@ -95,7 +95,9 @@ SMALL = {"lambda1": None, "members": 1, "width": 8, "lr": 0.03, "epochs": 1, "st
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "level"), [("canet_paper", 0.7), ("two_stage", 0.9)])
 def test_a_fit_without_lambda1_follows_its_level(name, level):
-    model = configured(name, level=level, **SMALL).fit(*noisy_line(1500))
+    # One tiny network with sharp sigmoids would follow the processor's rounding too.
+    steady = SMALL | {"members": 2, "width": 32, "lr": 0.01, "lambda3": 30}
+    model = configured(name, level=level, **steady).fit(*noisy_line(1500))
     new, y = noisy_line(5000, seed=1)
     assert covered(model.predict_interval(new), y) == pytest.approx(level, abs=0.04)
     assert model.lambda1 is None

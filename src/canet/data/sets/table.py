@@ -1,10 +1,9 @@
 """A user's own table as a data set."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,20 +16,8 @@ from canet.data.tables.inputs import read_bounds
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import events, exposures, read_scheme, refuse_unlearnable, weights
 from canet.data.tables.rules import ColumnRules, find_column
+from canet.data.tables.shaped import Shape, Target
 from canet.errors import CaNetError, CaNetWarning, listed, naming_keys, require_number
-
-
-class Shaped(NamedTuple):
-    """A table that has been brought to one row for each series and period."""
-
-    table: pd.DataFrame
-    target: str
-    rules: ColumnRules
-    shaping: Any  # what does the same to later rows
-
-
-Target = str | list[str] | None
-Shape = Callable[[pd.DataFrame, Target, CellReader], Shaped | None]
 
 
 def open_table(path: Path | str | None, settings: dict[str, Any]) -> tuple[TableFile, ColumnRules]:
