@@ -83,7 +83,7 @@ def test_the_brier_score_is_that_of_the_true_times_and_the_gap_shows_a_wrong_cur
 
 
 @pytest.mark.parametrize(
-    ("zeros", "claimed", "excused"), [(700, 0.97, 1), (700, 0.9, 0), (0, 0.97, 0)]
+    ("zeros", "claimed", "excused"), [(700, 0.97, 1), (700, 0.9, 0), (0, 0.97, 0), (62, 0.97, 0)]
 )
 def test_an_excess_is_no_fault_if_a_pile_forces_it_and_the_model_knew(zeros, claimed, excused):
     y = np.repeat([0, 1, 5], [zeros, 970 - zeros, 30])

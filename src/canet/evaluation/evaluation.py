@@ -87,7 +87,7 @@ class Evaluation:
         if "censored" in rows and np.isinf(rows["upper"]).any():
             return "unbounded"
         tied = mean((rows["y"] == rows["lower"]) | (rows["y"] == rows["upper"]))
-        return "tied" if low - tied <= self.level else ""
+        return "tied" if mean(self.hit) - tied <= self.level else ""
 
     @cached_property
     def metrics(self) -> Metrics:
