@@ -93,16 +93,21 @@ def write_receipts(path: Path, rows: int, products: int = 200, days: int = 730) 
     ).to_csv(path, index=False)
 
 
+def command_seconds(folder: str, *overrides: str) -> float:
+    run = Path(__file__).resolve().parents[1] / "run.py"
+    started = time.perf_counter()
+    subprocess.run(
+        [sys.executable, run, *overrides], check=True, cwd=folder, stdout=subprocess.DEVNULL
+    )
+    return time.perf_counter() - started
+
+
 def from_receipts(rows: int) -> str:
     """The whole command, from the file to the report."""
     with tempfile.TemporaryDirectory() as folder:
         write_receipts(Path(folder, "receipts.csv"), rows)
         keys = "path=receipts.csv target=units time=sold_at series=[product] every=day horizon=14"
-        run = Path(__file__).resolve().parents[1] / "run.py"
-        command = [sys.executable, run, "data=table", *(f"data.{key}" for key in keys.split())]
-        started = time.perf_counter()
-        subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL)
-        seconds = time.perf_counter() - started
+        seconds = command_seconds(folder, "data=table", *(f"data.{key}" for key in keys.split()))
     return (
         f"{rows:,} receipts, summed by day and fitted: {seconds:.0f} s, "
         f"{peak_megabytes(resource.RUSAGE_CHILDREN):,} MB at the peak"
@@ -137,11 +142,9 @@ def predict_file(rows: int, model: Path) -> str:
                 block = table(min(BLOCK, rows - start), 2 + start)[0].round(5)
                 options = pyarrow.csv.WriteOptions(include_header=start == 0)
                 pyarrow.csv.write_csv(pa.Table.from_pandas(block), file, options)
-        run = Path(__file__).resolve().parents[1] / "run.py"
-        command = [sys.executable, run, "task=predict", f"load={model.resolve()}", "input=new.csv"]
-        started = time.perf_counter()
-        subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL)
-        seconds = time.perf_counter() - started
+        seconds = command_seconds(
+            folder, "task=predict", f"load={model.resolve()}", "input=new.csv"
+        )
     return (
         f"task=predict, {rows:,} rows of CSV: {seconds:.0f} s, {rows / seconds:,.0f} rows a "
         f"second, {peak_megabytes(resource.RUSAGE_CHILDREN):,} MB at the peak"

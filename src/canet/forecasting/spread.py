@@ -70,16 +70,18 @@ class ForecastSpread:
         return start, np.hstack([np.column_stack(inputs) * (1 - piled), piled, counted])
 
     def encode(self, context: Context) -> np.ndarray:
+        return self._centred(self._read(context)[1])
+
+    def _centred(self, inputs: np.ndarray) -> np.ndarray:
         least, mean, most = self.seen
-        inputs: np.ndarray = (self._read(context)[1].clip(least, most) - mean).astype(np.float32)
-        return inputs
+        centred: np.ndarray = (inputs.clip(least, most) - mean).astype(np.float32)
+        return centred
 
     def units(self, context: Context) -> np.ndarray:
         """Each row's mean absolute error."""
-        learnt = np.exp(linear(self.encode(context), self.coefficients))
-        units: np.ndarray = (
-            self.factor ** (1 - context.piled) * context.widening * self._read(context)[0] * learnt
-        )
+        start, inputs = self._read(context)
+        learnt = np.exp(linear(self._centred(inputs), self.coefficients))
+        units: np.ndarray = self.factor ** (1 - context.piled) * context.widening * start * learnt
         return units
 
     prices = units

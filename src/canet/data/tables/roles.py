@@ -58,13 +58,18 @@ def units(cells: pd.Series, rules: ColumnRules) -> np.ndarray:
     return numbers
 
 
+def forced_kind(name: str, rules: ColumnRules) -> str | None:
+    """The kind that the user gave to the column of times, if any."""
+    lists = {"date": rules.dates, "number": rules.numbers, "category": rules.categories}
+    return next((kind for kind, names in lists.items() if fold(name) in map(fold, names)), None)
+
+
 def moments(cells: pd.Series, rules: ColumnRules) -> np.ndarray:
     """Days since 1970 in UTC for dates and periods, however spelt, and numbers as they are."""
     name = str(cells.name)
     reader = CellReader(replace(rules, time=name))
-    lists = {"date": rules.dates, "number": rules.numbers, "category": rules.categories}
-    forced = [kind for kind, names in lists.items() if fold(name) in map(fold, names)]
-    kind = KINDS[forced[0] if forced else reader.kind(cells)]
+    forced = forced_kind(name, rules)
+    kind = KINDS[forced or reader.kind(cells)]
     if not issubclass(kind, Quantity) or kind.kind == "boolean":
         way_out = (
             f"take it out of {setting('data.categories')}"

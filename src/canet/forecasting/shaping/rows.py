@@ -9,8 +9,8 @@ import pandas as pd
 from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import KINDS, Category, Number, Quantity
 from canet.data.tables.kinds.category import factorize
-from canet.data.tables.roles import moments
-from canet.data.tables.rules import ColumnRules, find_column, fold, match_column
+from canet.data.tables.roles import forced_kind, moments
+from canet.data.tables.rules import ColumnRules, find_column, match_column
 from canet.forecasting.labels import plain_cell
 
 Stored = dict[str, list[Any]]  # a few rows by column, as a saved model can hold them
@@ -101,9 +101,7 @@ def _times(cells: pd.Series, reader: CellReader) -> pd.Series:
     """Each spelling is read once."""
     name, rules = str(cells.name), reader.rules
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)[0], cells.drop_duplicates()
-    lists = {"date": rules.dates, "number": rules.numbers, "category": rules.categories}
-    forced = [kind for kind, names in lists.items() if fold(name) in map(fold, names)]
-    kind = forced[0] if forced else reader.kind(distinct)
+    kind = forced_kind(name, rules) or reader.kind(distinct)
     values = reader.parse(distinct.to_frame(), {name: kind})[name]
     if not issubclass(KINDS[kind], Quantity) or kind == "boolean" or values.isna().any():
         moments(cells, rules)  # It words the refusal.

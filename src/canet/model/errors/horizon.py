@@ -39,7 +39,7 @@ def distances_in_time(rows: Rows, folds: Folds, time_input: int) -> tuple[np.nda
 
 
 def fit_horizon(
-    cases: Rows, centre: np.ndarray, place: int, ahead: np.ndarray, last: float = 0.0
+    cases: Rows, centre: np.ndarray, place: int, ahead: np.ndarray, last: float
 ) -> tuple[Horizon, np.ndarray]:
     """New rows are ahead by their input at ``place``, less ``last``. Also each case's widening."""
     errors = np.abs(cases.y - centre)

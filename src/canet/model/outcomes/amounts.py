@@ -56,19 +56,19 @@ class AmountSource(Source):
         return cls(schema, usual)
 
     @property
-    def _exposure(self) -> str | None:
+    def frame_column(self) -> str | None:
         return self.encoder.rules.roles(self.encoder.names).get("exposure")
 
     def _frame(self, table: pd.DataFrame) -> Frame:
         frame = Frame.plain(len(table))
-        if not self._exposure:
+        if not self.frame_column:
             return frame
-        cells, reader = table[find_column(self._exposure, table)], self.encoder.reader(table)
+        cells, reader = table[find_column(self.frame_column, table)], self.encoder.reader(table)
         return replace(frame, scale=exposures(cells, reader) / self.usual_exposure)
 
     def with_outcomes(self, rows: Own, table: pd.DataFrame) -> Own:
         rows = super().with_outcomes(rows, table)
-        return replace(rows, frame=self._frame(table)) if self._exposure else rows
+        return replace(rows, frame=self._frame(table)) if self.frame_column else rows
 
     def support(self, found: Support, rows: Rows, table: pd.DataFrame) -> Support:
         """A longer exposure has more, and a shorter one less, than any pile so far."""
@@ -115,23 +115,21 @@ class AmountSource(Source):
 
     def read(self, table: pd.DataFrame, novelty: Novelty) -> Inputs:
         inputs = super().read(table, novelty)
-        return replace(inputs, frame=self._frame(table)) if self._exposure else inputs
-
-    @property
-    def frame_column(self) -> str | None:
-        return self._exposure
+        return replace(inputs, frame=self._frame(table)) if self.frame_column else inputs
 
     @property
     def key_columns(self) -> list[Column]:
-        usual = pd.Series([self.usual_exposure], name=self._exposure)
-        return super().key_columns + ([Number.learn(usual, {})] if self._exposure else [])
+        usual = pd.Series([self.usual_exposure], name=self.frame_column)
+        return super().key_columns + ([Number.learn(usual, {})] if self.frame_column else [])
 
     def left_to_updates(self, adaptation: Adaptation, excess: float) -> Adaptation:
         """The rate moves the outcomes. The excess of hits that zeros force must not narrow them."""
         return replace(adaptation, shift=0.0, factor=math.exp(max(excess, 0)))
 
     def example_cells(self) -> pd.DataFrame:
-        return pd.DataFrame({self._exposure: self.usual_exposure} if self._exposure else {}, [0])
+        return pd.DataFrame(
+            {self.frame_column: self.usual_exposure} if self.frame_column else {}, [0]
+        )
 
 
 def _variance(usual: float, mean: np.ndarray) -> np.ndarray:
