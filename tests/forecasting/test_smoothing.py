@@ -5,7 +5,7 @@ import pytest
 
 from canet.forecasting import smoothing
 from canet.forecasting.lags import Cycles, frames
-from canet.forecasting.windows import fading_mean, moving_mean
+from canet.forecasting.means import fading_mean, moving_mean
 from canet.forecasting.yearly import time_of_year
 
 STEPS = np.arange(1, 7)

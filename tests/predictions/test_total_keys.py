@@ -5,7 +5,7 @@ import pytest
 
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
-from canet.data.tables.sums import total_keys
+from canet.data.tables.total_keys import total_keys
 
 TRAINING = pd.DataFrame({"town": ["Brook", "Ash"], "zip": ["020", "031"], "new": ["yes", "no"]})
 

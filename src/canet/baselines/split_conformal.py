@@ -8,7 +8,7 @@ import numpy as np
 from canet.data.schemes import Fold, Rows, fold_of
 from canet.errors import CaNetError, require_number, setting
 from canet.estimators.base import TrainingRows
-from canet.estimators.network_settings import NeuralMethod
+from canet.estimators.neural import NeuralMethod
 from canet.observer import Training
 from canet.predictions.conformal import calibration_split, conformal_quantile
 from canet.predictions.intervals import Intervals

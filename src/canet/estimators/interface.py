@@ -18,7 +18,7 @@ from canet.data.schemes import Rows
 from canet.data.tables.inputs import as_thresholds
 from canet.data.tables.markers import refuse_markers
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.sums import total_keys
+from canet.data.tables.total_keys import total_keys
 from canet.dependence.warning import warn_of_dependence
 from canet.errors import CaNetError, CaNetWarning, require_choice, require_number, setting
 from canet.estimators.base import State, TableEstimator, TrainingRows

@@ -12,7 +12,7 @@ from canet.data.items.item import has_items
 from canet.data.schemes import Rows, sample_rows
 from canet.errors import CaNetError, setting
 from canet.estimators.base import State, TrainingRows
-from canet.estimators.network_settings import NeuralMethod
+from canet.estimators.neural import NeuralMethod
 from canet.observer import MAIN_STAGE, Observer, Training
 from canet.paper.ensemble import IntervalEnsemble
 from canet.paper.tuning import USUAL_LAMBDA1, Lambdas, Trials, Tuning, search, search_lambda1

@@ -15,7 +15,7 @@ from canet.data.tables.markers import refuse_markers
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import checked_weights, events
 from canet.data.tables.rules import find_column, match_column
-from canet.data.tables.totals import refuse_labelled
+from canet.data.tables.summary_rows import refuse_labelled
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod

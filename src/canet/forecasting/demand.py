@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import logit
 
-from canet.forecasting.windows import fading_mean
+from canet.forecasting.means import fading_mean
 from canet.model.errors.pile import MANY_ZEROS
 from canet.saving.format import record
 

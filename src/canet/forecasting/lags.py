@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from canet.forecasting.windows import changes_over, fading_mean, moving_mean
+from canet.forecasting.means import changes_over, fading_mean, moving_mean
 
 # The history's inputs in their order, each with the number of its columns.
 _COLUMNS = {

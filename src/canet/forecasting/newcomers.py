@@ -8,7 +8,7 @@ import pandas as pd
 
 from canet.data.schemes import sample_rows
 from canet.data.tables.rules import fold
-from canet.forecasting.windows import fading_mean
+from canet.forecasting.means import fading_mean
 
 # From series and periods to their values, as ``History.at``.
 Values = Callable[[np.ndarray, np.ndarray], np.ndarray]

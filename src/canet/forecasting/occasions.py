@@ -14,7 +14,7 @@ from canet.data.tables.holidays import holidays_in
 from canet.data.tables.kinds import Date
 from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.lags import Cycles
-from canet.forecasting.windows import fading_mean
+from canet.forecasting.means import fading_mean
 from canet.saving.format import record
 
 _AROUND = (0, -1, 1, -2, 2, -3, 3)  # days from a holiday, the nearest first

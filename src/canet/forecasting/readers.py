@@ -10,9 +10,9 @@ from canet.errors import CaNetError, setting
 from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.demand import Demand
 from canet.forecasting.lags import Cycles, frames, lag_inputs
+from canet.forecasting.means import fading_mean
 from canet.forecasting.occasions import Occasions
 from canet.forecasting.smoothing import smooth
-from canet.forecasting.windows import fading_mean
 from canet.forecasting.yearly import time_of_year
 from canet.saving.format import record
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from canet.forecasting.lags import Cycles
-from canet.forecasting.windows import fading_mean, moving_mean
+from canet.forecasting.means import fading_mean, moving_mean
 
 # For each: the level's gain, the trend's least gain, and what is left of a trend a period on.
 _SMOOTHERS = np.array(

@@ -31,10 +31,10 @@ from canet.forecasting.results import (
     naive_in_words,
     step_results,
 )
+from canet.forecasting.shared_errors import label_numbers, path_parts
 from canet.forecasting.sparse import SparseDemand
 from canet.forecasting.spread import ForecastSpread
 from canet.forecasting.subtotals import counted_twice, find_sums
-from canet.forecasting.totals import label_numbers, path_parts
 from canet.model.blend import smooth_learner
 from canet.model.errors.density import Context
 from canet.model.errors.horizon import Horizon

@@ -3,7 +3,7 @@
 import numpy as np
 
 from canet.forecasting.lags import Cycles
-from canet.forecasting.windows import changes_over, fading_mean, moving_mean
+from canet.forecasting.means import changes_over, fading_mean, moving_mean
 
 _SLOW_WEEKS = 3
 # The share of the earlier years' course that counts beforehand, and the months that this is worth.

@@ -10,7 +10,7 @@ import pandas as pd
 
 from canet.data.schemes import Fold, InTime, Scheme
 from canet.data.sets.dataset import Dataset
-from canet.data.tables import totals
+from canet.data.tables import summary_rows
 from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import read_bounds
 from canet.data.tables.reading import TableFile
@@ -118,7 +118,7 @@ def _load(
     table, name = file.read(), file.path.name
     n_read, shaping = len(table), None
     with file.named_in_errors():
-        totals.refuse_labelled(table)
+        summary_rows.refuse_labelled(table)
     target = target[0] if isinstance(target, list) and len(target) == 1 else target
     target = list(map(str, target)) if isinstance(target, list) else target and str(target)
     if shape and (shaped := shape(table, target, CellReader(rules, file.separator == ";"))):
@@ -152,7 +152,7 @@ def _load(
         typed = reader.convert(table, read)
         for column in outcomes[1:]:
             typed[column] = read_bounds(reader, table[column])
-        totals.refuse_sum(typed[outcomes[0]])
+        summary_rows.refuse_sum(typed[outcomes[0]])
     for message in reader.messages():
         warnings.warn(message, CaNetWarning, stacklevel=2)
     notations = {c: reader.notation(c) | rules.notations.get(c, {}) for c in typed}

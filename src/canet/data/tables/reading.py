@@ -17,7 +17,7 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from canet import limits
-from canet.data.tables import layout, parquet, text, workbook
+from canet.data.tables import delimited, layout, parquet, workbook
 from canet.data.tables.strings import TEXT
 from canet.errors import CaNetError, require_number
 
@@ -94,7 +94,7 @@ class TableFile:
         with self._explained():
             if self._suffix in parquet.SUFFIXES:
                 return parquet.Parts(self.path).rows
-            with self.path.open("rb") as raw, text.unpacked(raw, self._suffix) as file:
+            with self.path.open("rb") as raw, delimited.unpacked(raw, self._suffix) as file:
                 blocks = iter(lambda: file.read(1 << 22), b"")
                 return sum(block.count(b"\n") for block in blocks) - 1
 
@@ -122,7 +122,7 @@ class TableFile:
             try:
                 yield
             except UnicodeError:
-                packed = self._suffix in text.UNPACKERS
+                packed = self._suffix in delimited.UNPACKERS
                 raise CaNetError(
                     f"this is not {self.encoding} text; set data.encoding, such as cp1252 or utf-16"
                     + (", or unpack it if it holds another format" if packed else "")
@@ -147,9 +147,11 @@ class TableFile:
     def _text(self) -> Iterator[pd.DataFrame]:
         with (
             self.path.open("rb") as raw,
-            io.TextIOWrapper(text.unpacked(raw, self._suffix), self._codec, newline="") as file,
+            io.TextIOWrapper(
+                delimited.unpacked(raw, self._suffix), self._codec, newline=""
+            ) as file,
         ):
-            lines, names_line = text.read_lines(file), min(self._header_lines, default=0)
+            lines, names_line = delimited.read_lines(file), min(self._header_lines, default=0)
             head = list(itertools.islice(lines, _SAMPLE_LINES + names_line))
             if any("\0" in line for line in head):
                 raise UnicodeError
@@ -159,7 +161,7 @@ class TableFile:
             above = names_line - 1 if names_line else layout.count_comments(head, named)
             head = ["\n" if place < above else line for place, line in enumerate(head)]
             self.separator = self.separator or layout.find_separator(head)
-            rows = text.split_rows(itertools.chain(head, lines), self.separator)
+            rows = delimited.split_rows(itertools.chain(head, lines), self.separator)
             for chunk in self._framed(rows, TEXT, "line"):
                 self.progress = raw.tell() / self.path.stat().st_size
                 yield chunk
