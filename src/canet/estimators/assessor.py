@@ -84,6 +84,7 @@ class CoverageAssessor(TableEstimator[FittedEstimator]):
     def _read(
         self, X: Any, y: Any, lower: Any, upper: Any
     ) -> tuple[Schema, TrainingRows, BoundedRows]:
+        self.check_settings()
         schema, rows = self._prepare(X, y)
         require_number("the number of rows", len(rows.y), 20)
         bounds = self._bounds(lower, upper, len(as_table(X)))

@@ -153,7 +153,6 @@ class TableEstimator(BaseEstimator, Generic[State]):  # type: ignore[misc]
         groups: Any = None,
         rules: ColumnRules | None = None,
     ) -> tuple[Schema, TrainingRows]:
-        self.check_settings()
         table, y, groups = self._given(X, y, groups)
         rules = rules or ColumnRules.parse(self.columns)
         items = has_items(table)

@@ -161,6 +161,7 @@ class PaperCaNet(PaperNetwork[IntervalEnsemble]):
                 "instead"
             )
         with self._fitting():
+            self.check_settings()
             _, rows = self._prepare(X, y)
             trials = self._trials(rows.standardised, len(rows), self._training(observer))
             start = Lambdas(self._given_or_usual or 1.0, self.lambda2, self.lambda3)

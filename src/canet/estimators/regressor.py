@@ -76,10 +76,10 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         columns: How to read the table's columns, such as ``{"categories": ["zip"]}`` or
             ``{"time": "week", "series": ["store"], "horizon": 8}``. Each entry means what the
             config key ``data.NAME`` means: ``drop``, ``numbers``, ``categories``, ``dates``,
-            ``texts``, ``missing``, ``decimal``, ``dayfirst``, ``yearfirst``, ``earliest_year``,
-            ``copies``, ``group``, ``time``, ``time_format``, ``horizon``, ``series``, ``past``,
-            ``season``, ``every``, ``absent``, ``target``, ``ahead``, ``holidays``, ``weight``,
-            ``exposure``, ``event``, ``prediction`` and ``forecast``.
+            ``texts``, ``missing``, ``real``, ``decimal``, ``dayfirst``, ``yearfirst``,
+            ``earliest_year``, ``copies``, ``group``, ``time``, ``time_format``, ``horizon``,
+            ``series``, ``past``, ``season``, ``every``, ``absent``, ``target``, ``ahead``,
+            ``holidays``, ``weight``, ``exposure``, ``event``, ``prediction`` and ``forecast``.
     """
 
     calibration: str = "cross"
@@ -116,17 +116,8 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         require_choice("effort", self.effort, ("normal", "quick"))
         require_choice("trees", self.trees, (True, False))
         require_choice("support", self.support, (True, False))
-        for key, value in (("shape", "narrowest"), ("calibration", "split")):
-            if getattr(self, key) == value and ColumnRules.parse(self.columns).event:
-                raise CaNetError(
-                    f"{setting(f'model.{key}', value)} needs every outcome to have been seen; "
-                    f"with {setting('data.event')}, leave it out"
-                )
-        if self.learners and ColumnRules.parse(self.columns).event:
-            raise CaNetError(
-                f"{setting('model.learners')} cannot learn from censored outcomes; with "
-                f"{setting('data.event')}, leave them out"
-            )
+        if self._is_censored():
+            self._check_for_censoring()
         if not isinstance(self.learners, list | tuple | None):
             raise CaNetError("learners must be a list of regressors")
         for learner in self.learners or []:
@@ -144,8 +135,25 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
             require_number("maximum", self.maximum, -math.inf)
             require_number("maximum", self.maximum, Support(self.minimum).low, strict=True)
 
+    def _is_censored(self) -> bool:
+        """By the settings, since these refusals come before a fit has chosen the source."""
+        return bool(ColumnRules.parse(self.columns).event)
+
+    def _check_for_censoring(self) -> None:
+        for key, value in (("shape", "narrowest"), ("calibration", "split")):
+            if getattr(self, key) == value:
+                raise CaNetError(
+                    f"{setting(f'model.{key}', value)} needs every outcome to have been seen; "
+                    f"with {setting('data.event')}, leave it out"
+                )
+        if self.learners:
+            raise CaNetError(
+                f"{setting('model.learners')} cannot learn from censored outcomes; with "
+                f"{setting('data.event')}, leave them out"
+            )
+
     def check_choice(self, within: Any, accept: Any, side: str = "both") -> None:
-        if (within is not None or accept is not None) and ColumnRules.parse(self.columns).event:
+        if (within is not None or accept is not None) and self._is_censored():
             raise CaNetError(
                 "within and accept need every outcome to be seen; with "
                 f"{setting('data.event')}, ask for a bound or for the chance of outlasting a time"
@@ -168,8 +176,11 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
     def _by(self) -> list[str]:
         return [] if self.by is None else [str(name) for name in np.ravel(self.by)]
 
+    def _recipe(self, n_rows: int) -> Recipe:
+        return Recipe(n_rows, self.members, self.effort == "quick")
+
     def _learn(self, rows: TrainingRows, training: Training) -> Fit[DefaultModel]:
-        support, seen, table = Support(self.minimum, self.maximum), rows.fold[0], rows.cells
+        support, seen, table = Support(self.minimum, self.maximum), rows.fold.train, rows.cells
         support.require(rows.y)
         if self.support:
             units = rows.scheme.units[seen]
@@ -189,7 +200,7 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         rows = replace(rows, stratum=strata.numbers(table, encoder) if strata else None)
 
         taught = rows_of_each_kind(source, rows, table, steps, values)
-        recipe = Recipe(len(seen), self.members, self.effort == "quick")
+        recipe = self._recipe(len(seen))
         given = given_learners(encoder, self.learners or [])
         plan = Plan(self.level, self.shape, self._lambdas(), support, given, steps)
         model, source, first = fit_each_kind(
@@ -237,8 +248,13 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         """Not even for a built-in set, so that Python and the command line agree on it."""
         return False
 
+    def _fitted_lambda1(self) -> float:
+        ladder = self.state_.ladder
+        lambda1: float = ladder.lambda1[ladder.fitted] / self.state_.scale.sd
+        return lambda1
+
     def resolved_settings(self, n_rows: int) -> dict[str, Any]:
-        model, recipe = self.state_, Recipe(n_rows, self.members, self.effort == "quick")
+        model, recipe = self.state_, self._recipe(n_rows)
         settings, support = super().resolved_settings(n_rows), model.calibration.support
         settings["trainer"] |= {k: v for k, v in (recipe.trainer(self.trainer) or {}).items() if v}
         return settings | {
@@ -246,7 +262,7 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
             "members": recipe.repeats,
             "minimum": support.minimum,
             "maximum": support.maximum,
-            "lambda1": model.ladder.lambda1[model.ladder.fitted] / model.scale.sd,
+            "lambda1": self._fitted_lambda1(),
             "lambda2": 1e-5 if self.lambda2 is None else self.lambda2,
             "lambda3": self.lambda3 or "from the residuals",
         }
@@ -287,13 +303,12 @@ class CaNetRegressor(DistributionMethod[DefaultModel]):
         weights = ", ".join(f"{name} {weight:.2f}" for name, weight in shares)
         rows = "out-of-fold" if self.calibration == "cross" else "held-out"
         support = model.calibration.support
-        lambda1 = model.ladder.lambda1[model.ladder.fitted] / model.scale.sd
         notes = [
             f"The intervals' shape is {model.calibration.shape} (model.shape).",
             f"Bounds are {support.describe()} (model.support, .minimum, .maximum).",
             f"{self.source_.blended} weighs: {weights}.",
             model.density.describe(),
-            f"lambda1 is {lambda1:.3g}; the intervals are then calibrated on "
+            f"lambda1 is {self._fitted_lambda1():.3g}; the intervals are then calibrated on "
             f"{len(model.calibration.pools[0].scores):,} {rows} rows.",
         ]
         if self.shaping_:

@@ -33,8 +33,7 @@ def source_of(
         if pretrained:
             raise CaNetError(
                 f"{setting('model.pretrained')} forecasts series; set "
-                f"{setting('data.horizon')}, "
-                "or leave it out"
+                f"{setting('data.horizon')}, or leave it out"
             )
         if rules.event:
             return CensoredSource.fit(schema, y)
