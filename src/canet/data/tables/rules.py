@@ -20,6 +20,12 @@ ROLES = ("group", "time", "weight", "forecast", "exposure", "event", "prediction
 OWN_SOURCES = ("horizon", "exposure", "event", "prediction")
 # The roles of a column that holds another model's predictions.
 OTHER_MODELS = ("forecast", "prediction")
+_FOR_FORECASTS = ("series", "past", "season", "holidays", "every", "absent", "ahead")
+_RANGES = {
+    "horizon": (1, limits.MAX_PERIODS),
+    "season": (1, limits.MAX_PERIODS),
+    "earliest_year": (1000, 2100),
+}
 _CHOICES = {
     "every": ("hour", "day", "week", "month", "quarter", "year"),
     "absent": ("zero", "unknown"),
@@ -96,79 +102,19 @@ class ColumnRules:
     target: list[str] = field(default_factory=list)  # the columns that are each a series
     ahead: list[str] = field(default_factory=list)  # those that truly are known ahead
     exposure: str | None = None  # the column of the time or size over which an outcome was counted
-    event: str | None = (
-        None  # the column that says whether it was seen, or is only known to be more
-    )
-    prediction: str | None = None  # the column of another model's, which is kept as it is
+    event: str | None = None  # the column that says whether an outcome was seen, or is greater
+    prediction: str | None = None  # the column of predictions that are kept as they are
 
     @classmethod
     def parse(cls, given: Mapping[str, Any] | None) -> Self:
-        known = [rule.name for rule in fields(cls)]
-        rules = {key: value for key, value in (given or {}).items() if value is not None}
-        for key, value in rules.items():
+        known, rules = [rule.name for rule in fields(cls)], {}
+        for key, value in (given or {}).items():
+            if value is None:
+                continue
             if key not in known:
                 raise CaNetError(f"columns has no rule {key!r}{suggestion(key, known)}")
-            if key == "decimal":
-                rules[key] = {"point": ".", "comma": ","}.get(value, value)
-                if rules[key] not in (".", ","):
-                    raise CaNetError(
-                        f"{setting('data.decimal')} must be point or comma, not {value!r}"
-                    )
-            elif key in ("dayfirst", "yearfirst", "copies"):
-                require_choice(setting(f"data.{key}"), value, (True, False))
-                rules[key] = bool(value)
-            elif key in _CHOICES:
-                require_choice(setting(f"data.{key}"), value, _CHOICES[key])
-            elif key in ("horizon", "season"):
-                require_number(setting(f"data.{key}"), value, 1, limits.MAX_PERIODS, whole=True)
-                rules[key] = int(value)
-            elif key == "earliest_year":
-                require_number(setting("data.earliest_year"), value, 1000, 2100, whole=True)
-                rules[key] = int(value)
-            elif key in ("time_format", "holidays"):
-                rules[key] = str(value)
-            elif key in ROLES:
-                if isinstance(value, Iterable) and not isinstance(value, str):
-                    raise CaNetError(f"{setting(f'data.{key}')} names one column, not {value!r}")
-                rules[key] = str(value)
-            elif key == "real":
-                given_numbers = list(value) if pd.api.types.is_list_like(value) else [value]
-                for number in given_numbers:
-                    require_number(setting("data.real"), number, -math.inf)
-                rules[key] = list(map(float, given_numbers))
-            elif key != "notations":
-                several = isinstance(value, Iterable) and not isinstance(value, str)
-                rules[key] = [str(item) for item in (value if several else [value])]
-        if {"group", "time", "horizon"} <= rules.keys():
-            raise CaNetError(
-                f"{setting('data.group')} and {setting('data.horizon')} cannot be combined; name "
-                f"the units in {setting('data.series')}"
-            )
-        if "group" in rules and "time" in rules:
-            raise CaNetError(group_or_time())
-        if "horizon" in rules and "group" in rules:
-            raise CaNetError(
-                f"{_needs_time()}, in place of {setting('data.group')}, with "
-                f"{setting('data.series')} for the units"
-            )
-        if rules.get("target") and "horizon" not in rules:
-            raise CaNetError(
-                f"CaNet predicts one column; {setting('data.target')} may list several only as "
-                f"series, with {setting('data.horizon')}"
-            )
-        for key in ("series", "past", "season", "holidays", "every", "absent", "ahead"):
-            if rules.get(key) and "horizon" not in rules:
-                raise CaNetError(
-                    f"{setting(f'data.{key}')} is for forecasts; set {setting('data.horizon')} too"
-                )
-        # A forecast is of the outcome itself, and not of a rate or of a censored logarithm.
-        with_forecast = (("forecast", other) for other in ("prediction", "exposure", "event"))
-        for first, second in (*itertools.combinations(OWN_SOURCES, 2), *with_forecast):
-            if rules.get(first) and rules.get(second):
-                raise CaNetError(
-                    f"{setting(f'data.{first}')} and {setting(f'data.{second}')} cannot be "
-                    "combined; keep one"
-                )
+            rules[key] = _checked(key, value)
+        _refuse_combinations(rules)
         return cls(**rules)
 
     def roles(self, columns: Iterable[str], where: str = "the table") -> dict[str, str]:
@@ -208,10 +154,10 @@ class ColumnRules:
     def forced_kinds(self, columns: Iterable[str], where: str = "the table") -> dict[str, str]:
         names = list(columns)
         if both := set(map(fold, self.texts)) & set(map(fold, self.categories)):
-            raise CaNetError(f"column {min(both)!r} is named in two rules; keep one")
+            raise _named_twice(min(both))
         ahead = {find_column(name, names, where) for name in self.ahead}
         if both := set(map(fold, ahead)) & set(map(fold, [*self.past, *self.drop])):
-            raise CaNetError(f"column {min(both)!r} is named in two rules; keep one")
+            raise _named_twice(min(both))
         forced: dict[str, str] = {}
         for kind, chosen in (
             ("number", self.numbers),
@@ -223,5 +169,73 @@ class ColumnRules:
             for name in chosen:
                 column = find_column(name, names, where)
                 if forced.setdefault(column, kind) != kind:
-                    raise CaNetError(f"column {name!r} is named in two rules; keep one")
+                    raise _named_twice(name)
         return forced
+
+
+def _checked(key: str, value: Any) -> Any:
+    """One rule's value, in the form that ``ColumnRules`` keeps."""
+    name = setting(f"data.{key}")
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    if key == "notations":
+        return value
+    if key == "decimal":
+        if (mark := {"point": ".", "comma": ","}.get(value, value)) not in (".", ","):
+            raise CaNetError(f"{name} must be point or comma, not {value!r}")
+        return mark
+    if key in ("dayfirst", "yearfirst", "copies"):
+        require_choice(name, value, (True, False))
+        return bool(value)
+    if key in _CHOICES:
+        require_choice(name, value, _CHOICES[key])
+        return value
+    if key in _RANGES:
+        require_number(name, value, *_RANGES[key], whole=True)
+        return int(value)
+    if key in ROLES and several:
+        raise CaNetError(f"{name} names one column, not {value!r}")
+    if key in (*ROLES, "time_format", "holidays"):
+        return str(value)
+    if key == "real":
+        numbers = list(value) if pd.api.types.is_list_like(value) else [value]
+        for number in numbers:
+            require_number(name, number, -math.inf)
+        return list(map(float, numbers))
+    return [str(item) for item in (value if several else [value])]
+
+
+def _refuse_combinations(rules: dict[str, Any]) -> None:
+    if {"group", "time", "horizon"} <= rules.keys():
+        raise CaNetError(
+            f"{setting('data.group')} and {setting('data.horizon')} cannot be combined; name "
+            f"the units in {setting('data.series')}"
+        )
+    if "group" in rules and "time" in rules:
+        raise CaNetError(group_or_time())
+    if "horizon" in rules and "group" in rules:
+        raise CaNetError(
+            f"{_needs_time()}, in place of {setting('data.group')}, with "
+            f"{setting('data.series')} for the units"
+        )
+    if rules.get("target") and "horizon" not in rules:
+        raise CaNetError(
+            f"CaNet predicts one column; {setting('data.target')} may list several only as "
+            f"series, with {setting('data.horizon')}"
+        )
+    for key in _FOR_FORECASTS:
+        if rules.get(key) and "horizon" not in rules:
+            raise CaNetError(
+                f"{setting(f'data.{key}')} is for forecasts; set {setting('data.horizon')} too"
+            )
+    # A forecast is of the outcome itself, and not of a rate or of a censored logarithm.
+    with_forecast = (("forecast", other) for other in ("prediction", "exposure", "event"))
+    for first, second in (*itertools.combinations(OWN_SOURCES, 2), *with_forecast):
+        if rules.get(first) and rules.get(second):
+            raise CaNetError(
+                f"{setting(f'data.{first}')} and {setting(f'data.{second}')} cannot be "
+                "combined; keep one"
+            )
+
+
+def _named_twice(column: str) -> CaNetError:
+    return CaNetError(f"column {column!r} is named in two rules; keep one")
