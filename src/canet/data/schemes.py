@@ -1,7 +1,4 @@
-"""Rows, and the three ways to hold some out: at random, by unit, and forwards in time.
-
-No other file divides rows, or asks which of the three is in use.
-"""
+"""Rows, and the three ways to hold some out: at random, by unit, and forwards in time."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import InTime, Rows
-from canet.data.tables.encoding import NAMES_UNITS, Encoder
+from canet.data.schemes import ByUnit, InTime, Rows
+from canet.data.tables.encoding import DROPPED, NAMES_UNITS, Encoder
 from canet.dependence import blocked
 from canet.dependence.blocked import Candidate
 from canet.dependence.candidates import Candidates, candidates_of
@@ -20,7 +20,7 @@ def with_kinds(source: Source, rows: Rows, table: pd.DataFrame) -> tuple[Source,
     """The source that tells kinds of rows apart, if there are any; and the rows' features then."""
     encoder, features = source.encoder, rows.features
     roles = encoder.rules.roles(encoder.names)
-    if rows.scheme.counted == "units" and "group" not in roles:
+    if isinstance(rows.scheme, ByUnit) and "group" not in roles:
         return source, features  # No column names them, so new rows cannot be told from known ones.
     unit, time = None, roles.get("time")
     standardised = replace(rows, y=source.schema.scale.standardize(rows.y))
@@ -68,8 +68,7 @@ def _unit(some: Candidates, encoder: Encoder, times: list[str]) -> Candidate | N
     ids = [
         each
         for each in some.units
-        if encoder.left_out.get(each.name) != "dropped as asked"
-        and len(each.inputs) < encoder.n_inputs
+        if encoder.left_out.get(each.name) != DROPPED and len(each.inputs) < encoder.n_inputs
     ]
     # The errors of a curve cluster by a lone measurement's values too, though they are no units.
     traits = [

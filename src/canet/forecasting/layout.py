@@ -9,6 +9,7 @@ import pandas as pd
 
 from canet.data.schemes import sample_rows
 from canet.data.tables.cells import CellReader
+from canet.data.tables.days import LIKELY_YEARS
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category, Date, Number
 from canet.data.tables.rules import match_column
@@ -21,7 +22,6 @@ _FEWEST_PERIODS = 12  # of a series, on average
 _FEWEST_COUNTED = 24  # periods, if they are plain numbers, as doses and ages are too
 # Of the periods in a series' span. A random test share has been taken out of them.
 _LEAST_FILLED = 0.5
-_YEARS = (1800, 2200)
 _LEAST_MEMORY = 0.3  # the correlation of an outcome with an earlier one
 
 
@@ -74,7 +74,7 @@ def _times(table: pd.DataFrame, encoder: Encoder) -> Iterator[tuple[str, np.ndar
         values = pd.Series(distinct, name=name)
         # Small numbers spell no period, and asking the reader costs too much in a wide table.
         if not declared and Number.has_type(values) and values.abs().max() < 10_000:
-            years, gaps = bool(values.between(*_YEARS).all()), np.diff(np.sort(values))
+            years, gaps = bool(values.between(*LIKELY_YEARS).all()), np.diff(np.sort(values))
             counts = (gaps % 1 == 0).all() and np.median(gaps) == 1
             if counts and (years or len(values) >= _FEWEST_COUNTED):
                 yield name, (values - values.min()).to_numpy(int)[codes], 1, years

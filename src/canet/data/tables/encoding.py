@@ -22,7 +22,8 @@ from canet.data.tables.timelike import numbered_series, time_range
 from canet.errors import CaNetError, CaNetWarning, listed, setting, suggestion
 from canet.saving.format import record
 
-NAMES_UNITS = "names the units"
+# Reasons in ``left_out`` by which other code goes too.
+DROPPED, NAMES_UNITS = "dropped as asked", "names the units"
 _NO_FEATURES = {
     "group": NAMES_UNITS,
     "weight": "holds the weights",
@@ -44,7 +45,7 @@ class Encoder:
     def fit(cls, table: pd.DataFrame, rules: ColumnRules | None = None) -> Self:
         rules = rules or ColumnRules()
         reader, forced = CellReader(rules), rules.forced_kinds(table.columns)
-        left_out = {name: "dropped as asked" for name in table if forced.get(name) == "dropped"}
+        left_out = {name: DROPPED for name in table if forced.get(name) == "dropped"}
         roles = rules.roles(table.columns)
         left_out |= {roles[role]: why for role, why in _NO_FEATURES.items() if role in roles}
         for names, why in ((rules.series, "names the series"), (rules.past, "read as history")):

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from canet.data.tables.days import LIKELY_YEARS
 from canet.data.tables.kinds import Category, Column, Date, Number
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CALENDAR = {"year", "yr", "time", "season", "period", "quarter", "month", "fy"}
-_YEARS = (1800, 2200)
 # Names that count time by themselves. Up to the number given, it is a place in a cycle.
 _COUNTERS = {"quarter": 4, "month": 12, "day": 31, "week": 0, "year": 0, "yr": 0, "t": 0}
 _COUNTERS |= {"time": 24, "period": 0}
@@ -41,7 +41,7 @@ def tells_time(name: str, kind: str, low: float, high: float) -> bool:
         return False
     if kind == Date.kind or "date" in words or "timestamp" in words:
         return True
-    if _CALENDAR.intersection(words) and _YEARS[0] <= low <= high <= _YEARS[1]:
+    if _CALENDAR.intersection(words) and LIKELY_YEARS[0] <= low <= high <= LIKELY_YEARS[1]:
         return True
     return len(words) == 1 and words[0] in _COUNTERS and high > _COUNTERS[words[0]]
 
@@ -60,9 +60,8 @@ def in_days(numbers: np.ndarray, kind: str) -> np.ndarray:
     """Since 1970, of dates and of years. A mere count has no place in the calendar."""
     if kind == Date.kind:
         return numbers
-    return (
-        np.where((_YEARS[0] <= numbers) & (numbers <= _YEARS[1]), numbers - 1970, np.nan) * 365.25
-    )
+    first, last = LIKELY_YEARS
+    return np.where((first <= numbers) & (numbers <= last), numbers - 1970, np.nan) * 365.25
 
 
 def numbered_series(time: pd.Series, columns: Mapping[str, pd.Series]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 import pandas as pd
 
+from canet.data.tables.days import DAYS_IN_YEAR
 from canet.data.tables.kinds import Date, Quantity
 from canet.errors import CaNetError, setting
 from canet.forecasting.calendar.fiscal import FiscalPeriods
@@ -15,7 +16,6 @@ from canet.forecasting.calendar.opening import OpeningTimes
 from canet.saving.format import record
 
 _TOLERANCE = 0.03  # of a period, since decimal years are rounded
-_YEAR = 365.2425
 _NEVER = -(2**40)
 
 
@@ -198,7 +198,7 @@ class Clock:
         if self.measure == "instants":
             return (daily := max(round(1 / self.step), 1)), 7 * daily
         if self.measure == "days":
-            return (7, 364) if self.step == 1 else (max(round(_YEAR / self.step), 1), 0)
+            return (7, 364) if self.step == 1 else (max(round(DAYS_IN_YEAR / self.step), 1), 0)
         per_year = (12 if self.measure == "months" else 1) / self.step
         whole = abs(per_year - round(per_year)) < _TOLERANCE * per_year and per_year < 60
         return max(round(per_year), 1) if whole else 1, 0

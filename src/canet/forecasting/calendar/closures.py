@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from canet.data.tables.days import weekday
 from canet.data.tables.holidays import holidays_in
 
 _YEARS_AHEAD = 20
@@ -29,11 +30,6 @@ def closed_days(missing: np.ndarray, present: np.ndarray, holidays: str | None) 
     common = _common(years, missing, present)
     closed: list[int] = np.setdiff1d(np.concatenate([named, yearly, common]), present).tolist()
     return closed
-
-
-def weekday(days: np.ndarray) -> np.ndarray:
-    """Monday is 0."""
-    return (days + 3) % 7
 
 
 def _named(place: str, years: np.ndarray, missing: np.ndarray, present: np.ndarray) -> np.ndarray:

@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from canet.data.tables.days import DAYS_IN_YEAR
 from canet.forecasting.calendar.unbroken import Unbroken
 from canet.saving.format import record
 
 _QUARTERS = ((4, 4, 5), (4, 5, 4), (5, 4, 4))
-_YEAR = 365.2425 / 7  # in weeks
+_WEEKS_IN_YEAR = DAYS_IN_YEAR / 7
 _FEWEST = 7
 
 
@@ -34,7 +35,7 @@ class FiscalPeriods(Unbroken):
         gaps = np.diff(dates)
         if len(dates) < _FEWEST or (gaps % 7).any() or gaps.min() < 28 or np.median(gaps) > 35:
             return None
-        years = [(52.0, 0.0), *((_YEAR, phase / 28) for phase in range(28))]
+        years = [(52.0, 0.0), *((_WEEKS_IN_YEAR, phase / 28) for phase in range(28))]
         for (year, phase), quarter, place in itertools.product(years, _QUARTERS, range(12)):
             start = int(dates[0]) - 7 * sum((quarter * 4)[:place])
             found = cls(start, list(quarter), year, phase)

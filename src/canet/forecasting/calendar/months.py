@@ -5,12 +5,13 @@ from typing import Literal, Self
 
 import numpy as np
 
-from canet.forecasting.calendar.closures import closed_days, weekday
+from canet.data.tables.days import DAYS_IN_YEAR, weekday
+from canet.forecasting.calendar.closures import closed_days
 from canet.forecasting.calendar.unbroken import Unbroken
 from canet.saving.format import record
 
 _DAYS = (31, 1, 15, *range(2, 15), *range(16, 31))  # Of two that fit equally well, the first.
-_MONTH = 365.2425 / 12
+_MONTH = DAYS_IN_YEAR / 12
 _MOST_DAYS, _FEWEST_MONTHS = 4, 4
 _LEAST_EXACT = 0.75  # of dates that move to working days. Holidays move the others further.
 _LEAST_FILLED = 0.7

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from scipy.special import bdtr, comb
 
-from canet.forecasting.calendar.closures import closed_days, weekday
+from canet.data.tables.days import weekday
+from canet.forecasting.calendar.closures import closed_days
 from canet.saving.format import record
 
 DAY = 86_400

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from canet.forecasting.calendar.closures import weekday
+from canet.data.tables.days import weekday
 from canet.saving.format import record
 
 _FREQUENCIES = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from canet.data.tables.conventions import Conventions, Notation, refuse, refuse_strays
+from canet.data.tables.days import DAYS_IN_YEAR, weekday
 from canet.data.tables.kinds import periods
 from canet.data.tables.kinds.column import Quantity, mostly
 from canet.data.tables.kinds.number import Number
@@ -36,8 +37,7 @@ _RANGE = (
 _OFFSET = r"\d:\d\d[\d:.]*(?: ?[ap]m)? ?(?:utc|gmt)?([+-])(\d\d):?(\d\d)?$"
 # "Sales to date" and "sales per day" are amounts.
 _NAME = re.compile(r"(?i)^day$|(^|[\W_])(?<!to[\W_])(date|datum|timestamp)($|[\W_])")
-_YEAR = 365.2425
-_CYCLES = (7, _YEAR, _YEAR, 1)  # in days, of each input after the first
+_CYCLES = (7, DAYS_IN_YEAR, DAYS_IN_YEAR, 1)  # in days, of each input after the first
 # The share of a cycle that training must span. Less of it cannot be told from a trend.
 _ENOUGH = 0.75
 # With two digits, the years before these are taken for 20xx, and those after them for 19xx.
@@ -154,7 +154,7 @@ class Date(Quantity):
         step = np.diff(np.unique(_days(column.local(present)))).min(initial=np.inf)
         span = _span(inputs[0].clip(scales[0].low, scales[0].high))
         # Nor has a month a weekday, or a year a season.
-        yearly = span >= _ENOUGH * _YEAR and step < 365
+        yearly = span >= _ENOUGH * DAYS_IN_YEAR and step < 365
         seen = True, span >= _ENOUGH * 7 and step < 28, yearly, yearly, span >= _ENOUGH
         return replace(
             column,
@@ -213,8 +213,8 @@ def _span(times: np.ndarray) -> float:
 
 
 def _calendar(days: np.ndarray) -> list[np.ndarray]:
-    season = 2 * np.pi * days / _YEAR
-    return [(np.floor(days) + 3) % 7, np.sin(season), np.cos(season), days % 1]
+    season = 2 * np.pi * days / DAYS_IN_YEAR
+    return [weekday(np.floor(days)), np.sin(season), np.cos(season), days % 1]
 
 
 def _offsets(values: pd.Series) -> np.ndarray:

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from canet.data.tables.conventions import refuse
+from canet.data.tables.days import LIKELY_YEARS
 from canet.data.tables.strings import TEXT
 from canet.errors import CaNetError, setting
 
@@ -28,7 +29,6 @@ _COUNTS = {
     "unix": (0, 1, 9e8, 2.5e9),
     "unix_ms": (0, 1e-3, 9e11, 2.5e12),
 }
-_YEARS = (1800, 2200)
 _WORDS = {
     r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*": r"\1",
     r"\b(?:week|wk|cw|kw)\b": "w",
@@ -130,7 +130,7 @@ def _unevenness(starts: pd.Series) -> float:
 def _plausible(text: pd.Series, tidy: pd.Series, form: str) -> pd.Series:
     starts = _read(text, tidy, form)
     return starts.where(
-        is_count(text, form) if form in _COUNTS else starts.dt.year.between(*_YEARS)
+        is_count(text, form) if form in _COUNTS else starts.dt.year.between(*LIKELY_YEARS)
     )
 
 
