@@ -31,7 +31,7 @@ from canet.forecasting.shaping.step import Shaping
 from canet.model.source import Source
 from canet.monitoring.batches import Batch
 from canet.monitoring.profile import Profile
-from canet.monitoring.updating import Updates
+from canet.monitoring.updates import Updates
 from canet.observer import Observer, Training
 from canet.saving.format import RECORDS, write_model
 

@@ -21,7 +21,7 @@ from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
 from canet.experiments.scoring.tolerances import tolerance_column
 from canet.forecasting.shaping.unsummed import refuse_copies
-from canet.monitoring.verdict import cluster_column, role_column
+from canet.monitoring.counting import cluster_column, role_column
 
 
 def require_intervals(model: TableEstimator[Any]) -> IntervalMethod[Any]:

@@ -29,7 +29,7 @@ from canet.experiments.scoring.rows import evaluation_of
 from canet.experiments.scoring.run import Run
 from canet.experiments.scoring.tolerances import Asked
 from canet.metrics.calibration import Binning
-from canet.monitoring.verdict import time_column
+from canet.monitoring.counting import time_column
 from canet.observer import MAIN_STAGE, Observer
 from canet.report.canvas import Drawing, save_figures
 from canet.report.headline import headline, leading_warnings
@@ -150,7 +150,8 @@ class Workspace:
             "target_sd": model.schema_.target_sd,
             "columns": model.schema_.encoder.describe(),
             "warnings": self.warnings + contents.warnings,
-            "time": (when := time_column(model.schema_)) and {"name": when.name, "kind": when.kind},
+            "time": (when := time_column(model.schema_.encoder))
+            and {"name": when.name, "kind": when.kind},
             "widths_measure": "width",
             "binning": self.binning._asdict(),
             "origin": {key: value for key, value in self.origin.items() if key != "settings"},

@@ -17,8 +17,8 @@ from canet.data.tables.kinds import Category, Column, Date, Quantity, Text
 from canet.data.tables.timelike import time_range
 from canet.errors import CaNetWarning
 from canet.metrics.intervals import hits
+from canet.monitoring.counting import time_column
 from canet.monitoring.seen import TrainingDigests, coarse
-from canet.monitoring.verdict import time_column
 from canet.saving.format import record
 
 VALUES, LENGTHS, WORDS = "values", "lengths", "words"
@@ -93,7 +93,7 @@ class Profile:
         scheme = rows.scheme
         near = _neighbourhoods(scheme)
         some = _sample(near)
-        own, near, time = scheme.take(some), near[some], time_column(schema)
+        own, near, time = scheme.take(some), near[some], time_column(schema.encoder)
         parsed = list(parsed_columns(schema.encoder, table.iloc[position[some]]))
         clock = own.key if time else _first_dates(parsed) if scheme.declared else None
         columns = []

@@ -13,9 +13,9 @@ from scipy.special import rel_entr
 
 from canet.data.schemes import Scheme
 from canet.data.tables.encoding import Encoder
-from canet.data.tables.kinds import Boolean, Category, Column, Date, Quantity, Text, Time
-from canet.data.tables.rules import match_column
+from canet.data.tables.kinds import Boolean, Category, Column, Date, Text, Time
 from canet.evaluation.explanations import written
+from canet.monitoring.counting import spelt_moment, time_column
 from canet.monitoring.profile import (
     LENGTHS,
     VALUES,
@@ -81,10 +81,8 @@ def find_shifts(
 
 def _elapsed(encoder: Encoder, scheme: Scheme) -> float | None:
     """How far the rows reach beyond the training rows' times, in lengths of those."""
-    columns, name = {column.name: column for column in encoder.columns}, encoder.rules.time
-    time = columns.get(match_column(name, columns) or "") if name else None
-    times = scheme.key[np.isfinite(scheme.key)]
-    if not (isinstance(time, Quantity) and (span := time.scales[0]) and len(times)):
+    time, times = time_column(encoder), scheme.key[np.isfinite(scheme.key)]
+    if not (time and (span := time.scales[0]) and len(times)):
         return None
     return float(max(times.max() - span.high, span.low - times.min(), 0) / (span.high - span.low))
 
@@ -254,7 +252,7 @@ class _Comparison:
         if isinstance(column, Category) and self.profile.aspect == VALUES:
             return _quoted(column, column.categories[int(number)])
         if isinstance(column, Date):
-            return column.spell(pd.Timestamp(round(number * 86_400), unit="s"))
+            return spelt_moment(column, number)
         if isinstance(column, Time):
             return column.spell(pd.Timedelta(hours=number))
         return written(bool(number) if isinstance(column, Boolean) else float(number))

@@ -1,99 +1,42 @@
 """One update: score new rows as they were predicted, then learn from them."""
 
-import math
-import warnings
-from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from canet.data.tables.encoding import Schema
 from canet.data.tables.inputs import as_numbers
-from canet.data.tables.kinds import Category, Quantity
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.roles import group_cells, weights
-from canet.data.tables.rules import ColumnRules, match_column
-from canet.errors import CaNetError, CaNetWarning
+from canet.errors import CaNetError
 from canet.evaluation.evaluation import Evaluation
 from canet.metrics.clusters import Clusters
-from canet.model.fitted import FittedModel
 from canet.model.source import Source
+from canet.monitoring.counting import new_clusters, new_weights
 from canet.monitoring.drift import DriftTest
-from canet.monitoring.profile import Profile
-from canet.monitoring.rate import Rate
+from canet.monitoring.repeats import digests_of, new_rows, trained_on
 from canet.monitoring.seen import (
     REMEMBERED_ROWS,
-    SAME_BAND,
-    chance_equal,
-    coarse,
-    given_before,
-    often_equal,
-    row_digests,
 )
 from canet.monitoring.tracking import LEAST_SPREAD, Arrivals, Tracker
-from canet.monitoring.verdict import (
-    Verdict,
-    cluster_column,
-    judge_drift,
-    role_column,
-    time_column,
-    unit_labels,
-)
+from canet.monitoring.updates import Updatable, Updates, tracked_level
+from canet.monitoring.verdict import DriftVerdict, judge_drift
 from canet.predictions.adaptation import Adaptation
 from canet.predictions.intervals import Intervals
 from canet.predictions.predictions import Predictions
 from canet.predictions.support import Support
-from canet.saving.format import record
-
-# Equal rows are taken for the same row only if they are less likely than this by chance.
-_CHANCE = 1e-3
-
-
-@record("updates")
-@dataclass(frozen=True)
-class Updates:
-    """All that a model keeps from its updates."""
-
-    adaptation: Adaptation
-    tracker: Tracker = field(default_factory=Tracker)
-    drift: DriftTest = field(default_factory=DriftTest)
-    seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # the latest digests
-    count: int = 0
-    rows: int = 0
-    seen_inputs: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # without y
-    # For the latest rows, so that a correction can take them back: their two effects on the
-    # tracker, whether the model as fitted missed them, and their step of the drift test.
-    effects: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.float32))
-    missed: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
-    steps: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    numbers: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    numbered: int = 0  # rows, those that were taken back included
-    rate: Rate = field(default_factory=Rate)
-
-
-class Updatable(FittedModel, Protocol):
-    updates_: Updates | None
-    profile_: Profile
 
 
 @dataclass(frozen=True)
 class Update:
     rows: pd.DataFrame  # the new ones as they were predicted, by their position in X
     level: float
-    verdict: Verdict
+    verdict: DriftVerdict
     warnings: list[str]
     # What the updated model has in place of its own.
     source: Source
     updates: Updates | None  # None if there were none, and these rows only mend the source
-
-
-def tracked_level(model: Updatable, level: float | None) -> float:
-    """By default the level that earlier updates have kept, or else the model's."""
-    if level is None:
-        level = model.updates_.adaptation.level if model.updates_ else model.level
-    model.check_level(level)
-    return level
 
 
 def check_updatable(model: Updatable) -> None:
@@ -117,7 +60,7 @@ def learn_outcomes(
     if y is None or not len(table):
         raise CaNetError("an update needs at least one row and its outcome y")
     outcomes = as_numbers(y, "y", len(table), schema.encoder.rules)
-    clusters, messages = _clusters(model.source_, table, groups), list[str]()
+    clusters, messages = new_clusters(model.source_, table, groups), list[str]()
     rows = pd.DataFrame({"y": outcomes} | clusters, index=positions)
     weight = new_weights(schema, table, sample_weight)
     if weight is not None:
@@ -128,12 +71,12 @@ def learn_outcomes(
     updates, windows, novelty = model.updates_, [], Novelty()
     if not len(rows):
         rows = rows.assign(**dict.fromkeys(Intervals._fields, np.nan))
-        verdict = Verdict(Evaluation(rows, level, schema.target_sd), "", DriftTest())
+        verdict = DriftVerdict(Evaluation(rows, level, schema.target_sd), "", DriftTest())
         return Update(rows, level, verdict, messages, source, updates)
     for at in source.windows(table):
         own, then = table.iloc[at], model.with_source(source.allowing_blanks())
         fitted = then.predictions_of(then.read(own, novelty)).updated(None)
-        new = ~_trained_on(model, own, rows.iloc[at], messages)
+        new = ~trained_on(model, own, rows.iloc[at], messages)
         updates, predicted = _learn_window(
             source, updates, fitted[new], own[new], rows.iloc[at][new], level, scored, messages
         )
@@ -177,15 +120,8 @@ def _learn_window(
     messages: list[str],
 ) -> tuple[Updates, pd.DataFrame]:
     """``predictions`` are as fitted. Also returns the rows that are new, as they were predicted."""
-    unweighted, matrix = (
-        rows.drop(columns="weight", errors="ignore"),
-        predictions.inputs.as_matrix(),
-    )
-    digests, inputs = (
-        _digests(matrix, unweighted),
-        row_digests(matrix, unweighted.drop(columns="y")),
-    )
-    new, corrected = _new_rows(source.schema, before, table, rows, digests, inputs, messages)
+    digests, inputs = digests_of(predictions, rows)
+    new, corrected = new_rows(source.schema, before, table, rows, digests, inputs, messages)
     if before and corrected.any():
         before = _taken_back(source, before, inputs[corrected], "moment" in rows)
     rows, predictions = rows[new], predictions[new]
@@ -201,18 +137,14 @@ def _learn_window(
     before = _lifted(before, y, messages)
     numbers = max(before.numbered, before.rows) + np.arange(len(y))
     if source.has_rate:
-        rate = before.rate.after(
-            numbers, y.clip(0), predictions.expectation(), weight, source.schema.target_sd
-        )
-        before = replace(before, rate=rate, adaptation=replace(before.adaptation, rate=rate.ratio))
+        mean, sd = predictions.expectation(), source.schema.target_sd
+        before = before.with_rate(before.rate.after(numbers, y.clip(0), mean, weight, sd))
     if (own := before.adaptation).support.passed or own.rate != 1:
         # The tracker must not widen for the misses that a lifted limit or a new rate has mended.
         fitted_anew = Adaptation(tracked, own.support, own.least_spread, rate=own.rate)
-        predictions, at_tracked = (
-            adapted.updated(fitted_anew),
-            adapted.updated(own).intervals(tracked),
-        )
-        fitted = predictions.intervals(tracked)
+        predictions = predictions.updated(fitted_anew)
+        fitted, at_tracked = predictions.intervals(tracked), adapted.updated(own).intervals(tracked)
+    # Not a format 2 adaptation's own anchors, since this update replaces that adaptation.
     anchors = Adaptation.anchors(before.adaptation, fitted, predictions.median())
     moments = rows["moment"].to_numpy() if "moment" in rows else numbers
     arrivals = Arrivals(y, fitted, at_tracked, anchors, weight, moments, numbers)
@@ -263,9 +195,9 @@ def _taken_back(source: Source, updates: Updates, inputs: np.ndarray, in_time: b
             f"{unrecorded.sum():,} rows correct outcomes that an earlier release of CaNet was "
             "given; leave them out, or update the model that was saved before them"
         )
-    rate = updates.rate.without(updates.numbers[own])
+    updates = updates.with_rate(updates.rate.without(updates.numbers[own]))
     tracker, adaptation = updates.tracker.without(
-        replace(updates.adaptation, rate=rate.ratio), updates.numbers[own], updates.effects[own]
+        updates.adaptation, updates.numbers[own], updates.effects[own]
     )
     missed, steps, drift = updates.missed[~own], updates.steps[~own], DriftTest()
     if len(steps):
@@ -285,7 +217,6 @@ def _taken_back(source: Source, updates: Updates, inputs: np.ndarray, in_time: b
         effects=updates.effects[~own],
         missed=missed,
         steps=steps,
-        rate=rate,
         numbers=updates.numbers[~own],
     )
 
@@ -316,127 +247,6 @@ def _learn(
             "little effect on the update; check them"
         )
     return tracker, adaptation, effects
-
-
-def new_weights(schema: Schema, table: pd.DataFrame, given: Any = None) -> np.ndarray | None:
-    name = schema.encoder.rules.weight
-    if given is not None and not (name and match_column(name, table)):
-        return weights(table, ColumnRules(), given)
-    return weights(table, ColumnRules(weight=role_column(schema, "weight", table)), given)
-
-
-def _clusters(source: Source, table: pd.DataFrame, groups: Any) -> dict[str, np.ndarray]:
-    schema = source.schema
-    time = time_column(schema)
-    if groups is not None:
-        if time:
-            raise CaNetError("a model with a time column counts by time; leave out groups")
-        return {"unit": unit_labels(schema, group_cells(groups, len(table)))}
-    clusters = cluster_column(schema, table)
-    if not clusters and (found := source.found_units(table)) is not None:
-        clusters = {"unit": found}
-    if time and (blanks := int(np.isnan(clusters["moment"]).sum())):
-        raise CaNetError(
-            f"{time.name!r} is blank in {blanks:,} rows; fill them in or remove those rows"
-        )
-    return clusters
-
-
-def _digests(features: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
-    # In single precision, as a trip through a text file can change an outcome's last digit.
-    return row_digests(features, rows.assign(y=rows["y"].astype(np.float32)))
-
-
-def among_training_rows(model: Updatable, table: pd.DataFrame, y: np.ndarray) -> np.ndarray:
-    """A mask, as far as the model's digests tell."""
-    if not (digests := model.profile_.digests):
-        return np.zeros(len(y), dtype=bool)
-    schema = model.source_.schema
-    with warnings.catch_warnings(action="ignore", category=CaNetWarning):  # Predicting gives them.
-        few_values = len(digests.singles) * _chance_of_inputs(schema, table) * SAME_BAND > _CHANCE
-        encoded = schema.encoder.transform(table)[0]
-    return digests.among(encoded, coarse(y, schema.scale), few_values)
-
-
-def _trained_on(
-    model: Updatable,
-    table: pd.DataFrame,
-    rows: pd.DataFrame,
-    messages: list[str],
-) -> np.ndarray:
-    """A mask of the training rows."""
-    schema, y = model.source_.schema, rows["y"].to_numpy()
-    if model.profile_.digests:
-        trained = among_training_rows(model, table, y)
-        what = "are training rows"
-    elif (time := time_column(schema)) and time.scales[0] and not schema.encoder.rules.horizon:
-        trained = rows["moment"].to_numpy() <= time.scales[0].high
-        what = "are dated within the training rows"
-    else:
-        return np.zeros(len(y), dtype=bool)
-    if trained.all():
-        raise CaNetError(f"all {len(y):,} rows {what}; give rows that are new")
-    if trained.any():
-        messages.append(f"{trained.sum():,} of {len(y):,} rows {what}, and are skipped")
-    return trained
-
-
-def _new_rows(
-    schema: Schema,
-    updates: Updates | None,
-    table: pd.DataFrame,
-    rows: pd.DataFrame,
-    digests: np.ndarray,
-    inputs: np.ndarray,
-    messages: list[str],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of the rows that no earlier update was given, and of those of them that correct one."""
-    if not updates:
-        return np.ones(len(rows), dtype=bool), np.zeros(len(rows), dtype=bool)
-    by_chance = 0 if "moment" in rows else len(updates.seen) * _chance_of_inputs(schema, table)
-    with_outcome = by_chance * chance_equal(rows["y"].to_numpy(), schema.target_sd)
-    few_values = with_outcome > _CHANCE or (
-        "moment" not in rows and often_equal(updates.seen[-5000:])
-    )
-    if (repeated := given_before(digests, updates.seen, few_values)).all():
-        raise CaNetError(
-            f"all {len(rows):,} rows were given in an earlier update; give rows that are new"
-        )
-    if repeated.any():
-        messages.append(
-            f"{repeated.sum():,} of {len(rows):,} rows were given in an earlier update and are "
-            "skipped"
-        )
-    corrected = _corrections(updates.seen_inputs, inputs, by_chance > _CHANCE) & ~repeated
-    if corrected.any():
-        messages.append(
-            f"{corrected.sum():,} of {len(rows):,} rows were given in an earlier update with other "
-            "outcomes, which these replace"
-        )
-    return ~repeated, corrected
-
-
-def _corrections(seen: np.ndarray, inputs: np.ndarray, few_values: bool) -> np.ndarray:
-    """A mask of the rows whose inputs are those of just one earlier row, and not by chance."""
-    few_values = few_values or often_equal(seen[-5000:]) or often_equal(inputs)
-    single = np.isin(inputs, pd.Series(seen).drop_duplicates(keep=False))
-    # Among few values, it takes a run of rows in the same order, as when a file comes again.
-    found: np.ndarray = single & given_before(inputs, seen, few_values)
-    return found
-
-
-def _chance_of_inputs(schema: Schema, table: pd.DataFrame) -> float:
-    """That two rows have the same features, were the columns independent."""
-    chance = 1.0
-    for column in schema.encoder.columns:
-        if isinstance(column, Category):
-            # A few categories hold most rows.
-            chance /= math.sqrt(max(len(column.categories), 1))
-        elif isinstance(column, Quantity) and (scale := column.scales[0]):
-            chance *= chance_equal(
-                column.numbers(schema.encoder.values(table, column.name))[0], scale.sd
-            )
-    return chance
 
 
 def _no_updates(

@@ -4,20 +4,16 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from canet.data.tables.encoding import Schema
-from canet.data.tables.kinds import Date, Quantity
-from canet.data.tables.kinds.category import factorize
-from canet.data.tables.rules import match_column
-from canet.errors import CaNetError, setting
 from canet.evaluation.evaluation import Evaluation
 from canet.evaluation.words import coverage_in_words, skill_in_words
+from canet.monitoring.counting import spelt_moment, time_column
 from canet.monitoring.drift import DriftTest
 
 
 @dataclass(frozen=True)
-class Verdict:
+class DriftVerdict:
     evaluation: Evaluation
     drift: str
     test: DriftTest
@@ -32,51 +28,9 @@ class Verdict:
         return [self.coverage, self.drift, skill_in_words(self.evaluation)]
 
 
-def time_column(schema: Schema) -> Quantity | None:
-    columns, name = {c.name: c for c in schema.encoder.columns}, schema.encoder.rules.time
-    found = columns.get(match_column(name, columns) or "") if name else None
-    return found if isinstance(found, Quantity) else None
-
-
-def spelt_moment(time: Quantity, moment: float) -> str:
-    if isinstance(time, Date):
-        return time.spell(pd.Timestamp(round(moment * 86_400), unit="s"))
-    return f"{time.name} {moment:.12g}"
-
-
-def role_column(schema: Schema, role: str, table: pd.DataFrame) -> str | None:
-    """The table's name for the model's column of ``group`` or of ``weight``, if it has one."""
-    if not (name := getattr(schema.encoder.rules, role)):
-        return None
-    if (found := match_column(name, table.columns)) is None:
-        raise CaNetError(
-            f"the rows have no column {name!r}, by which the model counts them "
-            f"({setting(f'data.{role}')}); add that column"
-        )
-    return found
-
-
-def cluster_column(schema: Schema, table: pd.DataFrame) -> dict[str, np.ndarray]:
-    """Each row's ``moment`` or ``unit``, if the model has either."""
-    encoder = schema.encoder
-    if time := time_column(schema):
-        return {"moment": time.numbers(encoder.values(table, time.name))[0]}
-    if not (found := role_column(schema, "group", table)):
-        return {}
-    return {"unit": unit_labels(schema, table[found])}
-
-
-def unit_labels(schema: Schema, cells: pd.Series) -> np.ndarray:
-    """Labels, which unlike numbers mean the same in every batch. Blanks are one unit."""
-    parsed = schema.encoder.reader([]).parse(cells.to_frame("unit"), {"unit": "category"})
-    codes, labels = factorize(parsed["unit"])
-    named: np.ndarray = np.array(labels, dtype=object)[codes]
-    return named
-
-
 def judge_drift(
     evaluation: Evaluation, schema: Schema, test: DriftTest, tracked: float, source: str
-) -> Verdict:
+) -> DriftVerdict:
     """The rows are as they were predicted, by their position in ``source``.
 
     Updates would hide a drift by making up for it, so the test reads ``fitted_hit``: whether the
@@ -87,7 +41,7 @@ def judge_drift(
 
     def name(step: int) -> str:
         first = int(np.argmax(clusters.index == step))
-        if not (clusters.in_time and (time := time_column(schema))):
+        if not (clusters.in_time and (time := time_column(schema.encoder))):
             return f"row {rows.index[first] + 1:,} of {source}"
         return spelt_moment(time, rows["moment"].iloc[first])
 
@@ -110,7 +64,7 @@ def judge_drift(
         drift = f"No drift is established, but there are too few {clusters.counted} so far to tell."
     else:
         drift = "No drift was found, so there is no need to refit."
-    return Verdict(evaluation, drift, test)
+    return DriftVerdict(evaluation, drift, test)
 
 
 def _many(missed: np.ndarray, level: float) -> bool:

@@ -18,15 +18,20 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells
 from canet.data.tables.rules import match_column
 from canet.errors import CaNetError, CaNetWarning
-from canet.metrics.clusters import Clusters
-from canet.metrics.intervals import hits, wilson_interval
-from canet.metrics.verdict import Observed
+from canet.metrics.intervals import wilson_interval
 from canet.monitoring.batches import Batch
+from canet.monitoring.counting import (
+    new_weights,
+    role_column,
+    spelt_moment,
+    time_column,
+    unit_labels,
+)
 from canet.monitoring.profile import SEED
 from canet.monitoring.reliance import reliances
 from canet.monitoring.shift import ABSENT, LEAST_ROWS, MOVED, Shift, find_shifts
-from canet.monitoring.updating import Updatable, Update, new_weights, tracked_level
-from canet.monitoring.verdict import role_column, spelt_moment, time_column, unit_labels
+from canet.monitoring.updates import Updatable, tracked_level
+from canet.monitoring.updating import Update
 from canet.predictions.intervals import Intervals
 
 _MOST_ROWS = 5_000  # that are compared: more would show only shifts that are too small to matter
@@ -36,7 +41,7 @@ _SHIFTED_EVIDENCE = 500  # rows: estimates are calibrated as a whole, and less w
 _NAMED = 3  # columns in a sentence
 
 
-class Finding(NamedTuple):
+class ShiftFinding(NamedTuple):
     shift: Shift
     reliance: float
     unsafe: bool  # whether it puts the coverage estimates in doubt
@@ -114,7 +119,7 @@ class Watch:
     @cached_property
     def _scheme(self) -> Scheme:
         schema, count = self.schema, len(self._sample)
-        if time := time_column(schema):
+        if time := time_column(schema.encoder):
             moments = time.numbers(schema.encoder.values(self._sample, time.name))[0]
             return scheme_of(count, time=np.nan_to_num(moments, nan=-math.inf))
         if self._groups is not None and any(labels := unit_labels(schema, self._groups)):
@@ -122,14 +127,10 @@ class Watch:
         return scheme_of(count, np.arange(count) // self.profile.unit_rows)
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[ShiftFinding]:
         """The most relied on first."""
-        model, encoder, profile, typical = (
-            self.model,
-            self.schema.encoder,
-            self.profile,
-            self.model.typical_,
-        )
+        model, encoder, profile = self.model, self.schema.encoder, self.profile
+        typical = model.typical_
         if not (profile.rows and typical and (self.rows >= LEAST_ROWS or self.absent)):
             return []
         shifts = {s.name: s for s in find_shifts(profile, encoder, self._sample, self._scheme)}
@@ -151,7 +152,7 @@ class Watch:
             shift, relied = shifts[name], max(reliance) >= _RELIED or bool(np.isnan(spread))
             if relied or (shift.how != MOVED and shift.size >= _LEAST_IGNORED_SIZE):
                 followed = shift.how == MOVED and spread > 1e-9
-                found.append(Finding(shift, reliance.usual, relied and not followed))
+                found.append(ShiftFinding(shift, reliance.usual, relied and not followed))
         return sorted(found, key=lambda each: -each.reliance)
 
     @property
@@ -193,7 +194,7 @@ class Watch:
         return [mean, max(mean - margin, 0), mean + margin]
 
     def batch(self, level: float, source: str = "") -> Batch:
-        time, last = time_column(self.schema), self._scheme.key.max()
+        time, last = time_column(self.schema.encoder), self._scheme.key.max()
         return Batch(
             self.rows,
             float(level),
@@ -209,10 +210,7 @@ class Watch:
         """Rows that only correct earlier ones are no batch."""
         if not (len(update.rows) and update.updates):
             return None
-        observed, test = (
-            Observed.of(hits(update.rows), Clusters.of(update.rows)),
-            update.verdict.test,
-        )
+        observed, test = update.verdict.evaluation.coverage, update.verdict.test
         batch = self.batch(update.level, source)
         moved = update.updates.adaptation
         rate = [] if moved.rate == 1 else [moved.rate]
@@ -253,7 +251,7 @@ class Watch:
         return [f"the rows have shifted in {named}{unsafe}; task=monitor says more"]
 
     @staticmethod
-    def _listed(findings: list[Finding]) -> str:
+    def _listed(findings: list[ShiftFinding]) -> str:
         named = ", ".join(f"{each.shift.name!r} ({each.shift.how})" for each in findings[:_NAMED])
         return f"{named} and {len(findings) - _NAMED:,} more" if len(findings) > _NAMED else named
 

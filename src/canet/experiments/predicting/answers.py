@@ -24,7 +24,7 @@ from canet.experiments.request import Request
 from canet.experiments.scoring.rows import scored_rows
 from canet.experiments.scoring.tolerances import tolerance_column
 from canet.metrics.intervals import hits
-from canet.monitoring.verdict import Verdict
+from canet.monitoring.verdict import DriftVerdict
 from canet.predictions.intervals import Intervals
 from canet.predictions.shares import listed_shares, named_shares, quantile_column
 
@@ -113,7 +113,7 @@ class IntervalAnswers:
         lower, upper, *_ = fitted.intervals(updates.adaptation.level)
         return rows.assign(fitted_hit=rows["y"].between(lower, upper))
 
-    def advised(self, verdict: Verdict) -> Verdict:
+    def advised(self, verdict: DriftVerdict) -> DriftVerdict:
         return verdict
 
     def lines(self, scored: pd.DataFrame | None) -> list[str]:
@@ -154,7 +154,7 @@ class CoverageAnswers:
         rows = scored_rows(rows, data)
         return rows.assign(fitted_hit=hits(rows))
 
-    def advised(self, verdict: Verdict) -> Verdict:
+    def advised(self, verdict: DriftVerdict) -> DriftVerdict:
         """No update or refit of ours can mend these intervals."""
         if not verdict.test.alarm:
             return replace(verdict, drift="No drift was found.")

@@ -13,7 +13,7 @@ from canet.experiments.predicting.answers import Answers, Chunk
 from canet.experiments.request import Request
 from canet.experiments.scoring.tolerances import accepted_metrics
 from canet.monitoring.drift import DriftTest
-from canet.monitoring.verdict import Verdict, judge_drift
+from canet.monitoring.verdict import DriftVerdict, judge_drift
 from canet.predictions.intervals import Intervals
 
 _MOST_ROWS = 5_000_000
@@ -22,7 +22,7 @@ _MOST_ROWS = 5_000_000
 class Judged(NamedTuple):
     rows: pd.DataFrame | None = None
     metrics: Metrics | None = None
-    verdict: Verdict | None = None
+    verdict: DriftVerdict | None = None
 
 
 @dataclass

@@ -11,7 +11,7 @@ from canet.data.sets.dataset import Dataset
 from canet.data.tables.strings import read_csv
 from canet.errors import CaNetError, setting
 from canet.estimators.interface import IntervalMethod
-from canet.monitoring.updating import among_training_rows
+from canet.monitoring.repeats import among_training_rows
 
 _LEAST_COMPARED = 5
 _MOSTLY = 0.9  # A few outcomes may have been corrected since.

@@ -13,7 +13,7 @@ from canet.experiments.batches import write_batches
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.outcomes import read_features, require_intervals
 from canet.monitoring.batches import with_batch
-from canet.monitoring.verdict import role_column
+from canet.monitoring.counting import role_column
 from canet.monitoring.watch import Watch, absent_columns, monitored_level
 from canet.observer import Observer
 from canet.saving.files import write_json

@@ -22,7 +22,7 @@ from canet.experiments.predicting.answers import Answers, Chunk, CoverageAnswers
 from canet.experiments.predicting.known import KnownOutcomes
 from canet.experiments.predicting.together import Together, sample_columns
 from canet.experiments.request import Request
-from canet.monitoring.verdict import Verdict
+from canet.monitoring.verdict import DriftVerdict
 from canet.monitoring.watch import Watch
 from canet.observer import Observer
 from canet.saving.files import write_json
@@ -34,7 +34,7 @@ class Predicted:
     totals: int | None = None  # how many were written in place of the rows
     scored: int = 0
     metrics: Metrics | None = None
-    verdict: Verdict | None = None
+    verdict: DriftVerdict | None = None
     warnings: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)  # on the tolerance and the accepted rows
 

@@ -16,7 +16,8 @@ from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_c
 from canet.experiments.outcomes import read_outcomes, require_intervals
 from canet.experiments.scoring.rows import evaluation_of
 from canet.metrics.calibration import Binning
-from canet.monitoring.updating import check_updatable, learn_outcomes, tracked_level
+from canet.monitoring.updates import tracked_level
+from canet.monitoring.updating import check_updatable, learn_outcomes
 from canet.report.headline import failures_in_words
 from canet.saving.files import write_json
 
