@@ -1,6 +1,5 @@
 """The column ``why`` of task=predict."""
 
-import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,9 @@ from canet.data.tables.formulas import as_inert
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import match_column
 from canet.data.tables.writing import holds_plain_text
-from canet.errors import CaNetWarning
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.explanations import explain_rows, reasons, typical_rows
+from canet.experiments.caught import caught_warnings
 from canet.experiments.request import Request
 
 
@@ -32,9 +31,9 @@ class Reasons:
         """``cells`` are as the user wrote them, and ``features`` as the model takes them."""
         model, what, side = self.model, str(self.request.explain), self.request.side
         inputs = model.read(table := model.new_table(features), Novelty())
-        with warnings.catch_warnings(record=True, action="always", category=CaNetWarning) as said:
+        with caught_warnings() as said:
             self.typical = self.typical or typical_rows(model, inputs)
-        self.warnings.update(str(each.message) for each in said)
+        self.warnings.update(said)
         shares = explain_rows(
             model, table, inputs, self.typical, what, self.level, side, self.progress
         )

@@ -1,8 +1,6 @@
 """task=predict with ``totals`` or ``samples``, which are answered for all rows together."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,8 +9,9 @@ from canet import limits
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import find_column, fold, match_column
 from canet.data.tables.times import as_written
-from canet.errors import CaNetError, CaNetWarning
+from canet.errors import CaNetError
 from canet.estimators.interface import IntervalMethod
+from canet.experiments.caught import caught_warnings
 from canet.predictions.intervals import Intervals
 
 
@@ -50,20 +49,16 @@ class Together:
     def samples(self, count: int, seed: int) -> pd.DataFrame:
         rows = pd.concat(self.parts, ignore_index=True)
         limits.require_table_size(len(rows), count)
-        with self._noting_warnings():
+        with caught_warnings() as said:
             draws = self.model.sample(rows, count, seed=seed, novelty=Novelty())
+        self.warnings += said
         return pd.DataFrame(draws, columns=sample_columns(count))
 
     def totals(self, level: float, side: str, novelty: Novelty) -> pd.DataFrame:
         rows = pd.concat(self.parts, ignore_index=True)
         self.parts.clear()
-        with self._noting_warnings():
+        with caught_warnings() as said:
             totals = self.model.predict_totals(rows, self.by, level, side, novelty=novelty)
+        self.warnings += said
         named = as_written(self.model.schema_.encoder, totals[self.by])
         return pd.concat([named, totals.drop(columns=self.by)], axis=1)
-
-    @contextmanager
-    def _noting_warnings(self) -> Iterator[None]:
-        with warnings.catch_warnings(record=True, action="always", category=CaNetWarning) as caught:
-            yield
-        self.warnings += [str(w.message) for w in caught if issubclass(w.category, CaNetWarning)]

@@ -1,15 +1,15 @@
 """task=monitor: a verdict on new rows that have no outcomes yet, read a chunk at a time."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 from canet.data.sets.table import open_table
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import checked_weights
-from canet.errors import CaNetError, CaNetWarning
+from canet.errors import CaNetError
 from canet.estimators.base import TableEstimator
 from canet.experiments.batches import write_batches
+from canet.experiments.caught import caught_warnings
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.outcomes import read_features, require_intervals
 from canet.monitoring.batches import with_batch
@@ -33,11 +33,7 @@ def monitor_run(
     level, encoder = monitored_level(model, level), model.schema_.encoder
     file, rules = open_table(source, settings)
     watch, novelty, reader = Watch(model), Novelty(), None
-    with (
-        warnings.catch_warnings(record=True) as caught,
-        Observer(progress).bar("monitoring", 100, "%") as bar,
-    ):
-        warnings.simplefilter("always", CaNetWarning)
+    with caught_warnings() as said, Observer(progress).bar("monitoring", 100, "%") as bar:
         for chunk in file.chunks():
             if model.schema_.named:
                 watch.absent = absent_columns(encoder, chunk.columns)
@@ -52,8 +48,7 @@ def monitor_run(
             bar.update(round(100 * file.progress) - bar.n)
     if not watch.rows:
         raise CaNetError(f"every weight in {file.path.name} is zero; give some rows a weight")
-    read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
-    messages = novelty.messages() + (reader.messages() if reader else []) + read
+    messages = novelty.messages() + (reader.messages() if reader else []) + said
     messages += filter(None, [model.disclosure()])
     result = watch.result(level) | {"warnings": list(dict.fromkeys(messages))}
     model.batches_ = with_batch(model.batches_, watch.batch(level, file.path.name))

@@ -1,6 +1,5 @@
 """task=predict: a saved model's columns added to a table, a chunk at a time."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,10 +12,11 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import fold, match_column
 from canet.data.tables.times import as_written
 from canet.data.tables.writing import Rows, with_columns, write_table
-from canet.errors import CaNetError, CaNetWarning
+from canet.errors import CaNetError
 from canet.estimators.assessor import CoverageAssessor
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.evaluation import Metrics
+from canet.experiments.caught import caught_warnings
 from canet.experiments.outcomes import read_features
 from canet.experiments.predicting.answers import Answers, Chunk, CoverageAnswers, IntervalAnswers
 from canet.experiments.predicting.known import KnownOutcomes
@@ -61,7 +61,7 @@ def predict_file(
         answers = IntervalAnswers(model, request, output, progress)
         if totals or request.samples:
             together = Together(model, request.totals or [], name)
-    result, novelty, notes = Predicted(), Novelty(), set[str]()
+    result, novelty = Predicted(), Novelty()
     known, watch = KnownOutcomes(answers, settings["target"]), Watch(model)
     encoder, reader = model.schema_.encoder, None
     added = answers.columns + sample_columns(request.samples)
@@ -96,7 +96,7 @@ def predict_file(
     if result.metrics:
         write_json(run_folder / "metrics.json", result.metrics)
     result.scored, result.lines = known.count, answers.lines(scored)
-    notes.update(together.warnings if together else ())
+    notes = set(together.warnings if together else ())
     result.warnings = [known.refusal] if known.refusal else []
     result.warnings += watch.warnings() + answers.warnings() + sorted(notes | known.warnings)
     result.warnings += novelty.messages() + (reader.messages() if reader else [])
@@ -111,8 +111,7 @@ def predict_future(
     progress: bool | None = False,
 ) -> Predicted:
     """The rows that the model's source knows to be coming, for which no file is needed."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", CaNetWarning)
+    with caught_warnings() as said:
         rows, encoder = model.source_.rows_without_a_file(), model.schema_.encoder
     _refuse_overwriting(output, None, model_folder)
     answers = IntervalAnswers(model, request, output, progress)
@@ -130,8 +129,7 @@ def predict_future(
     else:
         table = together.totals(answers.level, request.side, novelty)
         result.totals = len(table)
-    result.warnings += [str(w.message) for w in caught if issubclass(w.category, CaNetWarning)]
-    result.warnings += novelty.messages()
+    result.warnings += said + novelty.messages()
     parts = iter([table])
     write_table(output, _with_samples(parts, together, request) if request.samples else parts)
     result.warnings = together.warnings + result.warnings

@@ -1,16 +1,15 @@
 """task=update: a verdict on new rows with outcomes, and a model that has learnt from them."""
 
 import copy
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from canet.errors import CaNetWarning
 from canet.estimators.base import TableEstimator
 from canet.estimators.interface import IntervalMethod
 from canet.experiments.batches import write_batches
+from canet.experiments.caught import caught_warnings
 from canet.experiments.folder.ownership import Ledger
 from canet.experiments.folder.results import PREDICTION_COLUMNS, write_summary_csv
 from canet.experiments.outcomes import read_outcomes, require_intervals
@@ -36,23 +35,23 @@ def update_run(
     model = require_intervals(saved)
     check_updatable(model)
     level = tracked_level(model, level)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", CaNetWarning)
+    with caught_warnings() as said:
         data = read_outcomes(model, source, settings)
-        model = copy.copy(model)
-        model.shaping_ = data.shaping
-        if not len(data.target):
-            assert data.shaping  # The new model holds the rows' sums.
-            verdict = ["These rows finish no period, so none is scored.", *data.shaping.waiting()]
-            _write_unscored(model, level, verdict, [str(each.message) for each in caught], folder)
-            return
+    model = copy.copy(model)
+    model.shaping_ = data.shaping
+    if not len(data.target):
+        assert data.shaping  # The new model holds the rows' sums.
+        verdict = ["These rows finish no period, so none is scored.", *data.shaping.waiting()]
+        _write_unscored(model, level, verdict, said, folder)
+        return
+    with caught_warnings() as later:
         positions = data.target.index.to_numpy()
         table = model.new_table(data.features)
         update = learn_outcomes(model, table, data.target, level, positions=positions, scored=True)
         new = np.searchsorted(positions, update.rows.index)
         model, watch = model.with_update(update, table.iloc[new], data.name)
-    read = [str(each.message) for each in caught if issubclass(each.category, CaNetWarning)]
-    messages = list(dict.fromkeys([*update.warnings, *read, *filter(None, [model.disclosure()])]))
+    said += [*later, *filter(None, [model.disclosure()])]
+    messages = list(dict.fromkeys(update.warnings + said))
 
     if not (len(update.rows) and update.updates):
         verdict = ["The history is corrected. There are no later rows to score."]
