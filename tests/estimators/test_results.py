@@ -23,6 +23,7 @@ from canet.cli.arguments import prepare
 from canet.data.sets.catalog import load_dataset
 from canet.data.tables.encoding import Encoder
 from canet.errors import DependenceWarning, setting_in_both_forms
+from canet.evaluation.evaluation import Evaluation
 from canet.evaluation.findings import diagnose
 from canet.report.commands import run_command
 from canet.report.next_step import next_step
@@ -62,7 +63,7 @@ def test_a_planned_shortfall_is_no_failure():
     assert all("found" in set(searched(seed, 0.25)[1]["kind"]) for seed in range(5))
     rows, findings = searched(kinds.index({"planned"}), 0.15)
     run = {"level": 0.9, "model": "canet", "warnings": []}
-    assert "task=predict" in next_step(rows, run, findings).command
+    assert "task=predict" in next_step(Evaluation(rows, run["level"]), run, findings).command
 
 
 @pytest.mark.slow
@@ -151,7 +152,9 @@ def test_a_suggested_command_passes_any_name_through_a_shell(name):
     origin = {"overrides": prepare(["data.path=t.csv", f"data.target={name}"])}
     run = {"level": 0.9, "model": "canet", "warnings": [warning], "origin": origin}
     rows = pd.DataFrame({"y": [0.0], "lower": -1, "upper": 1})
-    command = next_step(rows, run, pd.DataFrame(columns=["kind", "cp_high", "by"])).command
+    command = next_step(
+        Evaluation(rows, run["level"]), run, pd.DataFrame(columns=["kind", "cp_high", "by"])
+    ).command
     script = "canet() { printf '%s\\n' \"$@\"; }; " + command
     words = subprocess.check_output(["sh", "-c", script], encoding="utf-8").splitlines()
     with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):

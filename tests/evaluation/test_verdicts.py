@@ -146,7 +146,7 @@ TESTED = {"tested_model": "run/model", "trained_by": {"overrides": ["data.path=o
 def test_the_next_step_addresses_the_rows_that_fail(failures, fails, run, settings, ending):
     rows, findings = failures[fails]
     run = {"level": 0.9, "model": "canet", "warnings": [], "settings": settings} | run
-    step, group = next_step(rows, run, findings), findings["group"][0]
+    step, group = next_step(Evaluation(rows, run["level"]), run, findings), findings["group"][0]
     assert group.startswith(fails) and "mostly" not in group
     assert group in step.advice
     assert " ".join(shlex.split(step.command)).endswith(ending)
@@ -155,5 +155,7 @@ def test_the_next_step_addresses_the_rows_that_fail(failures, fails, run, settin
 
 def test_sound_intervals_are_sent_on_to_new_rows(failures):
     rows, findings = failures["nothing"]
-    step = next_step(rows, {"level": 0.9, "model": "canet", "warnings": []}, findings)
+    step = next_step(
+        Evaluation(rows, 0.9), {"level": 0.9, "model": "canet", "warnings": []}, findings
+    )
     assert step.advice == "Next, add intervals to new rows; new.csv stands for your file of them:"

@@ -33,7 +33,7 @@ from canet.monitoring.counting import time_column
 from canet.observer import MAIN_STAGE, Observer
 from canet.report.canvas import Drawing, save_figures
 from canet.report.headline import headline, leading_warnings
-from canet.report.next_step import step_after
+from canet.report.next_step import next_step
 from canet.report.run_page import write_run_page
 from canet.saving.files import write_json
 
@@ -158,7 +158,7 @@ class Workspace:
         }
         facts["settings"] = self._resolved(model, facts)
         facts["verdict"] = headline(evaluation, facts, evaluation.findings, run.findings.verdict)
-        facts["next"] = step_after(evaluation, facts, evaluation.findings, run.findings)._asdict()
+        facts["next"] = next_step(evaluation, facts, evaluation.findings, run.findings)._asdict()
         facts["leading_warnings"] = leading_warnings(facts)
         return facts
 

@@ -22,14 +22,13 @@ class Step(NamedTuple):
     command: str = ""
 
 
-def next_step(rows: pd.DataFrame, run: dict[str, Any], findings: pd.DataFrame) -> Step:
-    """For the rows of a plain table, as a folder holds them."""
-    return step_after(Evaluation(rows, run["level"]), run, findings, Findings())
-
-
-def step_after(
-    evaluation: Evaluation, run: dict[str, Any], findings: pd.DataFrame, of_source: Findings
+def next_step(
+    evaluation: Evaluation,
+    run: dict[str, Any],
+    findings: pd.DataFrame,
+    of_source: Findings | None = None,
 ) -> Step:
+    of_source = of_source or Findings()
     origin, settings = run.get("origin", {}), run.get("settings", {})
     model = run.get("tested_model") or f"{origin.get('folder', 'RUN')}/model"
     audited = (findings["kind"] == "audited") & (findings["cp_high"] < run["level"])
@@ -153,6 +152,7 @@ def _update(settings: dict[str, Any], model: str, why: str) -> Step:
 def _remedy(run: dict[str, Any], settings: dict[str, Any], worst: "pd.Series[Any]") -> list[str]:
     """Advice that names the failing rows, and then the overrides that reach them."""
     rows, ours = f"the rows where {worst['group']}", run["model"] == "canet"
+    on_all_rows = ["data.test_share=0", *(["data.split=0"] if run.get("split") else [])]
     if time := worst.get("time"):
         if "tested_model" in run:
             return []  # This is drift, which an update follows.
@@ -164,7 +164,7 @@ def _remedy(run: dict[str, Any], settings: dict[str, Any], worst: "pd.Series[Any
             )
             if not (settings.get("data.test_share") and "data.path" in settings):
                 return []
-            return [advice, "data.test_share=0", *(["data.split=0"] if run.get("split") else [])]
+            return [advice, *on_all_rows]
         if not run.get("time") and not settings.get("data.group"):
             advice = f"As {rows} are the latest, the data may drift. Next, test on later rows"
             return [f"{advice} than the model learns from", f"data.time={typed(time)}"]
@@ -174,7 +174,7 @@ def _remedy(run: dict[str, Any], settings: dict[str, Any], worst: "pd.Series[Any
             f"Distrust {rows}. Next, learn from the test rows too, and then check that series "
             "with task=update as more outcomes arrive"
         )
-        return [advice, "data.test_share=0", *(["data.split=0"] if run.get("split") else [])]
+        return [advice, *on_all_rows]
     switch, using = ([], "") if ours else (["model=canet"], "use the default model, and ")
     by = (ours and settings.get("model.by")) or []
     by = [by] if isinstance(by, str) else by

@@ -35,7 +35,7 @@ def share_sections(saved: SavedRun) -> list[Section]:
 
 
 def row_sections(saved: SavedRun) -> list[Section]:
-    path, run, scored = saved.folder / "row_details.csv", saved.facts, len(saved.rows)
+    path, run, scored = saved.folder / "row_details.csv", saved.facts, len(saved.evaluation.rows)
     # Codes such as 007 must not be read as numbers.
     table = read_table(path, list(pd.read_csv(path, nrows=0).columns))
     numbers = [at < _OURS - 1 for at in range(_OURS)] + run["row_details"]["numbers"]

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from canet.metrics.clusters import Clusters
 from canet.report import interval_figures, run_figures
 from canet.report.names import MEANINGS, NAMES, format_cell
 from canet.report.page import Bar, Section
@@ -76,7 +75,7 @@ def _axes(saved: SavedRun, rows: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def intervals(saved: SavedRun) -> list[Section]:
-    rows, run = saved.given, saved.facts
+    rows, run = saved.evaluation.given, saved.facts
     # A one-sided interval is drawn as far as the outcomes and the other bounds go.
     values = rows[["y", "lower", "upper"]].to_numpy(float)
     ends = values[np.isfinite(values)].min(), values[np.isfinite(values)].max()
@@ -99,10 +98,10 @@ def intervals(saved: SavedRun) -> list[Section]:
 
 
 def reliability(saved: SavedRun) -> list[Section]:
-    if saved.rows["coverage"].isna().any():
+    if saved.evaluation.rows["coverage"].isna().any():
         return []
     text = "Rows are put into equal groups by their estimate. Sound estimates lie on the diagonal."
-    figures = {"reliability": run_figures.reliability(saved.rows)}
+    figures = {"reliability": run_figures.reliability(saved.evaluation.rows)}
     return [Section("Is the coverage estimate right?", text, figures=figures)]
 
 
@@ -118,7 +117,7 @@ def levels(saved: SavedRun) -> list[Section]:
 
 
 def widths(saved: SavedRun) -> list[Section]:
-    rows = saved.given
+    rows = saved.evaluation.given
     if not np.isfinite(rows[["y", "lower", "upper"]].to_numpy(float)).all():
         return []
     bars, measure = [], saved.facts["widths_measure"]
@@ -138,8 +137,8 @@ def widths(saved: SavedRun) -> list[Section]:
 
 
 def misses(saved: SavedRun) -> list[Section]:
-    rows, level = saved.rows, saved.facts["level"]
-    share = Clusters.of(rows).mean
+    rows, level = saved.evaluation.rows, saved.facts["level"]
+    share = saved.evaluation.clusters.mean
     text = (
         f"Of the outcomes, {share(rows['y'] > rows['upper']):.1%} lie above their interval and "
         f"{share(rows['y'] < rows['lower']):.1%} below it."

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ import pandas as pd
 from canet.data.tables.formulas import unescaped
 from canet.data.tables.strings import read_csv
 from canet.evaluation.evaluation import Evaluation
-from canet.metrics.censoring import judged_rows
 from canet.report.headline import headline, leading_warnings
 from canet.report.next_step import next_step
 from canet.saving.files import read_json
@@ -60,7 +58,7 @@ class SavedRun:
     facts: dict[str, Any]  # of run.json
     # These are of the test rows, or if there are none of the held-out training rows.
     metrics: dict[str, float | None]
-    given: pd.DataFrame
+    evaluation: Evaluation
     groups: pd.DataFrame
     findings: pd.DataFrame
 
@@ -73,17 +71,12 @@ class SavedRun:
         metrics = read_json(folder / "metrics.json") if tested else facts["validation"]
         rows = read_csv(folder / ("predictions.csv" if tested else "validation.csv"))
         groups = read_table(folder / "groups.csv", ["column", "group"])
-        findings = _findings(folder, groups)
+        findings, evaluation = _findings(folder, groups), Evaluation(rows, facts["level"])
         if "next" not in facts:  # The first release kept no verdict.
-            facts["verdict"] = headline(Evaluation(rows, facts["level"]), facts, findings)
-            facts["next"] = next_step(rows, facts, findings)._asdict()
+            facts["verdict"] = headline(evaluation, facts, findings)
+            facts["next"] = next_step(evaluation, facts, findings)._asdict()
             facts["leading_warnings"] = leading_warnings(facts)
-        return cls(folder, facts, metrics, rows, groups, findings)
-
-    @cached_property
-    def rows(self) -> pd.DataFrame:
-        """Those whose hit is known, as the run weighted them."""
-        return judged_rows(self.given)
+        return cls(folder, facts, metrics, evaluation, groups, findings)
 
     def has(self, file: str) -> bool:
         return (self.folder / file).exists()
