@@ -8,7 +8,6 @@ from canet.baselines.split_conformal import CalibratedNetwork, SplitConformal
 from canet.estimators.base import TrainingRows
 from canet.observer import Training
 from canet.paper.ensemble import IntervalEnsemble
-from canet.predictions.conformal import conformal_quantile
 from canet.predictions.intervals import Intervals
 
 
@@ -29,7 +28,7 @@ class ConformalizedQuantiles(SplitConformal):
         state = self.state_
         lower, upper = IntervalEnsemble(state.network).predict(features)
         # A hair more, so that rounding never excludes an outcome whose score equals the quantile.
-        margin = conformal_quantile(state.errors, level, state.units, state.weight) + 1e-9
+        margin = state.quantile(level) + 1e-9
         middle = (lower + upper) / 2  # A negative margin could make the bounds cross.
         return self._from_standard(
             np.minimum(lower - margin, middle), np.maximum(upper + margin, middle)

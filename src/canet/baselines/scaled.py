@@ -10,7 +10,6 @@ from canet.data.inputs import chunks
 from canet.errors import require_number
 from canet.estimators.base import TrainingRows
 from canet.observer import Training
-from canet.predictions.conformal import conformal_quantile
 from canet.predictions.intervals import Intervals
 from canet.saving.format import record
 from canet.training.network import Network
@@ -48,9 +47,7 @@ class ScaledConformal(SplitConformal):
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
         state: Any = self.state_
         mean, variance = self._moments(state.network, features)
-        # A hair more, so that rounding never excludes an outcome whose error equals the quantile.
-        factor = conformal_quantile(state.errors, level, state.units, state.weight) * (1 + 1e-9)
-        reach = factor * np.sqrt(variance + state.noise)
+        reach = state.reach(level) * np.sqrt(variance + state.noise)
         return self._from_standard(mean - reach, mean + reach)
 
 

@@ -31,6 +31,13 @@ class CalibratedNetwork:
         units = rows.scheme.effective_units(weight)
         return cls(network, errors[order], units, None if weight is None else weight[order])
 
+    def quantile(self, level: float) -> float:
+        return conformal_quantile(self.errors, level, self.units, self.weight)
+
+    def reach(self, level: float) -> float:
+        """A hair more, so that rounding never excludes an error that equals the quantile."""
+        return self.quantile(level) * (1 + 1e-9)
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SplitConformal(NeuralMethod[CalibratedNetwork]):
@@ -79,10 +86,7 @@ class SplitConformal(NeuralMethod[CalibratedNetwork]):
         return CalibratedNetwork.on(aside, network, errors)
 
     def _predict(self, features: np.ndarray, level: float) -> Intervals:
-        state = self.state_
-        centre = _centre(state.network, features)
-        # A hair more, so that rounding never excludes an outcome whose error equals the quantile.
-        reach = conformal_quantile(state.errors, level, state.units, state.weight) * (1 + 1e-9)
+        centre, reach = _centre(self.state_.network, features), self.state_.reach(level)
         return self._from_standard(centre - reach, centre + reach)
 
 
