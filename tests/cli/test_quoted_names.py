@@ -1,7 +1,8 @@
 import pytest
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
-from canet.cli.arguments import prepare
+from canet.cli.arguments import as_text, prepare
+from canet.data.tables.rules import ROLES
 from canet.errors import in_quotes
 
 
@@ -11,3 +12,9 @@ def test_a_name_that_a_message_quotes_reaches_hydra_whole(name):
     given = [word for word in words if word.startswith(("data.drop", "data.target"))]
     drop, target = OverridesParser.create().parse_overrides(given)
     assert (drop.value(), target.value()) == ([name, "x"], name)
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_the_column_of_every_role_is_text_or_null(role):
+    assert as_text(f"data.{role}=2024", False) == f"data.{role}='2024'"
+    assert as_text(f"data.{role}=null", False) == f"data.{role}=null"

@@ -17,19 +17,13 @@ _PATHS = {"load", "input", "output", "data.path"}
 _NAMES = {
     f"data.{k}" for k in ("name", "target", "lower", "upper", "sheet", "separator", "decimal")
 }
-# These may also be null.
-_FORMATS = {"data.time_format"}
-_ROLES = {
-    "data.group",
-    "data.time",
-    "data.weight",
-    "data.forecast",
-    "data.prediction",
-    "data.exposure",
-    "data.event",
-    "data.coverage",
+_FORMATS = {"data.time_format"}  # It may also be null.
+# The roles of columns are listed again here, since importing them would load pandas.
+_COLUMNS_OR_NULL = {
+    f"data.{k}"
+    for k in ("group", "time", "weight", "forecast", "prediction", "exposure", "event", "coverage")
 }
-_SWEPT = {"load", "input", "data.path", "data.name", "data.target", "data.sheet", *_ROLES}
+_SWEPT = {"load", "input", "data.path", "data.name", "data.target", "data.sheet", *_COLUMNS_OR_NULL}
 _LISTS_OR_NULL = {
     "audit",
     "model.by",
@@ -133,7 +127,7 @@ def as_text(override: str, sweeping: bool) -> str:
     key, value = override.split("=", 1)
     if key.startswith(_OWN_PARTS):  # Such a part is null until its keys are given.
         return f"++{override}"
-    if key in _ROLES | _FORMATS | _LISTS_OR_NULL and "null" in value.split(","):
+    if key in _COLUMNS_OR_NULL | _FORMATS | _LISTS_OR_NULL and "null" in value.split(","):
         return override
     if key == "data.name" and sweeping and value.startswith(("range(", "choice(")):
         return override
@@ -149,7 +143,7 @@ def as_text(override: str, sweeping: bool) -> str:
     if key.lstrip("+") in _FOLDERS:
         value = os.path.expanduser(_unquoted(value))
         return f"{key}='{value}'" if "${" in value else f"{key}={_quoted(value)}"
-    if key in _PATHS | _NAMES | _ROLES | _FORMATS:
+    if key in _PATHS | _NAMES | _COLUMNS_OR_NULL | _FORMATS:
         several = sweeping and key in _SWEPT and not (key == "load" and os.path.exists(value))
         return f"{key}={','.join(map(_quoted, _items(value) if several else [value]))}"
     return override

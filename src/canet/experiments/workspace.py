@@ -50,14 +50,9 @@ class Workspace:
     figure_formats: list[str]
     audit: list[str]
     warnings: list[str] = field(default_factory=list)
-    within: float | str | None = None
-    accept: float | None = None
+    asked: Asked = field(default_factory=Asked)
     levels: list[float] = field(default_factory=list)
     metrics: dict[str, Any] = field(default_factory=dict)  # the specs of the user's torchmetrics
-
-    @property
-    def asked(self) -> Asked:
-        return Asked(self.within, self.accept)
 
     @property
     def report(self) -> bool:
@@ -78,8 +73,8 @@ class Workspace:
     def disclosed(self, data: Dataset, model: TableEstimator[Any]) -> Dataset:
         """With only the cells that the folder may hold."""
         named = audited_columns(self.audit, model.schema_.encoder.names)
-        if isinstance(self.within, str):
-            named.append(self.within)
+        if isinstance(self.asked.within, str):
+            named.append(self.asked.within)
         return without_dropped(data, model, named)
 
     def evaluation(

@@ -1,4 +1,4 @@
-"""What a history of batches says, and what to do about it."""
+"""What a model's batches show, and what to do about it."""
 
 from typing import Any
 
@@ -40,7 +40,7 @@ def is_drifting(batches: Batches) -> bool:
     return next((batch["drift"] for batch in reversed(batches) if batch["coverage"]), False)
 
 
-def history_lines(batches: Batches) -> list[str]:
+def batch_lines(batches: Batches) -> list[str]:
     lines, shifted = [], len(batches)
     if began := drift_began(batches):
         over = "" if is_drifting(batches) else " The latest outcomes no longer show it."

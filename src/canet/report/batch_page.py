@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from canet.report import batch_figures
-from canet.report.batch_advice import Batches, batch_steps, drift_began, fell_short, history_lines
+from canet.report.batch_advice import Batches, batch_lines, batch_steps, drift_began, fell_short
 from canet.report.canvas import Drawing
 from canet.report.commands import run_command
 from canet.report.names import format_cell
@@ -40,7 +40,7 @@ def write_batch_page(folder: Path, into: Path | None = None) -> dict[str, Drawin
         about=", ".join(about) + ".",
         made_by=run_command(origin),
         in_sweep=origin["in_sweep"],
-        headline=headline + history_lines(batches),
+        headline=headline + batch_lines(batches),
         steps=batch_steps(batches, result["columns"], origin["folder"], saved.get("fit", [])),
         warnings=result["warnings"],
         sections=sections,

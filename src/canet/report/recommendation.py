@@ -13,7 +13,7 @@ _MOST_NAMED = 3
 _OF_A_SWEEP = (*REPEATS, "report", "on_change", "objective", "jobs_per_gpu")
 
 
-class Choice(NamedTuple):
+class BestSetting(NamedTuple):
     """Without validation rows there is no ``score``, and ``setting`` is merely the first."""
 
     setting: str
@@ -50,7 +50,7 @@ def criterion(done: pd.DataFrame) -> str:
 
 
 def recommend(
-    choice: Choice,
+    choice: BestSetting,
     jobs: pd.DataFrame,
     pairs: pd.DataFrame,
     keys: list[str],
@@ -92,7 +92,7 @@ def _name(setting: str) -> str:
     return "the default" if setting == "default" else shortened(setting)
 
 
-def _basis(choice: Choice) -> str:
+def _basis(choice: BestSetting) -> str:
     if choice.on_shared:
         return f"on the validation rows that the settings share, {choice.rows:,} in a split"
     return (

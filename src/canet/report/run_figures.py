@@ -21,12 +21,12 @@ CURVES = {
 
 
 @drawing
-def training_curve(history: pd.DataFrame, title: str) -> Figure:
+def training_curve(epochs: pd.DataFrame, title: str) -> Figure:
     figure, axes = panels(1, 1, (3, 2.2))
     axis, lines = axes[0, 0], CURVES[title]
     for (name, label), colour in zip(lines.items(), (BLUE, ORANGE), strict=False):
-        if name in history:
-            axis.plot(history["epoch"], history[name], color=colour, label=label)
+        if name in epochs:
+            axis.plot(epochs["epoch"], epochs[name], color=colour, label=label)
     axis.set(title=title, xlabel="epoch")
     axis.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axis.legend()

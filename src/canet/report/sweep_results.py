@@ -9,7 +9,7 @@ import pandas as pd
 from canet.report.contests import assesses
 from canet.report.page import Section
 from canet.report.rankings import Ranking
-from canet.report.recommendation import Choice
+from canet.report.recommendation import BestSetting
 
 _AT_TOLERANCE = ["within_cp", "accepted_share", "accepted_cp"]
 _CENSORED = ["integrated_brier", "km_gap", "unbounded"]
@@ -39,7 +39,7 @@ class Sweep:
     jobs: pd.DataFrame  # a row for each, with its keys, its figures, and facts named ``run.*``
     keys: list[str]
     origins: dict[str, dict[str, Any]]  # of the finished jobs, by folder
-    choices: dict[str, Choice]  # by task
+    choices: dict[str, BestSetting]  # by task
     rankings: list[Ranking]
     ensembles: pd.DataFrame
     pairs: pd.DataFrame  # the paired differences in the deciding figure

@@ -12,7 +12,7 @@ from canet.experiments.sweeps.comparison import compare, deciding
 from canet.experiments.sweeps.ranking import holm, rankings, write_rankings
 from canet.report.contests import entered
 from canet.report.rankings import tables_needed
-from canet.report.recommendation import Choice, recommend
+from canet.report.recommendation import BestSetting, recommend
 
 KEYS = ["data.name", "data.split", "model"]
 
@@ -201,6 +201,6 @@ def test_a_comparison_counts_the_splits_that_were_paired():
     lines = [job("t", "a", score, split) for split, score in enumerate([1, 2, 3])]
     lines += [job("t", "b", score, split) for split, score in enumerate([2, 1, 6, 50])]
     done = sweep(lines)
-    table = compare(done, {done["run.task"].iloc[0]: Choice("model=a")})
+    table = compare(done, {done["run.task"].iloc[0]: BestSetting("model=a")})
     other = table.query("metric == 'interval_score_std' and setting == 'model=b'").iloc[0]
     assert other[["splits", "mean", "difference"]].tolist() == [3, 3, 1]

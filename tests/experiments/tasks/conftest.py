@@ -5,7 +5,7 @@ import yaml
 from samples import ROOT
 
 import canet
-from canet.experiments.request import Request
+from canet.experiments.predicting.request import Request
 from canet.experiments.tasks.predict import predict_file
 
 TABLE = yaml.safe_load((ROOT / "conf/data/table.yaml").read_bytes())

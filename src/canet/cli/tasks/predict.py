@@ -11,7 +11,7 @@ from canet.experiments.folder.ownership import Ledger
 from canet.saving.files import remove_abandoned
 
 if TYPE_CHECKING:
-    from canet.experiments.request import Request
+    from canet.experiments.predicting.request import Request
 
 _INTERVALS = "intervals.csv"
 
@@ -54,7 +54,7 @@ def predict(job: Job) -> None:
 
 
 def _request(job: Job) -> "Request":
-    from canet.experiments.request import Request
+    from canet.experiments.predicting.request import Request
 
     settings = job.settings
     return Request(

@@ -23,22 +23,15 @@ _FILES = (
     *("validation.csv", "groups.csv", "history.csv", "stage_history.csv", "tuning.csv"),
     *("band.csv", "points.csv", "findings.csv", "widths.csv", "worst_rows.csv"),
     *("steps.csv", "fans.csv", "tolerance.csv", "referrals.csv", "referred_rows.csv"),
-    *(
-        "row_details.csv",
-        "shares.csv",
-        "levels.csv",
-        "by_series.csv",
-        "kinds.csv",
-        "survival.csv",
-        "pictures.csv",
-        LISTED_ROWS,
-    ),
+    *("row_details.csv", "shares.csv", "levels.csv", "by_series.csv", "kinds.csv"),
+    *("survival.csv", "pictures.csv", LISTED_ROWS),
 )
 SCORED = Outputs(files=_FILES, results=(*FIGURES, "report.html"))
 FITTED = Outputs(files=_FILES, results=(*FIGURES, "model", "report.html"))
 
 
 def workspace(job: Job) -> "Workspace":
+    from canet.experiments.scoring.tolerances import Asked
     from canet.experiments.workspace import Workspace
 
     settings = job.settings
@@ -52,8 +45,7 @@ def workspace(job: Job) -> "Workspace":
         objective_name(settings["objective"] or job.task.objective),
         figure_formats(settings["figures"]),
         job.names("audit"),
-        within=settings["within"],
-        accept=settings["accept"],
+        asked=Asked(settings["within"], settings["accept"]),
         levels=further_levels(settings["levels"]),
         metrics={name: spec for name, spec in (settings["metrics"] or {}).items() if spec},
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from canet.data.tables.novelty import Novelty
 from canet.estimators.interface import IntervalMethod
-from canet.experiments.request import Request
+from canet.experiments.predicting.request import Request
 from canet.predictions.choice import Choice
 from canet.predictions.predictions import DistributionPredictions
 from canet.predictions.tolerance import Tolerance

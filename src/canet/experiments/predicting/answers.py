@@ -20,7 +20,7 @@ from canet.estimators.interface import IntervalMethod
 from canet.evaluation.explanations import EXPLAINED
 from canet.experiments.predicting.acceptances import Acceptances
 from canet.experiments.predicting.reasons import Reasons
-from canet.experiments.request import Request
+from canet.experiments.predicting.request import Request
 from canet.experiments.scoring.rows import scored_rows
 from canet.experiments.scoring.tolerances import tolerance_column
 from canet.metrics.intervals import hits

@@ -10,7 +10,7 @@ from canet.errors import CaNetError
 from canet.evaluation.evaluation import Evaluation, Metrics
 from canet.experiments.outcomes import target_column, with_outcomes
 from canet.experiments.predicting.answers import Answers, Chunk
-from canet.experiments.request import Request
+from canet.experiments.predicting.request import Request
 from canet.experiments.scoring.tolerances import accepted_metrics
 from canet.monitoring.drift import DriftTest
 from canet.monitoring.verdict import DriftVerdict, judge_drift

@@ -14,7 +14,7 @@ from canet.data.tables.writing import holds_plain_text
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.explanations import explain_rows, reasons, typical_rows
 from canet.experiments.caught import caught_warnings
-from canet.experiments.request import Request
+from canet.experiments.predicting.request import Request
 
 
 @dataclass

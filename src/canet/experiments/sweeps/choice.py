@@ -11,7 +11,7 @@ from canet.metrics.censoring import judged_rows
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits, interval_score, wilson_interval
 from canet.report.contests import assesses, choice_metrics
-from canet.report.recommendation import LEAST_SHARED_ROWS, Choice
+from canet.report.recommendation import LEAST_SHARED_ROWS, BestSetting
 
 
 def with_misses(folder: Path, jobs: pd.DataFrame) -> pd.DataFrame:
@@ -24,7 +24,7 @@ def with_misses(folder: Path, jobs: pd.DataFrame) -> pd.DataFrame:
     return jobs.assign(**{"run.missed": missed})
 
 
-def choose(folder: Path, jobs: pd.DataFrame) -> dict[str, Choice]:
+def choose(folder: Path, jobs: pd.DataFrame) -> dict[str, BestSetting]:
     """By task."""
     done = jobs.dropna(subset="run.data")
     failed = jobs[jobs["status"] == "failed"]
@@ -60,13 +60,13 @@ def _misses(jobs: pd.DataFrame, tables: dict[int, pd.DataFrame]) -> bool:
     return bool(wilson_interval(np.array(np.mean(shares)), count)[1] < jobs["run.level"].iloc[0])
 
 
-def _choice(folder: Path, jobs: pd.DataFrame, failed: set[str]) -> Choice:
+def _choice(folder: Path, jobs: pd.DataFrame, failed: set[str]) -> BestSetting:
     first, of_assessors = jobs.iloc[0], assesses(jobs)
     metric, unit = choice_metrics(jobs)[0], first["run.target_sd"] or 1
     losses = -jobs[f"val_{metric}"] if of_assessors else jobs[f"val_{metric}"]
     jobs = jobs.assign(loss=losses.astype(float)).dropna(subset="loss")
     if not len(jobs):
-        return Choice(first["run.setting"])
+        return BestSetting(first["run.setting"])
     settings = jobs.groupby("run.setting", sort=False)
     tables = {} if of_assessors else _read(folder, jobs, "validation.csv")
     short = {
@@ -98,7 +98,7 @@ def _choice(folder: Path, jobs: pd.DataFrame, failed: set[str]) -> Choice:
             jobs.at[at, "loss"] = interval_score(tables[at].loc[common], first["run.level"])
     splits = jobs.groupby(["run.setting", "run.split"], sort=False)["loss"].mean()
     means = splits.groupby("run.setting", sort=False).mean().sort_values(kind="stable")
-    return Choice(
+    return BestSetting(
         means.index[0],
         -means.iloc[0] if of_assessors else means.iloc[0] / unit,
         means.index[1] if len(means) > 1 else None,

@@ -11,7 +11,7 @@ from scipy.special import stdtr, stdtrit
 from canet.experiments.folder.results import write_summary_csv
 from canet.experiments.sweeps.latex import tabular
 from canet.report.contests import CRITERIA, assesses, overlap, shown_name
-from canet.report.recommendation import Choice
+from canet.report.recommendation import BestSetting
 
 # Scores and widths are in standard deviations of the target.
 _INTERVAL_FIGURES = ("interval_score_std", "iw_std", "cp", "ece1", "integrated_brier")
@@ -64,7 +64,7 @@ def badness(
     return -values if metric in _GREATER_IS_BETTER else values
 
 
-def compare(done: pd.DataFrame, choices: dict[str, Choice]) -> pd.DataFrame:
+def compare(done: pd.DataFrame, choices: dict[str, BestSetting]) -> pd.DataFrame:
     """Within each task, against the setting that its validation rows chose, on shared splits."""
     lines = []
     for task, jobs in done.dropna(subset="cp").groupby("run.task", sort=False):

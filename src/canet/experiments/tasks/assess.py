@@ -18,10 +18,10 @@ from canet.experiments.workspace import Workspace
 from canet.observer import Observer
 
 # The rows; and for each its lower bound, its upper bound, and perhaps another tool's estimate.
-Intervals = tuple[Dataset, list[pd.Series]]
+GivenIntervals = tuple[Dataset, list[pd.Series]]
 
 
-def with_one_width(data: Dataset, level: float) -> Intervals:
+def with_one_width(data: Dataset, level: float) -> GivenIntervals:
     bounds = data.one_width(level)
     data.notes.append(
         f"The intervals have one width around the true mean, and hold {level:.1%} of the "
@@ -31,7 +31,10 @@ def with_one_width(data: Dataset, level: float) -> Intervals:
 
 
 def assess_run(
-    assessor: CoverageAssessor, load: Callable[[], Intervals], level: float, workspace: Workspace
+    assessor: CoverageAssessor,
+    load: Callable[[], GivenIntervals],
+    level: float,
+    workspace: Workspace,
 ) -> None:
     """``level`` is the coverage that the intervals claim.
 

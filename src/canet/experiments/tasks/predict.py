@@ -20,8 +20,8 @@ from canet.experiments.caught import caught_warnings
 from canet.experiments.outcomes import read_features
 from canet.experiments.predicting.answers import Answers, Chunk, CoverageAnswers, IntervalAnswers
 from canet.experiments.predicting.known import KnownOutcomes
+from canet.experiments.predicting.request import Request
 from canet.experiments.predicting.together import Together, sample_columns
-from canet.experiments.request import Request
 from canet.monitoring.verdict import DriftVerdict
 from canet.monitoring.watch import Watch
 from canet.observer import Observer
