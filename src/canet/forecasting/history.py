@@ -15,8 +15,8 @@ from canet.data.tables.rules import find_column
 from canet.errors import CaNetError, setting
 from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.ended import have_ended
-from canet.forecasting.inputs import Forecasts, forecasts
-from canet.forecasting.labels import Labels
+from canet.forecasting.inputs import LEAST_PERIODS, Forecasts, forecasts
+from canet.forecasting.labels import Labels, series_numbers
 from canet.forecasting.lags import Cycles
 from canet.forecasting.past import past_labels, past_values
 from canet.forecasting.planned import refuse_blanks, seldom_blank
@@ -78,7 +78,7 @@ class History:
         clock = Clock.fit(column, encoder.values(table, time), rules.holidays)
         season, long = clock.cycles
         season, long = rules.season or season, long * (long > (rules.season or season))
-        series = Labels(keys, len(keys), []).numbers(table, encoder)
+        series = series_numbers(table, keys, encoder.reader(table.columns))
         others = [c.name for c in encoder.columns if c.name != time]
         fixed = [n for n in others if (table[n].groupby(series).nunique(dropna=False) == 1).all()]
         labels = past_labels(table, encoder)
@@ -104,10 +104,17 @@ class History:
     def series_labels(self) -> Labels:
         return Labels(self.columns, self.n_keys, self.labels)
 
-    def places(self, table: pd.DataFrame, encoder: Encoder) -> Places:
-        series, column = self.series_labels.numbers(table, encoder), encoder.column(self.time)
+    def time_column(self, encoder: Encoder) -> Quantity:
+        column = encoder.column(self.time)
         assert isinstance(column, Quantity)
-        times = encoder.values(table, self.time)
+        return column
+
+    def times(self, periods: np.ndarray, encoder: Encoder) -> pd.Series:
+        return self.clock.times(self.time_column(encoder), periods)
+
+    def places(self, table: pd.DataFrame, encoder: Encoder) -> Places:
+        series = self.series_labels.numbers(table, encoder.reader(table.columns))
+        column, times = self.time_column(encoder), encoder.values(table, self.time)
         if encoder.rules.every and isinstance(column, Date):
             refuse_within_periods(column, times, encoder.rules.every)
         new = self.series_labels.of_new(table, series)
@@ -118,12 +125,10 @@ class History:
         return self.columns[: self.n_keys]
 
     def describe_place(self, places: Places, row: int, encoder: Encoder) -> str:
-        column = encoder.column(self.time)
-        assert isinstance(column, Quantity)
         cells = [*self.labels, *places.labels][places.series[row]]
         named = [f"{name}={cell}" for name, cell in zip(self.keys, cells, strict=False)]
-        time = self.clock.times(column, places.periods[[row]]).iloc[0]
-        return ", ".join([*named, f"{self.time}={column.spell(time)}"])
+        time = self.times(places.periods[[row]], encoder).iloc[0]
+        return ", ".join([*named, f"{self.time}={self.time_column(encoder).spell(time)}"])
 
     def refuse_repeats(self, places: Places, encoder: Encoder) -> None:
         again = pd.DataFrame({"series": places.series, "period": places.periods}).duplicated()
@@ -181,17 +186,16 @@ class History:
     def trimmed(self) -> Self:
         return replace(self, values=self.values[..., -self.kept_periods :].copy())
 
+    def emptied(self) -> Self:
+        values, ends, doubted = self.values[:, :0, :0], self.ends[:0], self.doubted[:0]
+        return replace(self, labels=[], values=values, ends=ends, doubted=doubted)
+
     def at(self, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
         """``(1 + past columns, ...)``: the values, and NaN where there are none."""
         series, last = np.broadcast_to(series, periods.shape), len(self.ends) - 1
         places = self.values.shape[2] - 1 + periods - self.ends[series.clip(max=last)]
         known = (series <= last) & (places >= 0) & (places < self.values.shape[2])
         return np.where(known, self.values[:, series * known, places * known], np.nan)
-
-    @property
-    def least_periods(self) -> int:
-        """A series with fewer is new."""
-        return 6
 
     def known(self, series: np.ndarray, periods: np.ndarray) -> Known:
         at, counts = series.clip(max=len(self.ends)), (~np.isnan(self.values[0])).sum(1)
@@ -227,7 +231,7 @@ class History:
                 row = self.describe_place(places, int(wrong.argmax()), encoder)
                 raise CaNetError(f"the row for {row} {why}")
         refuse_blanks(table, encoder, self.planned)
-        young = dict.fromkeys(self.keys or [self.time], counts < self.least_periods)
+        young = dict.fromkeys(self.keys or [self.time], counts < LEAST_PERIODS)
         novelty.add(Novelty.count(0, {"young": young}))
         if not len(table):
             one = forecasts(self, *np.array([[0], [self.end], [self.end + 1]]))
@@ -247,7 +251,5 @@ class History:
         chosen = np.flatnonzero(~self.ended) if chosen is None else chosen
         series, step = chosen.repeat(self.horizon), np.tile(np.arange(self.horizon), len(chosen))
         rows = pd.DataFrame(self.labels, columns=self.columns).iloc[series].reset_index(drop=True)
-        column = encoder.column(self.time)
-        assert isinstance(column, Quantity)
-        rows[self.time] = self.clock.times(column, self.end + step + 1)
+        rows[self.time] = self.times(self.end + step + 1, encoder)
         return rows[[name for name in encoder.names if name in rows]]

@@ -11,6 +11,7 @@ from canet.forecasting.newcomers import likely, pooled
 from canet.forecasting.pretrained import Pretrained
 from canet.forecasting.readers import LagReader, Paths
 
+LEAST_PERIODS = 6  # A series with fewer is new.
 _CELLS_AT_ONCE = 1_000_000  # of history
 
 
@@ -25,8 +26,6 @@ class HistoryView(Protocol):
     def ends(self) -> np.ndarray: ...
     @property
     def n_keys(self) -> int: ...
-    @property
-    def least_periods(self) -> int: ...
     @property
     def reader(self) -> LagReader: ...
     @property
@@ -61,11 +60,8 @@ def forecasts(
     ``labels`` are those of all series, the new ones included.
     """
     paths, path = np.unique(np.column_stack([series, origins]), axis=0, return_inverse=True)
-    cycles, steps, order = (
-        known.cycles,
-        known.clock.steps(origins, periods),
-        np.argsort(path, kind="stable"),
-    )
+    cycles, steps = known.cycles, known.clock.steps(origins, periods)
+    order = np.argsort(path, kind="stable")
     alike = pooled(known.at, len(known.ends), paths[:, 1])
     size, parts = max(_CELLS_AT_ONCE // cycles.reach, 1), []
     for start in range(0, len(paths), size):
@@ -80,7 +76,7 @@ def forecasts(
         others = (past_inputs(each[:, -cycles.window :], local, cycles.season) for each in past)
         count = (~np.isnan(values[:, -cycles.window :])).sum(1)[local]
         # Backtests know few series that are this young, and no step past the horizon.
-        untested = (count < known.least_periods) * 4 / (1 + count)
+        untested = (count < LEAST_PERIODS) * 4 / (1 + count)
         untested += ((periods - origins)[rows] / cycles.horizon - 1).clip(0)
         frame = np.column_stack([found.forecast, found.scale, np.sqrt(untested)])
         parts.append((np.hstack([found.inputs, *others]), frame))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from canet.data.tables.encoding import Encoder
+from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import Category
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.rules import find_column, match_column
@@ -16,10 +16,10 @@ class Labels(NamedTuple):
     n_keys: int  # how many of them name it
     cells: list[list[Any]]  # of each known series
 
-    def numbers(self, table: pd.DataFrame, encoder: Encoder) -> np.ndarray:
+    def numbers(self, table: pd.DataFrame, reader: CellReader) -> np.ndarray:
         """Each row's series. New ones follow the known ones, in the order of their first rows."""
-        known, reader = len(self.cells), encoder.reader(table.columns)
-        codes = [np.zeros(known + len(table), int)]
+        known = len(self.cells)
+        series = np.zeros(known + len(table), int)
         for place, key in enumerate(self.columns[: self.n_keys]):
             name = find_column(key, table)
             cells = pd.Series([own[place] for own in self.cells], dtype=object, name=name)
@@ -27,9 +27,8 @@ class Labels(NamedTuple):
                 factorize(Category.parse(each, reader)) for each in (cells, table[name])
             )
             merged = pd.factorize(np.array([*old_labels, *labels], dtype=object))[0]
-            codes.append(merged[np.append(old, new + len(old_labels))])
-        numbers = pd.DataFrame(dict(enumerate(codes)))
-        series: np.ndarray = numbers.groupby(list(numbers), sort=False).ngroup().to_numpy()
+            codes = merged[np.append(old, new + len(old_labels))]
+            series = pd.factorize(series * len(merged) + codes)[0]
         return series[known:]
 
     def of_new(self, table: pd.DataFrame, series: np.ndarray) -> list[list[Any]]:
@@ -40,20 +39,25 @@ class Labels(NamedTuple):
         cells = [rows[name].tolist() if name else [None] * len(rows) for name in found]
         return [[plain_cell(each[at]) for each in cells] for at in range(len(rows))]
 
-    def completed(self, table: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
+    def completed(self, table: pd.DataFrame, reader: CellReader) -> pd.DataFrame:
         """With each series' own value where a column that never varies is absent or blank."""
         found = {name: match_column(name, table) for name in self.columns[self.n_keys :]}
         lacking = [name for name, given in found.items() if not given or table[given].hasnans]
         if not lacking:
             return table
         known = pd.DataFrame(self.cells, columns=self.columns, dtype=object)
-        known, table = known.reindex(self.numbers(table, encoder)), table.copy()
+        known, table = known.reindex(self.numbers(table, reader)), table.copy()
         for name in lacking:
             cells, given = known[name].set_axis(table.index), found[name]
             if given:
                 cells = table[given].astype(object).where(table[given].notna(), cells.to_numpy())
             table[given or name] = cells.infer_objects()
         return table
+
+
+def series_numbers(table: pd.DataFrame, keys: list[str], reader: CellReader) -> np.ndarray:
+    """Each row's series, where none is known yet."""
+    return Labels(keys, len(keys), []).numbers(table, reader)
 
 
 def plain_cell(cell: Any) -> Any:

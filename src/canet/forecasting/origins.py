@@ -120,7 +120,7 @@ def _choose(
     training = found(starts, 1 + steps[:, :each])
 
     # Backtests are whole paths from common origins, whose stride shares no factor with the season.
-    paths = recipe.backtest_paths(horizon, history.cycles.reach)
+    paths = recipe.backtest_paths(horizon)
     if history.pretrained:
         patches = history.pretrained.patches(last - first + 1, horizon, len(history.past))
         paths = min(paths, recipe.pretrained_paths(patches))

@@ -31,7 +31,7 @@ class SeriesRecipe(Recipe):
         most = round(np.interp(self.n_rows, [10_000, 500_000], [24_000, 100_000]))
         return min(self.n_rows * min(horizon, 4), most) // (2 if self.quick else 1)
 
-    def backtest_paths(self, horizon: int, reach: int) -> int:
+    def backtest_paths(self, horizon: int) -> int:
         forecasts = np.interp(self.n_rows, [1_000, 10_000, 500_000], [6_000, 18_000, 60_000])
         return max(round(forecasts / horizon), 50)
 

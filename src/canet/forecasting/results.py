@@ -7,7 +7,7 @@ import pandas as pd
 
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import Encoder
-from canet.data.tables.kinds import Date, Quantity
+from canet.data.tables.kinds import Date
 from canet.data.tables.times import written_times
 from canet.errors import listed
 from canet.forecasting.history import History
@@ -126,7 +126,7 @@ def history_notes(
     encoder: Encoder, before: History, after: History, data: Dataset, trained: bool
 ) -> list[str]:
     """What the learners saw and where the history ends, since a test sets the two apart."""
-    start, end = written_times(encoder, _times(encoder, after, np.array([before.end, after.end])))
+    start, end = written_times(encoder, after.times(np.array([before.end, after.end]), encoder))
     live = int((~after.ended).sum())
     notes = [
         f"{live:,} series {'is' if live == 1 else 'are'} forecast up to "
@@ -170,12 +170,6 @@ def _figures(rows: pd.DataFrame, level: float) -> dict[str, float]:
 def _row_scores(rows: pd.DataFrame, level: float) -> pd.Series:
     outside = np.maximum(rows["lower"] - rows["y"], rows["y"] - rows["upper"]).clip(0)
     return rows["upper"] - rows["lower"] + 2 / (1 - level) * outside
-
-
-def _times(encoder: Encoder, history: History, periods: np.ndarray) -> pd.Series:
-    column = encoder.column(history.time)
-    assert isinstance(column, Quantity)
-    return history.clock.times(column, periods)
 
 
 def _chosen(history: History, test: pd.DataFrame, level: float) -> dict[int, str]:
@@ -229,8 +223,7 @@ def fan_table(
             ahead = predict(after.future_rows(encoder, np.array([series])))[list(NAIVE.values())]
             steps = after.end - end + np.arange(1, horizon + 1)
             fan = pd.concat([fan, ahead.assign(step=steps).set_axis(end + steps)])
-        times = _times(encoder, after, fan.index.to_numpy(int))
-        column = encoder.column(after.time)
+        times, column = after.times(fan.index.to_numpy(int), encoder), after.time_column(encoder)
         times = column.local(times) if isinstance(column, Date) else times
         parts.append(fan.assign(time=times.to_numpy(), series=after.name_of(series), chosen_as=why))
     first_columns = ["chosen_as", "series", "time", "step", "y", *NAIVE.values()]

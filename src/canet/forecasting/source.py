@@ -11,7 +11,7 @@ import pandas as pd
 from canet.data.inputs import Inputs
 from canet.data.schemes import Folds, Rows
 from canet.data.sets.dataset import Dataset
-from canet.data.tables.kinds import Category, Column, Quantity
+from canet.data.tables.kinds import Category, Column
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, listed
@@ -164,7 +164,7 @@ class SeriesSource(Source):
         return self.history.columns[self.history.n_keys :]
 
     def completed(self, table: pd.DataFrame) -> pd.DataFrame:
-        return self.history.series_labels.completed(table, self.encoder)
+        return self.history.series_labels.completed(table, self.encoder.reader(table.columns))
 
     def allowing_blanks(self) -> Self:
         return replace(self, history=replace(self.history, planned={}))
@@ -226,8 +226,7 @@ class SeriesSource(Source):
     def before_test(self, data: Dataset) -> tuple[Self, Dataset, list[str]]:
         y, history = data.target.to_numpy(float), self.history
         # Test rows may have a Saturday opening, which the training rows' calendar lacks.
-        column = self.encoder.column(history.time)
-        assert isinstance(column, Quantity)
+        column = history.time_column(self.encoder)
         times = self.encoder.values(data.features.iloc[data.test], history.time)
         history = replace(history, clock=history.clock.including(column, times, history.end))
         reached = replace(self, history=history).reached(
@@ -235,9 +234,7 @@ class SeriesSource(Source):
         )[0]
         if len(data.train):
             if reached.any():  # The saved history holds the answers, so the table's replaces it.
-                blank = {"values": history.values[:, :0, :0], "ends": history.ends[:0]}
-                blank["doubted"] = history.doubted[:0]
-                history = replace(history, labels=[], **blank)  # type: ignore[arg-type]
+                history = history.emptied()
             history = history.extended(data.features.iloc[data.train], y[data.train], self.encoder)
             return self._replaying(history.trimmed(), data), data, []
         if reached.all():

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from canet.data.tables.cells import CellReader
-from canet.data.tables.kinds import KINDS, Category, Number, Quantity
-from canet.data.tables.kinds.category import factorize
+from canet.data.tables.kinds import KINDS, Number, Quantity
 from canet.data.tables.roles import forced_kind, moments
 from canet.data.tables.rules import ColumnRules, find_column, match_column
-from canet.forecasting.labels import plain_cell
+from canet.forecasting.labels import plain_cell, series_numbers
 
 Stored = dict[str, list[Any]]  # a few rows by column, as a saved model can hold them
 
@@ -60,12 +59,7 @@ class LongRows:
         return [name for name in self.others if name in meant]
 
     def series(self) -> np.ndarray:
-        """Each row's series, told apart as a history does, and numbered as they appear."""
-        numbers = np.zeros(len(self.table), int)
-        for name in self.keys:
-            codes, labels = factorize(Category.parse(self.table[name], self.reader))
-            numbers = pd.factorize(numbers * len(labels) + codes)[0]
-        return numbers
+        return series_numbers(self.table, self.keys, self.reader)
 
     def with_table(self, table: pd.DataFrame) -> Self:
         return replace(self, table=table)
