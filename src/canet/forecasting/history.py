@@ -234,9 +234,13 @@ class History:
         young = dict.fromkeys(self.keys or [self.time], counts < LEAST_PERIODS)
         novelty.add(Novelty.count(0, {"young": young}))
         if not len(table):
-            one = forecasts(self, *np.array([[0], [self.end], [self.end + 1]]))
-            return Forecasts(one.inputs[:0], one.frame[:0])
+            return self.no_forecasts()
         return forecasts(self, series, origins, periods, labels=self.labels + places.labels)
+
+    def no_forecasts(self) -> Forecasts:
+        """For no rows, but with every input. Only a forecast shows how many those are."""
+        one = forecasts(self, *np.array([[0], [self.end], [self.end + 1]]))
+        return Forecasts(one.inputs[:0], one.frame[:0])
 
     @property
     def ended(self) -> np.ndarray:

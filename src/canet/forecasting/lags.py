@@ -25,6 +25,7 @@ _COLUMNS = {
     "turns": 30,
     "further": 0,  # and the long cycle's, and other columns'
 }
+ROUGHNESSES = 6  # the leading difficulties, which are each a mean size of changes
 _MEMORIES = (0.2, 1.5, 4, 10, 30, 1e3)  # of the smoothed levels, in periods
 _MOST = 100  # scales, at which an input is cut
 
@@ -98,9 +99,8 @@ def lag_inputs(
     trend = moving_mean(z, season)
     recent, steady = (fading_mean(by_place(z - trend), memory) for memory in (2, 12))
     positive = (np.nan_to_num(z - zero) >= 0).all(1, keepdims=True) & (zero < 0)
-    shares = fading_mean(by_place(z - trend), 5) / fading_mean(by_place(trend - zero), 5, 1).clip(
-        1e-6
-    )
+    above_zero = fading_mean(by_place(trend - zero), 5, 1).clip(1e-6)
+    shares = fading_mean(by_place(z - trend), 5) / above_zero
     shape = np.where(positive, -zero * shares, steady)
     adjusted = z - np.tile((shape + recent) / 2, cycles.window // season)
     levels = np.column_stack([fading_mean(adjusted, memory) for memory in _MEMORIES])[path]

@@ -88,6 +88,11 @@ class Pretrained:
         )
         return inputs
 
+    @staticmethod
+    def inputs_at(features: np.ndarray, first: int) -> np.ndarray:
+        """``(INPUTS, rows)``, from features in which they begin at that place."""
+        return features[:, first : first + INPUTS].T.astype(float)
+
     def _inputs(
         self,
         values: Values,

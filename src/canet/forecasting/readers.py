@@ -36,6 +36,15 @@ class Reading(NamedTuple):
     scale: np.ndarray
 
 
+class InputPlaces(NamedTuple):
+    """Where each part of a forecast's features stands."""
+
+    table: range
+    signs: range
+    demand: range  # empty unless the series are often zero
+    lags: int  # the first of them
+
+
 @record("lag reader")
 @dataclass(frozen=True)
 class LagReader:
@@ -43,10 +52,9 @@ class LagReader:
 
     starts_from_like_series: ClassVar[bool] = False
 
-    @property
-    def first(self) -> int:
-        """The place of the first of ``lags``' inputs among its own."""
-        return 0
+    def places(self, after: int) -> InputPlaces:
+        """Of its inputs, which come ``after`` so many of the table's."""
+        return InputPlaces(range(after), range(after, after), range(after, after), after)
 
     def read(self, paths: Paths, cycles: Cycles) -> Reading:
         frame = frames(paths.values[:, -cycles.window :], cycles.season, paths.pooled)
@@ -78,9 +86,10 @@ class SmoothingReader(LagReader):
             occasions = Occasions.fit(clock.unbroken, time, periods, holidays)
         return cls(occasions, Demand.fit(values))
 
-    @property
-    def first(self) -> int:
-        return SIGNS + (self.demand.n_inputs if self.demand else 0)
+    def places(self, after: int) -> InputPlaces:
+        signs = range(after, after + SIGNS)
+        demand = range(signs.stop, signs.stop + (self.demand.n_inputs if self.demand else 0))
+        return InputPlaces(range(after), signs, demand, demand.stop)
 
     def _calendar(self, paths: Paths, cycles: Cycles) -> "_Calendar":
         values, origins, _, path, step = paths

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from canet.data.tables.scaling import Scale
-from canet.forecasting.pretrained import INPUTS
+from canet.forecasting.pretrained import INPUTS, Pretrained
 from canet.model.learners.learner import Estimate
 from canet.saving.format import record
 
@@ -21,7 +21,7 @@ class PretrainedForecast:
     scale: Scale
 
     def predict(self, features: np.ndarray) -> Estimate:
-        median, *spreads = features[:, self.first : self.first + INPUTS].T.astype(float)
+        median, *spreads = Pretrained.inputs_at(features, self.first)
         mean = (median - self.scale.mean) / self.scale.sd
         return Estimate(mean, (), [np.exp(each) / self.scale.sd for each in spreads])
 

@@ -87,9 +87,8 @@ class _Smoothers(NamedTuple):
     ) -> "_Smoothers":
         horizon, season, _ = cycles
         shape = _seasonal_shape(window, season)
-        adjusted = (window - np.tile(shape, window.shape[1] // season))[
-            :, -max(_PERIODS, 3 * horizon) :
-        ]
+        adjusted = window - np.tile(shape, window.shape[1] // season)
+        adjusted = adjusted[:, -max(_PERIODS, 3 * horizon) :]
         middle = fading_mean(adjusted)
         size = fading_mean(np.abs(adjusted - middle[:, None])) + 1e-9 * np.abs(middle) + 1e-30
         values = np.ascontiguousarray(((adjusted - middle[:, None]) / size[:, None]).T, np.float32)
@@ -116,9 +115,8 @@ class _Smoothers(NamedTuple):
         place = np.interp(np.log(step), np.log(tested), np.arange(len(tested)))
         below = place.astype(int)
         low, high = (logs[at, :, :, path] for at in (below, np.minimum(below + 1, len(tested) - 1)))
-        error, recent = np.exp(low + (place - below)[:, None, None] * (high - low)).transpose(
-            1, 2, 0
-        )
+        between = low + (place - below)[:, None, None] * (high - low)
+        error, recent = np.exp(between).transpose(1, 2, 0)
         trend = size[path] * reach[:, step - 1] * trends[-1][:, path]
         level = middle[path] + size[path] * levels[-1][:, path]
         forecast = level + trend + shape[path, (step - 1) % season]
@@ -152,8 +150,7 @@ def _seasonal_shape(window: np.ndarray, season: int) -> np.ndarray:
     shape = fading_mean(by_place, _SEASONS)
     shape -= shape.mean(1, keepdims=True)
     seasons = (~np.isnan(by_place)).sum(2).mean(1).clip(max=2 * _SEASONS)
-    noise = fading_mean((by_place - shape[..., None]) ** 2, _SEASONS).mean(1) / (seasons - 1).clip(
-        0.2
-    )
+    scatter = fading_mean((by_place - shape[..., None]) ** 2, _SEASONS).mean(1)
+    noise = scatter / (seasons - 1).clip(0.2)
     signal = (shape**2).mean(1)
     return shape * (1 - noise / (signal + 1e-300)).clip(0)[:, None]

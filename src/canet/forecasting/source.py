@@ -16,11 +16,10 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, listed
 from canet.forecasting.history import History
-from canet.forecasting.inputs import forecasts
 from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
 from canet.forecasting.naive import seasonal_naive
 from canet.forecasting.origins import FromOrigins, as_forecasts
-from canet.forecasting.readers import SIGNS
+from canet.forecasting.readers import InputPlaces
 from canet.forecasting.recipe import SeriesRecipe
 from canet.forecasting.replay import Replay
 from canet.forecasting.results import (
@@ -66,11 +65,11 @@ class SeriesSource(Source):
         return Examples(forecasts, of_row, Scale.fit(taught.y), own, taught)
 
     @property
-    def _first_lag(self) -> int:
-        return self.encoder.n_inputs + self.history.reader.first
+    def _places(self) -> InputPlaces:
+        return self.history.reader.places(after=self.encoder.n_inputs)
 
     def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
-        first = self._first_lag
+        first = self._places.lags
         learners = [ridge := CombinationLearner(first), LocalLearner(first)]
         if not examples.recipe.few_rows:
             learners.append(smooth_learner(examples.recipe))
@@ -92,8 +91,7 @@ class SeriesSource(Source):
     def outcome(
         self, cases: Rows, context: Context, support: Support, folds: Folds
     ) -> tuple[Outcome, Parts]:
-        own = list(range(self.encoder.n_inputs))
-        demand = list(range(len(own) + SIGNS, self._first_lag))
+        own, demand = list(self._places.table), list(self._places.demand)
         if not demand or support.low != 0:
             return super().outcome(cases, context, support, folds)
         found = SparseDemand.fit(own, demand, cases, context, support)
@@ -108,18 +106,17 @@ class SeriesSource(Source):
         folds: Folds,
         effort: Effort,
     ) -> ForecastSpread:
-        pretrained = self._n_inputs if self.history.pretrained else None
-        places = self.encoder.n_inputs, self._first_lag, pretrained
-        return ForecastSpread.fit(*places, scale, support, cases, context)
-
-    @property
-    def _n_inputs(self) -> int:
-        """Without those of a pretrained model and of feature steps, which follow."""
-        one = np.array([[0], [self.history.end], [self.history.end + 1]])
-        return (
-            self.encoder.n_inputs
-            + forecasts(replace(self.history, pretrained=None), *one).inputs.shape[1]
+        signs, lags = self._places.signs.start, self._places.lags
+        return ForecastSpread.fit(
+            signs, lags, self._first_pretrained(), scale, support, cases, context
         )
+
+    def _first_pretrained(self) -> int | None:
+        """The place of a pretrained model's inputs, which follow all the history's others."""
+        if not self.history.pretrained:
+            return None
+        others = replace(self.history, pretrained=None).no_forecasts().inputs
+        return self.encoder.n_inputs + int(others.shape[1])
 
     def copula(self, cases: Rows, scores: np.ndarray, folds: np.ndarray, n_rows: int) -> Copula:
         assert isinstance(cases.scheme, FromOrigins)

@@ -14,6 +14,7 @@ from scipy.special import softmax
 from canet.data.schemes import Rows
 from canet.data.tables.scaling import Scale
 from canet.forecasting import lags
+from canet.forecasting.pretrained import Pretrained
 from canet.forecasting.readers import SIGNS
 from canet.model.errors.density import Context
 from canet.model.errors.glm import fit_glm, laplace, linear
@@ -52,10 +53,8 @@ class ForecastSpread:
         size = np.abs(context.centre) / context.widening
         start = 0.7 * error + 0.3 * recent + 0.5 * doubt
         start += context.piled * (0.45 * size + 0.01 - start)
-        logs = [
-            history[:, lags.places("difficulties")][:, :6],
-            history[:, lags.places("long scale")],
-        ]
+        roughness = history[:, lags.places("difficulties")][:, : lags.ROUGHNESSES]
+        logs = [roughness, history[:, lags.places("long scale")]]
         inputs = [
             np.log(recent / error),
             np.log1p(effect / start),
@@ -97,7 +96,7 @@ class ForecastSpread:
         if self.pretrained is None:
             return mixture
         # A mean of quantiles, as nearly as a mean of like components gives it.
-        median, below, above = context.features[:, self.pretrained :][:, :3].T.astype(float)
+        median, below, above = Pretrained.inputs_at(context.features, self.pretrained)
         assert context.frame
         reach = context.frame.scale * np.exp(np.where(location < 0, below, above)) * times / _REACH
         middle, share = context.frame.absolute(median), self.pretrained_share * (1 - context.piled)
@@ -142,11 +141,8 @@ class ForecastSpread:
         # What the blend gains on smoothing is seen on the same rows, and so is surer.
         assert context.frame
         units, simple = found.units(context), np.abs(cases.y - context.frame.offset)
-        gain = (
-            weights
-            @ (errors / units).clip(max=20)
-            / (weights @ (simple / units).clip(max=20) + 1e-300)
-        )
+        blended, smoothed = (weights @ (each / units).clip(max=20) for each in (errors, simple))
+        gain = blended / (smoothed + 1e-300)
         found = replace(found, factor=_OUT_OF_SAMPLE * float(np.clip(gain, 0.05, 1)))
         y = cases.y + support.whole * np.random.default_rng(0).uniform(-0.5, 0.5, len(cases))
 
