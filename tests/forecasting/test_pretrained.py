@@ -13,7 +13,7 @@ import torch
 import canet
 from canet import CaNetError, CaNetRegressor
 from canet.data.inputs import Frame
-from canet.forecasting import pretrained
+from canet.forecasting import chronos_files, pretrained
 from canet.forecasting.pretrained import INPUTS, Pretrained
 from canet.forecasting.recipe import SeriesRecipe
 
@@ -182,7 +182,7 @@ def test_a_folder_is_read_quietly_and_must_not_change(model, tmp_path, capfd):
     from transformers.utils import logging
 
     own = model.source_.history.pretrained
-    folder = shutil.copytree(pretrained._locate(own.name, own.revision)[0], tmp_path / "weights")
+    folder = shutil.copytree(chronos_files.locate(own.name, own.revision)[0], tmp_path / "weights")
     before = logging.get_verbosity(), logging.is_progress_bar_enabled(), torch.get_rng_state()
     fitted = fit(pretrained=folder)
     assert capfd.readouterr() == ("", "")
@@ -190,7 +190,7 @@ def test_a_folder_is_read_quietly_and_must_not_change(model, tmp_path, capfd):
     assert torch.equal(torch.get_rng_state(), before[2])
     fitted.save(tmp_path / "model")
     (folder / "config.json").write_text((folder / "config.json").read_text() + "\n")
-    pretrained._pipeline.cache_clear()
+    chronos_files.load_pipeline.cache_clear()
     with pytest.raises(CaNetError, match="has changed since the fit"):
         canet.load(tmp_path / "model", [folder]).predict(fitted.future_rows())
 
@@ -226,7 +226,7 @@ def test_a_chronos_3_forecast_does_not_depend_on_its_batch(monkeypatch):
     network = Chronos3Model(Chronos3Config(**sizes, chronos_config=settings)).eval()
     for weights in network.parameters():
         torch.nn.init.normal_(weights, std=0.2)
-    monkeypatch.setattr(pretrained, "_pipeline", lambda *_: Chronos3Pipeline(network))
+    monkeypatch.setattr(pretrained, "load_pipeline", lambda *_: Chronos3Pipeline(network))
     model = Pretrained("random weights", "", 32, 32)
     contexts = np.random.default_rng(0).normal(size=(5, 1, 32)).cumsum(2)
     together, alone = model._quantiles(contexts, 4), model._quantiles(contexts[:1], 4)

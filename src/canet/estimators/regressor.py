@@ -23,7 +23,7 @@ from canet.estimators.distributional import DistributionMethod
 from canet.estimators.interface import Fit
 from canet.estimators.sources import source_of
 from canet.evaluation.typical import draw
-from canet.forecasting.pretrained import check_pretrained
+from canet.forecasting.chronos_files import check_pretrained
 from canet.model.calibration.strata import Strata
 from canet.model.default import DefaultModel
 from canet.model.features.category_means import CategoryMeans

@@ -6,29 +6,22 @@ forecast would then depend on the other rows.
 
 import hashlib
 import math
-import os
-import threading
-import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from canet.data.inputs import Frame
-from canet.errors import CaNetError, setting
+from canet.errors import CaNetError
+from canet.forecasting.chronos_files import LOCK, load_pipeline, locate, quiet
 from canet.forecasting.lags import Cycles
 from canet.forecasting.newcomers import Values
 from canet.saving.format import TYPE_KEY, record
 
 INPUTS = 3  # the median, and the logarithms of the spreads below and above it
-_RECORD, _DIGEST = "pretrained model", "sha256:"
-_FILES = ("config.json", "model.safetensors")
+_RECORD = "pretrained model"
 _CONTEXT, _TESTED_CONTEXT = 2_048, 512
 _PATCH = 16  # the periods that Chronos reads as one
 _PATCHES_AT_ONCE = 1_000
@@ -37,7 +30,6 @@ _MOST, _LEAST_SPREAD = 100, 0.02  # in a row's own scale
 _REMEMBERED_PATHS = 50_000
 
 _remembered: OrderedDict[tuple["Pretrained", int, bytes], np.ndarray] = OrderedDict()
-_lock = threading.RLock()
 
 
 @record(_RECORD)
@@ -53,8 +45,8 @@ class Pretrained:
 
     @classmethod
     def find(cls, name: str, cycles: Cycles) -> Self:
-        revision = _locate(name, None)[1]
-        pipeline = _pipeline(name, revision)
+        revision = locate(name, None)[1]
+        pipeline = load_pipeline(name, revision)
         from chronos import Chronos2Pipeline
 
         least, most = max(3 * cycles.season, 2 * cycles.horizon), pipeline.model_context_length
@@ -123,7 +115,7 @@ class Pretrained:
     def _recalled(self, contexts: np.ndarray, length: int) -> np.ndarray:
         """As ``_quantiles``. An interval, its quantiles and its score ask for the same paths."""
         keys = [(self, length, hashlib.sha256(each.tobytes()).digest()) for each in contexts]
-        with _lock:
+        with LOCK:
             if new := [at for at, key in enumerate(keys) if key not in _remembered]:
                 found = self._quantiles(contexts[new], length)
                 _remembered.update(zip((keys[at] for at in new), found, strict=True))
@@ -134,7 +126,7 @@ class Pretrained:
 
     def _quantiles(self, contexts: np.ndarray, length: int) -> np.ndarray:
         """``(paths, length, 3)`` from ``(paths, columns, periods)``; NaN for a new series."""
-        pipeline = _pipeline(self.name, self.revision)
+        pipeline = load_pipeline(self.name, self.revision)
         levels = [0.05, 0.5, 0.95] if 0.05 in pipeline.quantiles else [0.1, 0.5, 0.9]
         there = ~np.isnan(contexts)
         # Chronos works in single precision, which would lose small changes of a large value.
@@ -167,19 +159,9 @@ class Pretrained:
         # Otherwise a backtest would read the outcomes that later origins in its batch know.
         alone = {"cross_learning": False} if isinstance(pipeline, Chronos3Pipeline) else {}
         # Its data loader draws a seed, which would move the caller's generator.
-        with _quiet(), torch.random.fork_rng(devices=[]):
+        with quiet(), torch.random.fork_rng(devices=[]):
             found = pipeline.predict_quantiles(given, length, quantile_levels=levels, **alone)[0]
         return np.stack([each.float().numpy().reshape(length, len(levels)) for each in found])
-
-
-def check_pretrained(name: object) -> None:
-    """What can be refused without a download, and before the table is read."""
-    if not isinstance(name, str | os.PathLike) or not os.fspath(name):
-        raise CaNetError(
-            f"{setting('model.pretrained')} must be a hub name, such as amazon/chronos-2, or a "
-            f"folder, not {name!r}"
-        )
-    _require_package()
 
 
 def require_allowed(saved: Any, allowed: Iterable[str], where: object) -> None:
@@ -193,77 +175,3 @@ def require_allowed(saved: Any, allowed: Iterable[str], where: object) -> None:
         saved = list(saved.values())
     for item in saved if isinstance(saved, list) else ():
         require_allowed(item, allowed, where)
-
-
-def _require_package() -> None:
-    if not find_spec("chronos"):
-        raise CaNetError(
-            "a pretrained model needs the extra 'pretrained'; run pip install chronos-forecasting"
-        )
-
-
-def _locate(name: str, revision: str | None) -> tuple[Path, str]:
-    """The folder with the model's files, and their revision. With None, the latest."""
-    _require_package()
-    folder = Path(name).expanduser()
-    with _loading(name):
-        if revision.startswith(_DIGEST) if revision else folder.is_dir():
-            digest = hashlib.sha256()
-            for file in _FILES:
-                with (folder / file).open("rb") as content:
-                    digest.update(hashlib.file_digest(content, "sha256").digest())
-            return folder, _DIGEST + digest.hexdigest()
-        from huggingface_hub import hf_hub_download
-
-        for file in _FILES:
-            folder = Path(hf_hub_download(name, file, revision=revision)).parent
-            revision = folder.name  # The hub's cache names each folder after its commit.
-        return folder, folder.name
-
-
-@lru_cache(maxsize=2)
-def _pipeline(name: str, revision: str) -> Any:
-    folder, found = _locate(name, revision)
-    if found != revision:
-        raise CaNetError(f"{name} has changed since the fit; restore its files, or fit again")
-    with _loading(name):
-        from chronos import BaseChronosPipeline, ForecastType
-
-        pipeline = BaseChronosPipeline.from_pretrained(
-            str(folder), device_map="cpu", trust_remote_code=False
-        )
-    if pipeline.forecast_type != ForecastType.QUANTILES:
-        raise CaNetError(f"{name} draws its forecasts at random; use a Chronos-2 or Bolt model")
-    return pipeline
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        with _quiet():
-            yield
-    except Exception as error:  # The hub, transformers and safetensors share no base class.
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise CaNetError(
-            f"cannot load the pretrained model {name} ({reason}); it must be a Chronos model's "
-            "folder, or its name on a hub that can be reached, such as amazon/chronos-2"
-        ) from error
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Without the libraries' progress bars and advice. The caller's settings are restored."""
-    with _lock, warnings.catch_warnings(action="ignore"), ExitStack() as restore:
-        from huggingface_hub import utils as hub
-        from transformers.utils import logging
-
-        for library in (logging, hub.logging):
-            restore.callback(library.set_verbosity, library.get_verbosity())
-            library.set_verbosity(library.CRITICAL)
-        # The switch of transformers moves the hub's too, so the hub's is restored last.
-        hidden = hub.are_progress_bars_disabled()
-        restore.callback(hub.disable_progress_bars if hidden else hub.enable_progress_bars)
-        if logging.is_progress_bar_enabled():
-            restore.callback(logging.enable_progress_bar)
-        logging.disable_progress_bar()
-        yield
