@@ -9,10 +9,11 @@ from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale
+from canet.forecasting.fans import fan_table
 from canet.forecasting.history import History
 from canet.forecasting.naive import seasonal_naive
 from canet.forecasting.replay import Replay
-from canet.forecasting.results import NAIVE, fan_table
+from canet.forecasting.results import NAIVE
 from canet.forecasting.source import SeriesSource
 from canet.forecasting.wild import bounded
 

@@ -15,21 +15,16 @@ from canet.data.tables.kinds import Category, Column
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, CaNetWarning, listed
+from canet.forecasting.fans import fan_table
 from canet.forecasting.history import History
 from canet.forecasting.local import CombinationLearner, LocalLearner, LongLevelLearner
 from canet.forecasting.naive import seasonal_naive
+from canet.forecasting.notes import ended_in_words, history_notes
 from canet.forecasting.origins import FromOrigins, as_forecasts
 from canet.forecasting.readers import InputPlaces
 from canet.forecasting.recipe import SeriesRecipe
 from canet.forecasting.replay import Replay
-from canet.forecasting.results import (
-    NAIVE,
-    ended_in_words,
-    fan_table,
-    history_notes,
-    naive_in_words,
-    step_results,
-)
+from canet.forecasting.results import NAIVE, naive_in_words, step_results
 from canet.forecasting.shared_errors import label_numbers, path_parts
 from canet.forecasting.sparse import SparseDemand
 from canet.forecasting.spread import ForecastSpread
