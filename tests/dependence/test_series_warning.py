@@ -14,7 +14,7 @@ from canet.baselines.nnkcde import NNKCDE
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
 from canet.errors import CaNetWarning, DependenceWarning, naming_keys
-from canet.forecasting.advice import series_advice
+from canet.forecasting.detection.messages import series_advice
 
 WEEKS = pd.date_range("2022-01-03", periods=60, freq="7D")
 

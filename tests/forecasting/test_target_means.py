@@ -7,7 +7,7 @@ import pytest
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
 from canet.errors import CaNetError
-from canet.forecasting.advice import refuse_unknowable
+from canet.forecasting.detection.messages import refuse_unknowable
 
 RNG = np.random.default_rng(0)
 DAYS = pd.date_range("2023-01-02", periods=200)

@@ -21,7 +21,7 @@ from canet.estimators.base import State, TrainingRows
 from canet.estimators.shaped import as_later_series, as_series
 from canet.evaluation.explanations import EXPLAINED, explain_rows, typical_rows
 from canet.evaluation.typical import draw, most_typical, recombined
-from canet.forecasting.advice import series_advice
+from canet.forecasting.detection.messages import series_advice
 from canet.metrics.clusters import row_weights
 from canet.model.item_source import ItemSource
 from canet.model.ownership import Ownership

@@ -8,7 +8,7 @@ import pandas as pd
 
 from canet.data.tables.encoding import Schema
 from canet.errors import CaNetError, setting
-from canet.forecasting.advice import refuse_unknowable
+from canet.forecasting.detection.messages import refuse_unknowable
 from canet.forecasting.history import History
 from canet.forecasting.pretrained import Pretrained
 from canet.forecasting.source import SeriesSource

@@ -8,9 +8,9 @@ import pandas as pd
 
 from canet.data.tables.encoding import Encoder
 from canet.errors import CaNetError, listed, setting
-from canet.forecasting.layout import Layout, find_layout
-from canet.forecasting.target_lags import find_lags, number_columns
-from canet.forecasting.target_means import find_means
+from canet.forecasting.detection.layout import Layout, find_layout
+from canet.forecasting.detection.target_lags import find_lags, number_columns
+from canet.forecasting.detection.target_means import find_means
 
 # By the season: a day of hours, two weeks of days, eight weeks, a year of months or of quarters.
 _HORIZONS = {24: 24, 7: 14, 6: 12, 5: 10, 52: 8, 12: 12, 4: 4}

@@ -7,7 +7,7 @@ from canet.data.schemes import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Number
 from canet.data.tables.rules import match_column
-from canet.forecasting.layout import Layout
+from canet.forecasting.detection.layout import Layout
 
 _LONGEST = 400  # periods: a year of days, and a little more
 _MOST_COLUMNS, _PROBES, _CHECKED, _FEWEST = 200, 100, 2_000, 20

@@ -5,8 +5,8 @@ import pandas as pd
 
 from canet.data.schemes import sample_rows
 from canet.data.tables.encoding import Encoder
-from canet.forecasting.layout import Layout
-from canet.forecasting.target_lags import number_columns
+from canet.forecasting.detection.layout import Layout
+from canet.forecasting.detection.target_lags import number_columns
 
 _LONGEST, _FEWEST_LAGS, _MOST_LEADS = 400, 4, 15  # rows of a series
 _CHECKED = 2_000
