@@ -36,10 +36,8 @@ class NeuralMethod(IntervalMethod[State]):
     reads_batches = True
 
     def _settings(self) -> dict[str, Any]:
-        not_for_module = {field.name for field in fields(IntervalMethod)} | {
-            "scale_target",
-            "start_from",
-        }
+        inherited = (field.name for field in fields(IntervalMethod))
+        not_for_module = {*inherited, "scale_target", "start_from"}
         return {k: v for k, v in self.get_params(deep=False).items() if k not in not_for_module}
 
     def check_settings(self) -> None:

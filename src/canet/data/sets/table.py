@@ -12,6 +12,7 @@ from canet.data.schemes import Fold, InTime, Scheme
 from canet.data.sets.dataset import Dataset
 from canet.data.tables import summary_rows
 from canet.data.tables.cells import CellReader
+from canet.data.tables.conventions import Notation
 from canet.data.tables.inputs import read_bounds
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import events, exposures, read_scheme, refuse_unlearnable, weights
@@ -116,48 +117,17 @@ def _load(
     shape: Shape | None = None,
 ) -> tuple[Dataset, list[pd.Series]]:
     table, name = file.read(), file.path.name
-    n_read, shaping = len(table), None
+    n_read, shaping, semicolons = len(table), None, file.separator == ";"
     with file.named_in_errors():
         summary_rows.refuse_labelled(table)
     target = target[0] if isinstance(target, list) and len(target) == 1 else target
     target = list(map(str, target)) if isinstance(target, list) else target and str(target)
-    if shape and (shaped := shape(table, target, CellReader(rules, file.separator == ";"))):
+    if shape and (shaped := shape(table, target, CellReader(rules, semicolons))):
         table, target, rules, shaping = shaped
-    if target is None or target == []:
-        present = listed(list(table.columns), 12)
-        raise CaNetError(f"set data.target to the column to predict; {name} has {present}")
-    outcomes = [find_column(str(column), table, name) for column in (target, *bounds)]
-    if len(set(outcomes)) < len(outcomes):
-        keys = ["data.target", "data.lower", "data.upper", "data.coverage"][: len(outcomes)]
-        raise CaNetError(f"{', '.join(keys[:-1])} and {keys[-1]} must be different columns")
-    forced = rules.forced_kinds(table, name)
-    if clash := [column for column in outcomes if forced.get(column, "number") != "number"]:
-        raise CaNetError(f"{clash[0]!r} must be read as numbers; take it out of the column lists")
-    roles = rules.roles(table, name)
-    if clash := [role for role, column in roles.items() if column in outcomes]:
-        raise CaNetError(f"data.{clash[0]} must name another column than {roles[clash[0]]!r}")
-    if "group" in roles:
-        forced[roles["group"]] = "category"
-    reader = CellReader(rules, semicolons=file.separator == ";")
+    outcomes = _outcome_columns(table, target, bounds, name)
+    forced = _forced_kinds(table, rules, outcomes, name)
     with file.named_in_errors():
-        kinds = {column: forced.get(column) or reader.kind(table[column]) for column in table}
-        if kinds[outcomes[0]] != "number":
-            raise CaNetError(
-                f"the target {outcomes[0]!r} reads as a {kinds[outcomes[0]]}, and CaNet predicts "
-                "numbers; choose another, or name it in data.numbers to skip the rows in which it "
-                "is no number"
-            )
-        kinds |= dict.fromkeys(outcomes, "number")
-        read = {k: v for k, v in kinds.items() if v != "dropped" and k not in outcomes[1:]}
-        typed = reader.convert(table, read)
-        for column in outcomes[1:]:
-            typed[column] = read_bounds(reader, table[column])
-        summary_rows.refuse_sum(typed[outcomes[0]])
-    for message in reader.messages():
-        warnings.warn(message, CaNetWarning, stacklevel=2)
-    notations = {c: reader.notation(c) | rules.notations.get(c, {}) for c in typed}
-    # A dropped column keeps its cells, since it may still name units or groups.
-    typed = typed.join(table.drop(columns=typed.columns))[table.columns].reset_index(drop=True)
+        typed, notations = _typed(table, outcomes, forced, CellReader(rules, semicolons))
     usable = typed[outcomes].notna().all(axis=1)
     lacking = "no target or no bounds" if bounds else "no target"
     if len(bounds) > 2:
@@ -175,7 +145,7 @@ def _load(
     columns = asdict(replace(rules, numbers=numbers, notations=notations))
     rows = np.arange(len(y))
     data = Dataset(name, typed, y, rows, rows[:0], 0, columns=columns, notes=notes, shaping=shaping)
-    weight = weights(typed, rules)
+    weight, roles = weights(typed, rules), rules.roles(table, name)
     with file.named_in_errors():  # Test rows would otherwise be refused only after the fit.
         for role, check in (("exposure", exposures), ("event", events)):
             if role in roles:
@@ -185,3 +155,57 @@ def _load(
     group = scheme.key if rules.group or scheme.n_units < len(y) else None
     time = scheme.key if rules.time else None
     return replace(data, group=group, time=time, weight=weight), limits
+
+
+def _outcome_columns(
+    table: pd.DataFrame, target: Target, bounds: list[str], name: str
+) -> list[str]:
+    """The target's name in the table, and then the bounds'."""
+    if target is None or target == []:
+        present = listed(list(table.columns), 12)
+        raise CaNetError(f"set data.target to the column to predict; {name} has {present}")
+    outcomes = [find_column(str(column), table, name) for column in (target, *bounds)]
+    if len(set(outcomes)) < len(outcomes):
+        keys = ["data.target", "data.lower", "data.upper", "data.coverage"][: len(outcomes)]
+        raise CaNetError(f"{', '.join(keys[:-1])} and {keys[-1]} must be different columns")
+    return outcomes
+
+
+def _forced_kinds(
+    table: pd.DataFrame, rules: ColumnRules, outcomes: list[str], name: str
+) -> dict[str, str]:
+    """Those that the rules give. An outcome must be a number, and have no other role."""
+    forced = rules.forced_kinds(table, name)
+    if clash := [column for column in outcomes if forced.get(column, "number") != "number"]:
+        raise CaNetError(f"{clash[0]!r} must be read as numbers; take it out of the column lists")
+    roles = rules.roles(table, name)
+    if clash := [role for role, column in roles.items() if column in outcomes]:
+        raise CaNetError(f"data.{clash[0]} must name another column than {roles[clash[0]]!r}")
+    if "group" in roles:
+        forced[roles["group"]] = "category"
+    return forced
+
+
+def _typed(
+    table: pd.DataFrame, outcomes: list[str], forced: dict[str, str], reader: CellReader
+) -> tuple[pd.DataFrame, dict[str, Notation]]:
+    """The table with its cells parsed, and how each column was written."""
+    kinds = {column: forced.get(column) or reader.kind(table[column]) for column in table}
+    if kinds[outcomes[0]] != "number":
+        raise CaNetError(
+            f"the target {outcomes[0]!r} reads as a {kinds[outcomes[0]]}, and CaNet predicts "
+            "numbers; choose another, or name it in data.numbers to skip the rows in which it "
+            "is no number"
+        )
+    kinds |= dict.fromkeys(outcomes, "number")
+    read = {k: v for k, v in kinds.items() if v != "dropped" and k not in outcomes[1:]}
+    typed = reader.convert(table, read)
+    for column in outcomes[1:]:
+        typed[column] = read_bounds(reader, table[column])
+    summary_rows.refuse_sum(typed[outcomes[0]])
+    for message in reader.messages():
+        warnings.warn(message, CaNetWarning, stacklevel=2)
+    notations = {c: reader.notation(c) | reader.rules.notations.get(c, {}) for c in typed}
+    # A dropped column keeps its cells, since it may still name units or groups.
+    typed = typed.join(table.drop(columns=typed.columns))[table.columns].reset_index(drop=True)
+    return typed, notations
