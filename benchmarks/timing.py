@@ -1,7 +1,8 @@
 """CPU seconds to fit and to predict, on one core. PYTHONPATH=RELEASE/src times an earlier release.
 
-Many rows are numbers, as a forest needs them. One row and the command have categories and blanks,
-and then a text too, which releases before 0.3 leave out.
+The part `many` has numbers alone, and `mixed` has categories and blanks too, which the forest gets
+as indicators and means. `cores` is a fit's wall time on two cores. `categories` and `text` time one
+row and the command.
 """
 
 import argparse
@@ -14,20 +15,30 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from scale import table
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
 import canet
 from canet import CaNetRegressor
 
+Line = dict[str, float]
+
 MANY, FEW = 40_000, 20
-PARTS = ["many", "categories", "text"]
+PARTS = ["many", "mixed", "cores", "categories", "text"]
 WORDS = ["quiet", "bright", "damp", "large", "small", "worn", "new", "garden", "street", "view"]
 
 
@@ -45,12 +56,14 @@ def mixed_table(rows: int, seed: int, text: bool = True) -> tuple[pd.DataFrame, 
     return features, y + 3 * features["x19"].str.contains("garden").to_numpy()
 
 
-def clock() -> float:
+def cpu_clock() -> float:
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+def seconds(
+    work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = cpu_clock
+) -> float:
     times = []
     for _ in range(repeats):
         started = clock()
@@ -59,30 +72,57 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-def many_rows(model: CaNetRegressor, rows: int, features: int) -> dict[str, float]:
-    (known, outcomes), (new, y) = table(rows, 0), table(MANY, 1)
-    training, new = (known.iloc[:, :features], outcomes), new.iloc[:, :features]
-    line = {"fit s": seconds(lambda: model.fit(*training))}
+def numbers(rows: int, seed: int, features: int) -> tuple[pd.DataFrame, np.ndarray]:
+    known, y = table(rows, seed)
+    return known.iloc[:, :features], y
+
+
+@contextmanager
+def on_cores(cores: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(cores)
+    with threadpool_limits(cores):
+        yield
+    torch.set_num_threads(before)
+
+
+def many_rows(model: CaNetRegressor, rows: int, make: Callable[[int, int], Any]) -> Line:
+    (known, outcomes), (new, y) = make(rows, 0), make(MANY, 1)
+    encoder = make_column_transformer(
+        (SimpleImputer(), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore"),
+        sparse_threshold=0,
+    )
+    forest = make_pipeline(encoder, RandomForestRegressor(200, random_state=0))
+    repeats = 3 if rows < 10_000 else 1
+    fit, its_fit = (seconds(partial(m.fit, known, outcomes), repeats) for m in (model, forest))
+    ours, theirs = (seconds(partial(ask, new)) for ask in (model.predict_interval, forest.predict))
     found = model.predict_interval(new)
     outside = (found["lower"] - y).clip(0) + (y - found["upper"]).clip(0)
-    forest = RandomForestRegressor(200, random_state=0)
-    line["times the forest's fit"] = line["fit s"] / seconds(lambda: forest.fit(*training))
-    ours = seconds(lambda: model.predict_interval(new), 3)
-    theirs = seconds(lambda: forest.predict(new), 3)
-    return line | {
+    return {
+        "fit s": fit,
+        "times the forest's fit": fit / its_fit,
         "covered": (outside == 0).mean(),
         "score": (found["upper"] - found["lower"] + 20 * outside).mean(),
         f"{MANY:,} rows s": ours,
-        "the forest's s": theirs,
         "times the forest's": ours / theirs,
         "explaining a row ms": 10 * seconds(lambda: model.explain(new[:100])),
-        "one row of numbers ms": 1e3 * seconds(lambda: model.predict_interval(new[:1]), 51),
+        "one row ms": 1e3 * seconds(lambda: model.predict_interval(new[:1]), 51),
     }
 
 
-def few_rows(model: CaNetRegressor, rows: int, text: bool) -> dict[str, float]:
+def two_cores(model: CaNetRegressor, rows: int, make: Callable[[int, int], Any]) -> Line:
+    fit, walls = partial(model.fit, *make(rows, 0)), {1: [], 2: []}
+    for cores in (1, 2) * (3 if rows < 10_000 else 1):
+        with on_cores(cores):
+            walls[cores].append(seconds(fit, 1, time.perf_counter))
+    one, two = map(statistics.median, walls.values())
+    return {"fit on two, wall s": two, "times that on one": two / one}
+
+
+def few_rows(model: CaNetRegressor, rows: int, text: bool) -> Line:
     model.fit(*mixed_table(rows, 0, text))
-    new, kind = mixed_table(101, 1, text)[0], "text" if text else "categories"
+    new = mixed_table(101, 1, text)[0]
     single = iter([new[place : place + 1] for place in range(len(new))])
     one = seconds(lambda: model.predict_interval(next(single)), len(new))
     with tempfile.TemporaryDirectory() as folder:
@@ -93,13 +133,13 @@ def few_rows(model: CaNetRegressor, rows: int, text: bool) -> dict[str, float]:
         environment = os.environ | {"OMP_NUM_THREADS": "1"}
         options = {"cwd": folder, "env": environment, "check": True, "capture_output": True}
         command = seconds(lambda: subprocess.run(words, **options), 5)
-    return {f"one row with {kind} ms": 1e3 * one, f"task=predict with {kind} s": command}
+    return {"one row ms": 1e3 * one, "task=predict s": command}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="+", type=int, default=[1_000, 5_000], help="to train on")
-    parser.add_argument("--features", type=int, default=20, help="for the many rows")
+    parser.add_argument("--rows", nargs="+", type=int, default=[1_000, 4_000, 20_000])
+    parser.add_argument("--features", type=int, default=20, help="for `many` and `cores`")
     parser.add_argument("--effort", choices=["normal", "quick"])
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
@@ -107,15 +147,19 @@ def main() -> None:
     CaNetRegressor(trainer={"max_epochs": 1}).fit(*table(100, 0))  # pays for the lazy imports
     model = CaNetRegressor(level=0.9, **({"effort": options.effort} if options.effort else {}))
     compileall.compile_dir(Path(canet.__file__).parent, quiet=1)  # as installing does
-    lines: dict[int, dict[str, float]] = {}
-    with threadpool_limits(1):
-        for rows in options.rows:
-            lines[rows] = (
-                many_rows(model, rows, options.features) if "many" in options.parts else {}
-            )
-            for kind in (each for each in options.parts if each != "many"):
-                lines[rows] |= few_rows(model, rows, kind == "text")
-    print(pd.DataFrame(lines).rename_axis(columns="training rows").round(3).to_string())
+    plain = partial(numbers, features=options.features)
+    parts = {
+        "many": partial(many_rows, make=plain),
+        "mixed": partial(many_rows, make=partial(mixed_table, text=False)),
+        "cores": partial(two_cores, make=plain),
+        "categories": partial(few_rows, text=False),
+        "text": partial(few_rows, text=True),
+    }
+    with on_cores(1):
+        for name in options.parts:
+            lines = pd.DataFrame({rows: parts[name](model, rows) for rows in options.rows})
+            lines["geometric mean"] = np.exp(np.log(lines).mean(axis=1))
+            print(f"\n{name}\n{lines.round(3).to_string()}", flush=True)
 
 
 if __name__ == "__main__":
