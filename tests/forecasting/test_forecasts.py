@@ -103,7 +103,7 @@ def test_nothing_after_an_origin_changes_a_forecast_from_it():
         rows, recipe = examples.rows, replace(examples.recipe, n_rows=300)
         folds = rows.scheme.folds(recipe.folds, 0)
         fitting = CrossFitting(rows.relative(), folds, [], examples.scale)
-        learners = source.learners(examples._replace(recipe=recipe), True, [])
+        learners = source.learners(examples._replace(recipe=recipe), True)
         effort, frame = Effort(recipe, Training(0, None, Observer())), rows.frame[folds.cases]
         # The blend's weights and the spread are learnt from these, over all the backtests.
         means = [fitting.fit(each, effort).out_of_fold.mean for each in learners]

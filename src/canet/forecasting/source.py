@@ -63,7 +63,7 @@ class SeriesSource(Source):
     def _places(self) -> InputPlaces:
         return self.history.reader.places(after=self.encoder.n_inputs)
 
-    def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
+    def learners(self, examples: Examples, trees: bool) -> list[Learner]:
         first = self._places.lags
         learners = [ridge := CombinationLearner(first), LocalLearner(first)]
         if not examples.recipe.few_rows:
@@ -71,7 +71,7 @@ class SeriesSource(Source):
         if trees:
             learners.append(LongLevelLearner(BoostingLearner(longer=2.5), first))
             learners.append(AfterRidge(BoostingLearner(), ridge))
-        return learners + given
+        return learners
 
     @property
     def time_input(self) -> None:

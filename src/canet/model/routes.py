@@ -84,7 +84,7 @@ def fit_each_kind(
     for kind, (source, rows, steps, _) in taught.items():
         aside = bool(models)
         examples.append(source.examples(rows.take(seen), table, replace(recipe, aside=aside)))
-        learners = source.learners(examples[-1], trees, list(plan.learners))
+        learners = [*source.learners(examples[-1], trees), *plan.learners]
         any_level = aside or (not rows.scheme.declared and len(taught) > 1)
         own = replace(plan, learners=learners, steps=steps, any_level=any_level)
         models[kind] = fit_default(

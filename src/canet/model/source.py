@@ -115,9 +115,8 @@ class Source:
     def examples(self, rows: Rows, table: pd.DataFrame, recipe: Recipe) -> Examples:
         return Examples(rows, np.arange(len(rows)), self.schema.scale, recipe, rows)
 
-    def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
-        """``given`` are the user's."""
-        return [*choose_learners(examples.recipe, trees), *given]
+    def learners(self, examples: Examples, trees: bool) -> list[Learner]:
+        return choose_learners(examples.recipe, trees)
 
     @property
     def indicators(self) -> list[range]:

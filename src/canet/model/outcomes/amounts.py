@@ -84,13 +84,13 @@ class AmountSource(Source):
         variance = partial(_variance, float(np.average(rates.y, weights=rates.weight)))
         return Examples(rows, np.arange(len(rows)), Scale.fit(rates.y), recipe, rates, variance)
 
-    def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
+    def learners(self, examples: Examples, trees: bool) -> list[Learner]:
         regression = partial(TransformedLearner, unskewed=True, power=1)
         learners = [regression(PoissonLearner()), RidgeLearner(), smooth_learner(examples.recipe)]
         if trees:
             learners += [regression(PoissonLearner(BoostingLearner())), ForestLearner()]
             learners.append(TransformedLearner(BoostingLearner()))
-        return learners + given
+        return learners
 
     def outcome(
         self, cases: Rows, context: Context, support: Support, folds: Folds

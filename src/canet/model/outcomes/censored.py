@@ -73,12 +73,12 @@ class CensoredSource(Source):
         scale = Scale.fit(taught.y)
         return Examples(rows, np.arange(len(rows)), scale, recipe, taught, np.ones_like)
 
-    def learners(self, examples: Examples, trees: bool, given: list[Learner]) -> list[Learner]:
+    def learners(self, examples: Examples, trees: bool) -> list[Learner]:
         ridge = TransformedLearner(RidgeLearner(), unskewed=True, power=1)
         learners = [ridge, smooth_learner(examples.recipe)]
         learners += [ForestLearner(), AfterRidge(BoostingLearner())] if trees else []
         ridge.fallback = learners[1].fallback = True
-        return learners + given
+        return learners
 
     def outcome(
         self, cases: Rows, context: Context, support: Support, folds: Folds
