@@ -11,15 +11,23 @@ from scipy.special import expit
 from canet.data.schemes import Folds
 from canet.saving.format import record
 
+
+def _hardswish(values: np.ndarray) -> np.ndarray:
+    gate = values * (1 / 6)
+    gate += 0.5
+    values *= gate.clip(0, 1, out=gate)
+    return values
+
+
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     # NumPy compares with an array several times as fast as with a number.
     "relu": lambda x: np.maximum(x, np.zeros(x.shape[-2:], x.dtype), out=x),
     "silu": lambda x: x * expit(x),
-    "hardswish": lambda x: np.multiply(x, (x / 6 + 0.5).clip(0, 1), out=x),
+    "hardswish": _hardswish,
 }
 # Every matrix product has this many rows and double precision, so that a row's result does not
 # depend on the others.
-_TILE = 32
+_TILE = 64
 _ACTIVATIONS_AT_ONCE = 2**16  # They then stay in the cache.
 
 
