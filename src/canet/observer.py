@@ -1,5 +1,6 @@
 """How a fit is run and followed."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,13 @@ from tqdm import tqdm
 # The stage whose epochs are a run's ``history.csv``.
 MAIN_STAGE = "intervals"
 _WHOLE_FORMAT = "{percentage:3.0f}%|{bar}| {elapsed} so far, about {remaining} left: {desc}"
+
+
+class _Part(threading.local):
+    left = 0.0  # of the cost of the part that this thread works on
+
+
+_part = _Part()
 
 
 @dataclass
@@ -31,7 +39,6 @@ class Observer:
     checks_dependence: bool = True  # whether a fit looks for dependent rows, to warn of them
     has_shaped_rows: bool = False  # A run makes series of its table before it sets test rows aside.
     _whole: "tqdm[Any] | None" = field(default=None, init=False)
-    _part_cost: float = field(default=0.0, init=False)
 
     def bar(self, stage: str, total: float | None, unit: str, **style: Any) -> "tqdm[Any]":
         hidden = None if self.progress is None else not self.progress
@@ -49,20 +56,25 @@ class Observer:
 
     @contextmanager
     def part(self, name: str, cost: float) -> Iterator[None]:
-        bar, self._part_cost = self._whole, cost
+        bar, _part.left = self._whole, cost
         if bar is None or bar.disable:
             yield
             return
-        end = bar.n + cost
         bar.set_description_str(name)
         yield
-        bar.update(end - bar.n)
+        bar.update(_part.left)
 
     @contextmanager
     def steps(self, stage: str, total: int, unit: str) -> Iterator[Callable[[], object]]:
         """Yields what to call after each step, which moves the whole fit's bar if there is one."""
         if (whole := self._whole) is not None:
-            yield lambda: whole.update(self._part_cost / total)
+            share = _part.left / total
+
+            def step() -> None:
+                _part.left -= share
+                whole.update(share)
+
+            yield step
         else:
             with self.bar(stage, total, unit) as bar:
                 yield bar.update

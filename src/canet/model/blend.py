@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from canet.data.schemes import Folds, Rows
-from canet.model.cross_fitting import CrossFitting
+from canet.model.cross_fitting import CrossFitting, Learned
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.forest import ForestLearner
 from canet.model.learners.learner import Effort, Estimate, Learner, Predictor, Spread
@@ -78,10 +78,15 @@ def fit_blend(
     learners: Sequence[Learner], fitting: CrossFitting, effort: Effort, variance: Variance | None
 ) -> tuple[Blend, Centres]:
     """Also the out-of-fold centres of the cases."""
-    cases, learned = fitting.cases.for_learning(), []
-    for learner in learners:
+    from canet.training.cores import side_by_side
+
+    def fit(learner: Learner) -> Learned:
         with effort.training.observer.part(learner.name, learner.cost):
-            learned.append(fitting.fit(learner, effort))
+            return fitting.fit(learner, effort)
+
+    at_once = effort.recipe.learners_at_once
+    learned = side_by_side(fit, learners, at_once, lambda each: each.needs_calling_thread)
+    cases = fitting.cases.for_learning()
     y = (cases.y - fitting.scale.mean) / fitting.scale.sd
     errors = np.column_stack([each.out_of_fold.mean - y for each in learned])
     evidence = cases.weights * fitting.rows.scheme.relevance(fitting.folds)

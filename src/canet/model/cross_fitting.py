@@ -1,5 +1,6 @@
 """Each fold's own table: its rows, its scale, and inputs from feature steps of its own."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -43,6 +44,8 @@ class CrossFitting:
         self._whole = len(folds) if len(folds.serving) > 1 else folds.serving[0]
         self._scales = [Scale.fit(rows.y[train]) for train, _ in self._pairs]
         self._powers: dict[int, float] = {}
+        self._latest: dict[int, FoldRows] = {}
+        self._making_table = threading.Lock()
         self._hidden = {
             at: unlearnable(rows.features[train])
             for at, (train, _) in enumerate(folds.pairs)
@@ -76,7 +79,14 @@ class CrossFitting:
         )
 
     def _table(self, number: int) -> FoldRows:
-        """Made when it is needed, as all folds' tables together may not fit in memory."""
+        """Only the latest is kept, as all folds' tables together may not fit in memory."""
+        with self._making_table:
+            if number not in self._latest:
+                self._latest.clear()
+                self._latest[number] = self._new_table(number)
+            return self._latest[number]
+
+    def _new_table(self, number: int) -> FoldRows:
         rows, inputs = self._standardised(number), [own for _, own in self._fitted[number]]
         rows = replace(rows, features=self._shown(joined(rows.features, inputs), number))
         if number not in self._powers:

@@ -49,7 +49,13 @@ class Recipe:
         return (150 if self.quick else 260) * (2 if serves else 1)
 
     @property
+    def learners_at_once(self) -> int:
+        """On a large table one learner keeps the cores busy, and two would need much memory."""
+        return 4 if self.n_rows <= 300_000 else 1
+
+    @property
     def threads(self) -> int:
+        """For each of them."""
         import torch
 
         return 1 if self.few_rows else torch.get_num_threads()

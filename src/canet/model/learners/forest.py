@@ -35,16 +35,17 @@ class ForestLearner(Learner):
 
         recipe, n_features = effort.recipe, rows.features.shape[1]
         tried = min(max(round(0.8 * n_features), 1), 40 + n_features // 8)
-        features = np.asfortranarray(rows.features, np.float32)
-        # The last digits, which change with the target's unit, would otherwise decide between ties.
-        y = rows.y.astype(np.float32)
 
         # On a small table, scikit-learn's own forest spends most of its time on checks.
         def grow(seed: int) -> Any:
-            weight = rows.weight
+            features, y, weight = rows.features, rows.y, rows.weight
             if len(rows) > recipe.most_tree_rows:
                 drawn = np.random.default_rng(seed).integers(len(rows), size=recipe.most_tree_rows)
-                weight = rows.weights * np.bincount(drawn, minlength=len(rows))
+                own, times = np.unique(drawn, return_counts=True)
+                features, y = features[own], y[own]
+                weight = 1.0 * times if weight is None else weight[own] * times
+            # The last digits of y, which change with its unit, would otherwise decide between ties.
+            features, y = np.asfortranarray(features, np.float32), y.astype(np.float32)
             # A leaf of one row would hold that row's outcome.
             tree = ExtraTreeRegressor(max_features=tried, min_samples_leaf=2, random_state=seed)
             return tree.fit(features, y, weight, check_input=False).tree_

@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from canet.data.schemes import Rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Quantity
+from canet.data.tables.rules import OTHER_MODELS
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
@@ -95,6 +96,8 @@ class RegressorLearner(Learner):
     # The table's order of the inputs, on which settings such as ``monotonic_cst`` rely.
     order: Sequence[int] = ()
 
+    needs_calling_thread = True
+
     def __post_init__(self) -> None:
         self.name = type(self.regressor).__name__
 
@@ -116,7 +119,7 @@ def given_learners(encoder: Encoder, learners: Sequence[Any]) -> list[Learner]:
     order = encoder.table_order()
     given = [own if isinstance(own, Learner) else RegressorLearner(own, order) for own in learners]
     roles = encoder.rules.roles(encoder.names)
-    name = roles.get("forecast") or roles.get("prediction")
+    name = next((roles[role] for role in OTHER_MODELS if role in roles), None)
     for column in encoder.columns:
         if column.name == name and isinstance(column, Quantity) and (scale := column.scales[0]):
             given.append(

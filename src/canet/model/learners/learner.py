@@ -65,6 +65,9 @@ class Learner:
     steady: bool = False
     signals: bool = False  # whether it is kept with no weight, for what it says of a row's risk
     fallback: bool = False  # whether it keeps the weight that the others have not clearly earned
+    # Learners are fitted side by side. Lightning hears Ctrl-C only in the calling thread, and other
+    # libraries keep their settings there.
+    needs_calling_thread: bool = False
 
     def fit(self, rows: FoldRows, effort: Effort) -> Predictor:
         raise NotImplementedError

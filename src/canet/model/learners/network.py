@@ -27,6 +27,7 @@ class MeanNetwork:
 class NetworkLearner(Learner):
     name = "network"
     cost = 6
+    needs_calling_thread = True
 
     def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
         from canet.model.learners.network_module import HuberModule

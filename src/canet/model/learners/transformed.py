@@ -102,6 +102,7 @@ class TransformedLearner(Learner):
         self.name = self.learner.name + (" on the logarithm" if self.power == 0 else "")
         self.cost, self.steady = self.learner.cost, self.learner.steady
         self.signals, self.fallback = self.learner.signals, self.learner.fallback
+        self.needs_calling_thread = self.learner.needs_calling_thread
 
     def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
         ways_back = []
