@@ -27,7 +27,7 @@ ABLATIONS = {"heads alone": ["log_size"], "forest alone": ["log_width", "logit"]
 BATCH = 64
 
 
-def configured(name: str, task: Task) -> IntervalMethod:
+def configured(name: str, task: Task, device: str) -> IntervalMethod:
     with initialize_config_dir(str(Path(__file__).parents[1] / "conf"), version_base="1.3"):
         config = plain_settings(compose("config", [f"model={name}", "data=digits"]))["model"]
     if name == "canet_deep":
@@ -35,7 +35,7 @@ def configured(name: str, task: Task) -> IntervalMethod:
     config |= {"lambda1": 4.0} if name == "canet_paper" else {}
     config |= {"backbone": task.backbone, "batch_size": BATCH, "level": LEVEL}
     return pkgutil.resolve_name(config.pop("_target_"))(
-        **config, trainer={"max_epochs": task.epochs}
+        **config, trainer={"max_epochs": task.epochs, "accelerator": device}
     )
 
 
@@ -66,9 +66,9 @@ def ablated(
         return scored(replace(model).fit(train), test, y)
 
 
-def trial(name: str, task: Task, split: int) -> list[dict[str, object]]:
+def trial(name: str, task: Task, split: int, device: str) -> list[dict[str, object]]:
     train, test, y = task.split(split)
-    model, trained, fit_networks = configured(name, task), [], DeepCaNet._train
+    model, trained, fit_networks = configured(name, task, device), [], DeepCaNet._train
 
     def kept(*given: object) -> tuple:
         trained.append(fit_networks(*given))
@@ -89,6 +89,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=list(TASKS), choices=TASKS)
     parser.add_argument("--methods", nargs="+", default=METHODS, choices=METHODS)
     parser.add_argument("--splits", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--folder", type=Path, default=Path("outputs/deep"))
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -98,7 +99,7 @@ def main() -> None:
         for name, task in tasks.items():
             for method in options.methods:
                 if not (path := options.folder / f"{name}-{method}-{split}.json").exists():
-                    path.write_text(json.dumps(trial(method, task, split)))
+                    path.write_text(json.dumps(trial(method, task, split, options.device)))
                 lines += [{"set": name} | line for line in json.loads(path.read_text())]
     print(pd.DataFrame(lines).groupby(["set", "method"]).mean().round(3).to_string())
 
