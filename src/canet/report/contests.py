@@ -17,6 +17,10 @@ _FEATURE_KEYS = (
     "data.prediction",
     "data.exposure",
     "data.coverage",
+    "data.past",
+    "data.ahead",
+    "data.season",
+    "data.holidays",
 )
 # These change what is asked of a model, so no value of theirs is better than another.
 _TASK_KEYS = ("data", "data_digest", "level", "levels", "input", "within", "accept")

@@ -10,7 +10,7 @@ from scipy import stats
 from canet.experiments.sweeps.choice import choose, with_misses
 from canet.experiments.sweeps.comparison import compare, deciding
 from canet.experiments.sweeps.ranking import holm, rankings, write_rankings
-from canet.report.contests import entered
+from canet.report.contests import entered, split_keys
 from canet.report.rankings import tables_needed
 from canet.report.recommendation import BestSetting, recommend
 
@@ -45,6 +45,11 @@ def across(scores):
 def ranks_of(lines, metric="interval_score_std"):
     (ranking,) = rankings(sweep(lines))
     return ranking.ranks.set_index(["metric", "setting"]).loc[metric].sort_index()
+
+
+def test_what_a_forecaster_reads_is_a_choice_and_its_horizon_a_problem():
+    jobs = pd.DataFrame({"data.horizon": ["7", "14"], "data.holidays": ["GB", "null"]})
+    assert split_keys(jobs, list(jobs)) == (["data.horizon"], ["data.holidays"])
 
 
 def test_holms_correction():
