@@ -14,11 +14,10 @@ from sklearn.model_selection import GroupKFold
 from suite import TABLES, Table, choose
 
 from canet import CaNetRegressor
-from canet.data.schemes import InTime, scheme_of
+from canet.data.schemes import InTime
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.roles import read_scheme
 from canet.data.tables.rules import ColumnRules
-from canet.dependence.warning import find_dependence
 from canet.metrics.intervals import hits, score
 from canet.predictions.conformal import conformal_quantile
 from canet.saving.files import read_json, write_json
@@ -223,48 +222,16 @@ def print_comparisons(folder: Path, tables: list[Table], splits: int) -> None:
             print(summary.dropna(axis=1, how="all").round(3).to_string())
 
 
-def print_warnings(tables: list[Table]) -> None:
-    """What a fit says of each table's training rows when it is not given the key."""
-    rows = []
-    for table in tables:
-        X, y = table.load()
-        train = scheme_of(len(y)).test_rows(0, TEST_SHARE).train
-        X, y = X.iloc[train], y.iloc[train]
-        # The check uses nothing that a fit learns, so the fit is spared.
-        schema, prepared = CaNetRegressor()._prepare(X, y)
-        started = time.process_time()
-        findings = find_dependence(
-            X, prepared.standardised, prepared.position, schema.encoder, LEVEL
-        )
-        rows.append(
-            {
-                "tables": "extra" if table.extra else "suite",
-                "dependent": bool(table.key),
-                "name": table.name,
-                "key": table.key or "",
-                "warned": bool(findings),
-                "named the key": any(found.column == table.key for found in findings.values()),
-                "seconds": round(time.process_time() - started, 2),
-                "found": ", ".join(f"{k}={f.column} {f.covered:.0%}" for k, f in findings.items()),
-            }
-        )
-    each = pd.DataFrame(rows)
-    groups = each.groupby(["tables", "dependent"], sort=False)
-    print("\nThe warning, without the key")
-    print(each.drop(columns=["warned", "named the key"]).to_string(index=False))
-    print(groups[["warned", "named the key"]].sum().assign(of=groups.size()).to_string())
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=list(TABLES), metavar="NAME")
-    parser.add_argument("--kinds", nargs="+", default=[], choices=["rows", "groups", "time"])
+    parser.add_argument("--kinds", nargs="+", default=[], choices=["groups", "time"])
     parser.add_argument("--aside", action="store_true", help="add the tables kept for a last check")
     parser.add_argument(
         "--methods",
         nargs="*",
-        default=["peer", "canet", "warning"],
-        choices=["peer", "canet", "warning"],
+        default=["peer", "canet"],
+        choices=["peer", "canet"],
         help="what to run; with none, print the results so far",
     )
     parser.add_argument("--splits", type=int, default=5, help="of each table of units")
@@ -281,8 +248,6 @@ def main() -> None:
                     if method in options.methods:
                         trial(options.folder, table, method, number, options.updates)
     print_comparisons(options.folder, tables, options.splits)
-    if "warning" in options.methods:
-        print_warnings(tables)
 
 
 if __name__ == "__main__":
