@@ -59,9 +59,10 @@ def without(part: str, memory: dict[str, Learned]) -> Iterator[None]:
     fit, memory = CrossFitting.fit, {} if part in _OWN_FITS else memory
 
     def remembered(folds: CrossFitting, learner: Learner, effort: Effort) -> Learned:
-        if learner.name not in memory:
-            memory[learner.name] = fit(folds, learner, effort)
-        return memory[learner.name]
+        # Each kind of row has a model of its own.
+        if (key := f"{type(folds.rows.scheme).__name__} {learner.name}") not in memory:
+            memory[key] = fit(folds, learner, effort)
+        return memory[key]
 
     def learners(*settings: Any) -> list[Learner]:
         chosen: list[Any] = choose_learners(*settings)
