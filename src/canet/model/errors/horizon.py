@@ -21,9 +21,12 @@ class Horizon:
     last: float
     growth: float  # for each unit of that input
     longest: float  # that a backtest reached; past it, variance is in proportion to time
+    nearest: float = (
+        0.0  # that a backtest judged; a nearer or an earlier row is taken for no easier
+    )
 
     def factor(self, distance: np.ndarray) -> np.ndarray:
-        tested = 1 + self.growth * distance.clip(0, self.longest)
+        tested = 1 + self.growth * distance.clip(self.nearest, self.longest)
         factor: np.ndarray = np.sqrt(tested * np.maximum(distance / self.longest, 1))
         return factor
 
@@ -44,7 +47,8 @@ def fit_horizon(
     """New rows are ahead by their input at ``place``, less ``last``. Also each case's widening."""
     errors = np.abs(cases.y - centre)
     context = Context(cases.features, cases.features, centre, np.ones(len(centre)))
-    horizons = [Horizon(place, last, each / ahead.mean(), float(ahead.max())) for each in _GROWTHS]
+    reach = float(ahead.max()), float(ahead.min())
+    horizons = [Horizon(place, last, each / ahead.mean(), *reach) for each in _GROWTHS]
     horizon, _ = min(
         itertools.product(horizons, residual_units(centre)),
         key=lambda pair: misfit(errors, pair[0].factor(ahead) * pair[1].of(context), cases.weight),
