@@ -72,6 +72,14 @@ def seconds(
     return statistics.median(times)
 
 
+def in_turn(
+    works: list[Callable[[], object]], rows: int = 0, clock: Callable[[], float] = cpu_clock
+) -> np.ndarray:
+    """Median seconds of each. They alternate, since a shared machine's speed drifts."""
+    turns = 3 if rows < 10_000 else 1
+    return np.median([[seconds(work, 1, clock) for work in works] for _ in range(turns)], axis=0)
+
+
 def numbers(rows: int, seed: int, features: int) -> tuple[pd.DataFrame, np.ndarray]:
     known, y = table(rows, seed)
     return known.iloc[:, :features], y
@@ -94,9 +102,8 @@ def many_rows(model: CaNetRegressor, rows: int, make: Callable[[int, int], Any])
         sparse_threshold=0,
     )
     forest = make_pipeline(encoder, RandomForestRegressor(200, random_state=0))
-    repeats = 3 if rows < 10_000 else 1
-    fit, its_fit = (seconds(partial(m.fit, known, outcomes), repeats) for m in (model, forest))
-    ours, theirs = (seconds(partial(ask, new)) for ask in (model.predict_interval, forest.predict))
+    fit, its_fit = in_turn([partial(each.fit, known, outcomes) for each in (model, forest)], rows)
+    ours, theirs = in_turn([partial(model.predict_interval, new), partial(forest.predict, new)])
     found = model.predict_interval(new)
     outside = (found["lower"] - y).clip(0) + (y - found["upper"]).clip(0)
     return {
@@ -112,11 +119,13 @@ def many_rows(model: CaNetRegressor, rows: int, make: Callable[[int, int], Any])
 
 
 def two_cores(model: CaNetRegressor, rows: int, make: Callable[[int, int], Any]) -> Line:
-    fit, walls = partial(model.fit, *make(rows, 0)), {1: [], 2: []}
-    for cores in (1, 2) * (3 if rows < 10_000 else 1):
+    training = make(rows, 0)
+
+    def fit(cores: int) -> None:
         with on_cores(cores):
-            walls[cores].append(seconds(fit, 1, time.perf_counter))
-    one, two = map(statistics.median, walls.values())
+            model.fit(*training)
+
+    one, two = in_turn([partial(fit, 1), partial(fit, 2)], rows, time.perf_counter)
     return {"fit on two, wall s": two, "times that on one": two / one}
 
 
