@@ -21,9 +21,7 @@ class Horizon:
     last: float
     growth: float  # for each unit of that input
     longest: float  # that a backtest reached; past it, variance is in proportion to time
-    nearest: float = (
-        0.0  # that a backtest judged; a nearer or an earlier row is taken for no easier
-    )
+    nearest: float = 0.0  # that a backtest judged; no row is taken for easier than that
 
     def factor(self, distance: np.ndarray) -> np.ndarray:
         tested = 1 + self.growth * distance.clip(self.nearest, self.longest)

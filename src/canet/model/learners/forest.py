@@ -35,17 +35,20 @@ class ForestLearner(Learner):
 
         recipe, n_features = effort.recipe, rows.features.shape[1]
         tried = min(max(round(0.8 * n_features), 1), 40 + n_features // 8)
+        sampled = len(rows) > recipe.most_tree_rows
+        # Trees read columns. Where each draws its own rows, only those are laid out so.
+        all_features = np.asarray(rows.features, np.float32, order="C" if sampled else "F")
+        # The last digits, which change with the target's unit, would otherwise decide between ties.
+        all_y = rows.y.astype(np.float32)
 
         # On a small table, scikit-learn's own forest spends most of its time on checks.
         def grow(seed: int) -> Any:
-            features, y, weight = rows.features, rows.y, rows.weight
-            if len(rows) > recipe.most_tree_rows:
+            features, y, weight = all_features, all_y, rows.weight
+            if sampled:
                 drawn = np.random.default_rng(seed).integers(len(rows), size=recipe.most_tree_rows)
                 own, times = np.unique(drawn, return_counts=True)
-                features, y = features[own], y[own]
+                features, y = np.asfortranarray(features[own]), y[own]
                 weight = 1.0 * times if weight is None else weight[own] * times
-            # The last digits of y, which change with its unit, would otherwise decide between ties.
-            features, y = np.asfortranarray(features, np.float32), y.astype(np.float32)
             # A leaf of one row would hold that row's outcome.
             tree = ExtraTreeRegressor(max_features=tried, min_samples_leaf=2, random_state=seed)
             return tree.fit(features, y, weight, check_input=False).tree_
