@@ -13,7 +13,8 @@ import pandas as pd
 from suite import TABLES
 
 import canet
-from canet.data.schemes import Scheme, sample_rows
+from canet.data.sampling import sample_rows
+from canet.data.schemes import Scheme
 from canet.data.sets.catalog import BENCHMARKS, load_dataset
 from canet.data.tables.kinds import Category, Number
 from canet.data.tables.roles import read_scheme

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from samples import METHODS, configured, covered, noisy_line, quick_regressor
 
-from canet.data.schemes import ByUnit, Fold, FoldBudget, Folds, InTime, Rows, Scheme
+from canet.data.rows import Rows
+from canet.data.schemes import ByUnit, Fold, FoldBudget, Folds, InTime, Scheme
 from canet.data.sets.table import load_table
 from canet.data.tables.copies import find_copies
 from canet.data.tables.scaling import Scale

@@ -10,7 +10,8 @@ from samples import covered, noisy_line, quick_regressor
 from scipy.special import expit
 
 from canet import CaNetError
-from canet.data.schemes import ByUnit, Rows, scheme_of
+from canet.data.rows import Rows
+from canet.data.schemes import ByUnit, scheme_of
 from canet.model.calibration.pools import make_pools
 from canet.model.recipe import Recipe
 from canet.predictions.calibration import Pool

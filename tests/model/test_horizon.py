@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from canet.data.schemes import Rows, scheme_of
+from canet.data.rows import Rows
+from canet.data.schemes import scheme_of
 from canet.model.errors.horizon import fit_horizon
 
 

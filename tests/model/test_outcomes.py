@@ -9,7 +9,8 @@ from scipy import stats
 from scipy.special import expit
 
 import canet
-from canet.data.schemes import Rows, scheme_of
+from canet.data.rows import Rows
+from canet.data.schemes import scheme_of
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale

@@ -10,7 +10,8 @@ from samples import configured, covered, quick_regressor, width
 
 import canet
 from canet import CaNetError
-from canet.data.schemes import Rows, scheme_of
+from canet.data.rows import Rows
+from canet.data.schemes import scheme_of
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
 from canet.model.features.text import TextReading, read_terms

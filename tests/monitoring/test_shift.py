@@ -10,7 +10,8 @@ from samples import METHODS, ROOT, configured, covered, noisy_line, quick_regres
 
 import canet
 from canet import CaNetError
-from canet.data.schemes import Rows, scheme_of
+from canet.data.rows import Rows
+from canet.data.schemes import scheme_of
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.rules import ColumnRules
 from canet.data.tables.scaling import Scale

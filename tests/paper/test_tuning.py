@@ -7,7 +7,8 @@ from samples import configured, covered, noisy_line
 from scipy.special import ndtr
 
 from canet import CaNetError
-from canet.data.schemes import ByUnit, Rows, scheme_of
+from canet.data.rows import Rows
+from canet.data.schemes import ByUnit, scheme_of
 from canet.observer import Observer, Training
 from canet.paper.tuning import Lambdas, Trials, search, search_lambda1
 from canet.training.network import Network

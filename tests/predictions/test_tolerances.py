@@ -11,7 +11,8 @@ from scipy.stats import norm
 
 import canet
 from canet import CaNetError, CaNetWarning
-from canet.data.schemes import ByUnit, Rows, scheme_of
+from canet.data.rows import Rows
+from canet.data.schemes import ByUnit, scheme_of
 from canet.data.tables.novelty import Novelty
 from canet.predictions import acceptance
 from canet.predictions.tolerance import Tolerance

@@ -6,7 +6,8 @@ import numpy as np
 
 from canet.assessors.inputs import interval_context, midpoints
 from canet.assessors.interface import BoundedRows, CoverageEstimator, FittedEstimator
-from canet.data.schemes import Fold, Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Fold, Folds
 from canet.data.tables.scaling import Scale
 from canet.errors import require_number
 from canet.model.errors.density import DensityInputs

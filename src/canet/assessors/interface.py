@@ -5,7 +5,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from canet.data.schemes import Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Folds
 from canet.data.tables.scaling import Scale
 from canet.observer import Training
 from canet.predictions.support import Support

@@ -11,7 +11,9 @@ from typing import Self
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from canet.data.schemes import Folds, Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
+from canet.data.schemes import Folds
 from canet.saving.format import record
 
 _DEGREE, _PAIR_DEGREE = 5, 2

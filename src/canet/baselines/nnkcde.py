@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.errors import require_number
 from canet.estimators.base import TrainingRows
 from canet.estimators.interface import IntervalMethod

@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from canet.data.schemes import Fold, Rows, fold_of
+from canet.data.rows import Rows
+from canet.data.schemes import Fold, fold_of
 from canet.errors import CaNetError, require_number, setting
 from canet.estimators.base import TrainingRows
 from canet.estimators.neural import NeuralMethod

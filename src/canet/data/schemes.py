@@ -1,22 +1,21 @@
-"""Rows, and the three ways to hold some out: at random, by unit, and forwards in time."""
+"""The three ways to hold rows out: at random, by unit, and forwards in time."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from canet.data.inputs import Frame
+from canet.data.sampling import sample_rows
 from canet.errors import CaNetError, setting
 
 FOLDS = 5
 # Held-out rows from fewer units than this say too little about the next unit.
 _ENOUGH_UNITS = 300
 _LEAST_KNOWN = 30
-_MOST_RELATIVE = 40
 _LARGE_UNIT = 3  # times the median unit's rows
 
 
@@ -25,6 +24,11 @@ class Fold(NamedTuple):
 
     train: np.ndarray
     held_out: np.ndarray
+
+
+def fold_of(held_out: np.ndarray) -> Fold:
+    """The fold that holds out this mask, and trains on the rest."""
+    return Fold(np.flatnonzero(~held_out), np.flatnonzero(held_out))
 
 
 @dataclass(frozen=True)
@@ -363,81 +367,6 @@ def scheme_of(
     if time is not None:
         return InTime(time)
     return Scheme(np.arange(n_rows)) if group is None else ByUnit(group)
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Encoded rows, with all that belongs to each."""
-
-    features: np.ndarray
-    y: np.ndarray
-    scheme: Scheme
-    weight: np.ndarray | None = None
-    stratum: np.ndarray | None = None  # the number of the row's group of ``model.by``
-    step_values: tuple[Any, ...] = ()  # what each feature step has read from the table
-    frame: Frame | None = None
-    censored: np.ndarray | None = None  # a mask of the outcomes that are only known to be greater
-    kept: np.ndarray | None = None  # as in ``Inputs``
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def take(self, indices: np.ndarray) -> Self:
-        if len(indices) == len(self) and (indices == np.arange(len(self))).all():
-            return self  # A copy of a large table may not fit in memory.
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        arrays: dict[str, Any] = {
-            k: v[indices] for k, v in values.items() if isinstance(v, np.ndarray | Frame)
-        }
-        step_values = tuple(each[indices] for each in self.step_values)
-        return replace(self, scheme=self.scheme.take(indices), step_values=step_values, **arrays)
-
-    def sample(self, most: int) -> Self:
-        return self.take(sample_rows(len(self), most))
-
-    def relative(self) -> Self:
-        """With outcomes on each row's own scale, where a jump counts as a large step at most."""
-        if self.frame is None:
-            return self
-        return replace(self, y=self.frame.relative(self.y).clip(-_MOST_RELATIVE, _MOST_RELATIVE))
-
-    def absolute(self, values: np.ndarray) -> np.ndarray:
-        """Values on each row's own scale, in the target's units."""
-        return values if self.frame is None else self.frame.absolute(values)
-
-    def for_learning(self) -> Self:
-        return replace(self, weight=self.scheme.learning_weights(self.weight))
-
-    def calibration_count(self) -> tuple[int, str]:
-        """How many independent rows these are worth to a calibration, and a name for them."""
-        scheme = self.scheme
-        count = scheme.effective_units(scheme.calibration_weights(self.weight))
-        if count < scheme.n_units:
-            return count, f"{scheme.counted} (as counted under their weights)"
-        return count, scheme.counted
-
-    @property
-    def weights(self) -> np.ndarray:
-        """With a mean of one, also where the rows have none."""
-        return np.ones(len(self)) if self.weight is None else self.weight / self.weight.mean()
-
-    @property
-    def evidence(self) -> np.ndarray:
-        """What each row counts for, where an independent row of the usual weight counts 1."""
-        evidence: np.ndarray = self.scheme.evidence * self.weights / np.mean(self.weights**2)
-        return evidence
-
-
-def fold_of(held_out: np.ndarray) -> Fold:
-    """The fold that holds out this mask, and trains on the rest."""
-    return Fold(np.flatnonzero(~held_out), np.flatnonzero(held_out))
-
-
-def sample_rows(n_rows: int, most: int) -> np.ndarray:
-    """All row numbers, or a fixed random choice of ``most`` of them, in order."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(n_rows).choice(n_rows, most, replace=False))
 
 
 def _numbered(keys: np.ndarray) -> np.ndarray:

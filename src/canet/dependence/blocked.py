@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canet.data.schemes import Fold, InTime, fold_of, sample_rows
+from canet.data.sampling import sample_rows
+from canet.data.schemes import Fold, InTime, fold_of
 from canet.model.learners.ridge import telling_inputs
 
 MIN_ROWS = 60

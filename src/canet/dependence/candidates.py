@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import KINDS, Category, Date, Number
 from canet.data.tables.kinds.category import factorize

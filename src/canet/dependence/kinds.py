@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import ByUnit, InTime, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import ByUnit, InTime
 from canet.data.tables.encoding import DROPPED, NAMES_UNITS, Encoder
 from canet.dependence import blocked
 from canet.dependence.blocked import Candidate

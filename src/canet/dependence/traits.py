@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.dependence.blocked import Candidate
 from canet.dependence.candidates import may_be_units

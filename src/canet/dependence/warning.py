@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.encoding import Encoder
 from canet.dependence import blocked
 from canet.dependence.blocked import Finding

@@ -17,7 +17,7 @@ from canet.assessors.inputs import midpoints
 from canet.assessors.interface import BoundedRows, CoverageEstimator, FittedEstimator
 from canet.assessors.own import Own
 from canet.data.inputs import chunks
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.encoding import Schema
 from canet.data.tables.inputs import as_numbers, as_table
 from canet.data.tables.novelty import Novelty

@@ -19,7 +19,8 @@ from sklearn.utils.validation import check_is_fitted
 from canet import limits
 from canet.data.inputs import Inputs
 from canet.data.items.item import COLUMN, has_items, is_loader
-from canet.data.schemes import Fold, Rows, fold_of
+from canet.data.rows import Rows
+from canet.data.schemes import Fold, fold_of
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.inputs import as_numbers, as_table, has_names
 from canet.data.tables.novelty import Novelty

@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from canet import limits
 from canet.data.inputs import Inputs
 from canet.data.items.item import has_items
-from canet.data.schemes import InTime, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import InTime
 from canet.data.tables.novelty import Novelty
 from canet.errors import CaNetError, require_choice, require_number, setting
 from canet.estimators.base import FitArguments, TrainingRows

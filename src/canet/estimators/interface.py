@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from canet.data.inputs import Inputs
 from canet.data.items.item import has_items
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.markers import refuse_markers
 from canet.dependence.warning import warn_of_dependence
 from canet.errors import CaNetWarning, require_choice

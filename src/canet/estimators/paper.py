@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from canet.data.items.item import has_items
-from canet.data.schemes import Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
 from canet.errors import CaNetError, setting
 from canet.estimators.base import State, TrainingRows
 from canet.estimators.neural import NeuralMethod

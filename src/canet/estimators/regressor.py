@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from canet import limits
 from canet.data.inputs import KNOWN, Inputs
-from canet.data.schemes import FOLDS, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import FOLDS
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.rules import ColumnRules
 from canet.dependence.kinds import with_kinds

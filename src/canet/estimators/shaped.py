@@ -9,7 +9,8 @@ import pandas as pd
 from canet.data.items.item import has_items, is_loader
 from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import as_numbers, as_table
-from canet.data.tables.rules import ColumnRules, find_column
+from canet.data.tables.names import find_column
+from canet.data.tables.rules import ColumnRules
 from canet.data.tables.shaped import Shaped, Target
 from canet.errors import CaNetError, setting
 from canet.forecasting.shaping.step import Shaping, shape

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.errors import CaNetError
 from canet.evaluation.findings import diagnose, worst_rows

@@ -8,7 +8,7 @@ import pandas as pd
 
 from canet.data.inputs import Inputs
 from canet.data.tables.inputs import as_table
-from canet.data.tables.rules import match_column
+from canet.data.tables.names import match_column
 from canet.errors import CaNetError, CaNetWarning
 from canet.evaluation.shapley import shapley_values
 from canet.evaluation.typical import TYPICAL_ROWS, draw, most_typical

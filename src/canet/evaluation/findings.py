@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Date
 from canet.data.tables.rules import ColumnRules

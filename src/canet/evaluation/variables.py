@@ -13,7 +13,7 @@ import pandas as pd
 from canet.data.tables.encoding import NAMES_UNITS, Encoder
 from canet.data.tables.kinds import KINDS, Boolean, Category, Date, Number, Quantity, Text
 from canet.data.tables.kinds.category import spelled
-from canet.data.tables.rules import find_column, fold, match_column
+from canet.data.tables.names import find_column, fold, match_column
 from canet.errors import CaNetError
 from canet.evaluation.failures import Condition, Variable
 

@@ -12,9 +12,9 @@ from canet.data.sets.dataset import Dataset
 from canet.data.sets.table import open_table
 from canet.data.tables.cells import CellReader
 from canet.data.tables.markers import refuse_markers
+from canet.data.tables.names import find_column, match_column
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import checked_weights, events
-from canet.data.tables.rules import find_column, match_column
 from canet.data.tables.summary_rows import refuse_labelled
 from canet.errors import CaNetError, CaNetWarning
 from canet.estimators.base import TableEstimator

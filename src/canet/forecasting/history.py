@@ -10,8 +10,8 @@ import pandas as pd
 from canet import limits
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Boolean, Category, Date, Quantity
+from canet.data.tables.names import find_column
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.rules import find_column
 from canet.errors import CaNetError, setting
 from canet.forecasting.calendar.clock import Clock
 from canet.forecasting.ended import have_ended

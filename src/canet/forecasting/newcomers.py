@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
-from canet.data.tables.rules import fold
+from canet.data.sampling import sample_rows
+from canet.data.tables.names import fold
 from canet.forecasting.means import fading_mean
 
 # From series and periods to their values, as ``History.at``.

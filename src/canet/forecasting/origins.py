@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import Fold, FoldBudget, Folds, InTime, Rows, Scheme, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
+from canet.data.schemes import Fold, FoldBudget, Folds, InTime, Scheme
 from canet.data.tables.encoding import Encoder
-from canet.data.tables.rules import fold
+from canet.data.tables.names import fold
 from canet.errors import CaNetError, setting
 from canet.forecasting.history import History
 from canet.forecasting.inputs import forecasts

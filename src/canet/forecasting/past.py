@@ -5,7 +5,7 @@ import pandas as pd
 
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Boolean, Category
-from canet.data.tables.rules import find_column, match_column
+from canet.data.tables.names import find_column, match_column
 
 _MOST_LABELS = 6
 

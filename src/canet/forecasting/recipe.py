@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.model.recipe import Recipe
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from canet.data.inputs import Inputs
-from canet.data.schemes import Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Folds
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.kinds import Category, Column
 from canet.data.tables.novelty import Novelty

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.forecasting.demand import Demand
 from canet.model.errors.density import Context
 from canet.model.errors.glm import fit_glm, linear, logistic, poisson

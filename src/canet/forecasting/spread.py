@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.scaling import Scale
 from canet.forecasting import lags
 from canet.forecasting.pretrained import Pretrained

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canet.data.schemes import sample_rows, scheme_of
+from canet.data.sampling import sample_rows
+from canet.data.schemes import scheme_of
 
 CONDITIONAL_METRICS = ("ssc", "wsc", "wsc_searched", "ert")
 MOST_GROUPED_ROWS = 100_000

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from canet.data.schemes import Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Folds
 from canet.model.cross_fitting import CrossFitting, Learned
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.forest import ForestLearner

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canet.data.schemes import Fold, Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Fold, Folds
 from canet.data.tables.scaling import Scale
 from canet.model.features.step import FeatureStep, joined
 from canet.model.learners.learner import (

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from canet.data.inputs import LATER, NEW, Frame, Inputs
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.scaling import Scale
 from canet.model.blend import Blend
 from canet.model.calibration.ladder import Ladder

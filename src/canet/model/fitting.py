@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from canet.data.inputs import Frame
-from canet.data.schemes import Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Folds
 from canet.data.tables.scaling import Scale
 from canet.model.blend import Blend, Centres, fit_blend
 from canet.model.calibration.ladder import Ladder, fit_ladder

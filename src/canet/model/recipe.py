@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from canet.data.schemes import FoldBudget, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import FoldBudget
 
 
 @dataclass(frozen=True)

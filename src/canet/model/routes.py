@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from canet.data.inputs import KNOWN, LATER, NEW, Inputs
-from canet.data.schemes import ByUnit, InTime, OfKnownUnits, Rows, Scheme
+from canet.data.rows import Rows
+from canet.data.schemes import ByUnit, InTime, OfKnownUnits, Scheme
 from canet.model.default import DefaultModel, Route
 from canet.model.features.step import FeatureStep, StepValues
 from canet.model.fitting import Plan, fit_default

@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from canet.data.inputs import Inputs
-from canet.data.schemes import Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Folds
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.encoding import NAMES_UNITS, Encoder, Schema
 from canet.data.tables.kinds import Category, Column
+from canet.data.tables.names import find_column, match_column
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells, moments, predictions, units
-from canet.data.tables.rules import find_column, match_column
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, setting
 from canet.model.blend import Variance, choose_learners

@@ -8,8 +8,9 @@ import pandas as pd
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.kinds import Date, Quantity
 from canet.data.tables.kinds.category import factorize
+from canet.data.tables.names import match_column
 from canet.data.tables.roles import group_cells, weights
-from canet.data.tables.rules import ColumnRules, match_column
+from canet.data.tables.rules import ColumnRules
 from canet.errors import CaNetError, setting
 from canet.model.source import Source
 

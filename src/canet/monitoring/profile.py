@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import InTime, Rows, Scheme
+from canet.data.rows import Rows
+from canet.data.schemes import InTime, Scheme
 from canet.data.tables.encoding import Encoder, Schema
 from canet.data.tables.kinds import Category, Column, Date, Quantity, Text
 from canet.data.tables.timelike import time_range

@@ -14,9 +14,9 @@ from canet.data.inputs import Inputs
 from canet.data.schemes import Scheme, scheme_of
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.inputs import as_table, has_names
+from canet.data.tables.names import match_column
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells
-from canet.data.tables.rules import match_column
 from canet.errors import CaNetError, CaNetWarning
 from canet.metrics.intervals import wilson_interval
 from canet.monitoring.batches import Batch

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from canet.data.schemes import Fold, FoldBudget, Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
+from canet.data.schemes import Fold, FoldBudget
 from canet.observer import Training
 from canet.paper.ensemble import IntervalEnsemble
 from canet.training.settings import member_seeds

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.predictions.distribution import Distribution
 from canet.saving.format import record
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.errors import CaNetError
 
 

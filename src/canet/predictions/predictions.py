@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from canet.data.inputs import Frame, Inputs, chunks
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.metrics.intervals import crps
 from canet.predictions.acceptance import TrialRows
 from canet.predictions.adaptation import Adaptation

@@ -9,7 +9,8 @@ import pandas as pd
 from canet import limits
 from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import plain_number
-from canet.data.tables.rules import ColumnRules, find_column
+from canet.data.tables.names import find_column
+from canet.data.tables.rules import ColumnRules
 from canet.errors import CaNetError, require_number
 from canet.predictions.calibration import Shares
 

@@ -7,7 +7,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.metrics.clusters import Clusters
 from canet.metrics.intervals import hits
 from canet.report.canvas import BLUE, GREY, ORANGE, SIZE, axis_label, drawing, panels

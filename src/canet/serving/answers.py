@@ -8,7 +8,7 @@ import pandas as pd
 
 from canet.data.tables.inputs import read_bounds
 from canet.data.tables.kinds import Category
-from canet.data.tables.rules import fold
+from canet.data.tables.names import fold
 from canet.errors import CaNetError
 from canet.estimators.assessor import CoverageAssessor
 from canet.estimators.base import TableEstimator

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pytorch_lightning as pl
 
-from canet.data.schemes import Fold, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Fold
 from canet.observer import MAIN_STAGE, Training
 from canet.training.backbones import for_features
 from canet.training.datamodule import StackedDataModule

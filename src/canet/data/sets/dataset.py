@@ -11,8 +11,9 @@ import pandas as pd
 
 from canet.data.schemes import Scheme, scheme_of
 from canet.data.tables.cells import CellReader
+from canet.data.tables.names import find_column
 from canet.data.tables.roles import events, read_scheme, weights
-from canet.data.tables.rules import ColumnRules, find_column
+from canet.data.tables.rules import ColumnRules
 from canet.data.tables.strings import TEXT
 from canet.errors import CaNetError
 

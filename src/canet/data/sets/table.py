@@ -14,9 +14,10 @@ from canet.data.tables import summary_rows
 from canet.data.tables.cells import CellReader
 from canet.data.tables.conventions import Notation
 from canet.data.tables.inputs import read_bounds
+from canet.data.tables.names import find_column
 from canet.data.tables.reading import TableFile
 from canet.data.tables.roles import events, exposures, read_scheme, refuse_unlearnable, weights
-from canet.data.tables.rules import ColumnRules, find_column
+from canet.data.tables.rules import ColumnRules
 from canet.data.tables.shaped import Shape, Target
 from canet.errors import CaNetError, CaNetWarning, listed, naming_keys, require_number
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from canet.data.tables.formulas import escaped, unescaped_cells
-from canet.data.tables.rules import ColumnRules, fold
+from canet.data.tables.names import fold
+from canet.data.tables.rules import ColumnRules
 from canet.data.tables.strings import TEXT
 from canet.errors import CaNetError, setting
 

@@ -15,8 +15,9 @@ from canet.data.items.item import COLUMN
 from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import KINDS, Category, Column, Date, Number, Quantity, Text
 from canet.data.tables.markers import find_markers
+from canet.data.tables.names import find_column, match_column
 from canet.data.tables.novelty import WAYS, Novelty
-from canet.data.tables.rules import OTHER_MODELS, ColumnRules, find_column, match_column
+from canet.data.tables.rules import OTHER_MODELS, ColumnRules
 from canet.data.tables.scaling import Scale
 from canet.data.tables.timelike import numbered_series, time_range
 from canet.errors import CaNetError, CaNetWarning, listed, setting, suggestion

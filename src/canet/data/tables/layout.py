@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from canet import limits
 from canet.data.tables.delimited import Row, split_rows
-from canet.data.tables.rules import match_column
+from canet.data.tables.names import match_column
 from canet.errors import CaNetError
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}

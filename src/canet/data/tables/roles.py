@@ -12,7 +12,8 @@ from canet.data.tables.copies import find_copies, telling_columns
 from canet.data.tables.kinds import KINDS, Boolean, Category, Quantity
 from canet.data.tables.kinds.category import factorize
 from canet.data.tables.markers import refuse_markers
-from canet.data.tables.rules import ColumnRules, fold, group_or_time
+from canet.data.tables.names import fold
+from canet.data.tables.rules import ColumnRules, group_or_time
 from canet.data.tables.sorting import refuse_numbering
 from canet.errors import CaNetError, listed, setting
 

@@ -1,8 +1,7 @@
-"""What a user can say about a table's columns, and how names are matched."""
+"""What a user can say about a table's columns."""
 
 import itertools
 import math
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -11,8 +10,8 @@ from typing import Any, Self
 import pandas as pd
 
 from canet import limits
-from canet.data.tables.formulas import unescaped
-from canet.errors import CaNetError, listed, require_choice, require_number, setting, suggestion
+from canet.data.tables.names import find_column, fold
+from canet.errors import CaNetError, require_choice, require_number, setting, suggestion
 from canet.saving.format import record
 
 ROLES = ("group", "time", "weight", "forecast", "exposure", "event", "prediction")
@@ -43,29 +42,6 @@ def group_or_time() -> str:
 
 def _needs_time() -> str:
     return f"{setting('data.horizon')} needs {setting('data.time')}, the column of the periods"
-
-
-def fold(text: str) -> str:
-    """The form in which names and categories are compared: no letter case, no stray spaces."""
-    return " ".join(unicodedata.normalize("NFKC", unescaped(text)).casefold().split())
-
-
-def match_column(name: str, columns: Iterable[str]) -> str | None:
-    """The column of that name, or else the only one that differs in letter case and spaces."""
-    names = list(columns)
-    if name in names:
-        return name
-    alike = [column for column in names if fold(column) == fold(name)]
-    return alike[0] if len(alike) == 1 else None
-
-
-def find_column(name: str, columns: Iterable[str], where: str = "the table") -> str:
-    names = list(columns)
-    found = match_column(name, names)
-    if found is None:
-        hint = suggestion(name, names) or f"; its columns are {listed(names, 8)}"
-        raise CaNetError(f"{where} has no column {name!r}{hint}")
-    return found
 
 
 @record("rules")

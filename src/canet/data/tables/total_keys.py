@@ -8,7 +8,7 @@ import pandas as pd
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category
 from canet.data.tables.kinds.category import factorize
-from canet.data.tables.rules import find_column, match_column
+from canet.data.tables.names import find_column, match_column
 from canet.errors import CaNetError
 
 

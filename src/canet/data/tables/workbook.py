@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from canet import limits
-from canet.data.tables.rules import match_column
+from canet.data.tables.names import match_column
 from canet.errors import CaNetError
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

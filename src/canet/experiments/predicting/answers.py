@@ -12,8 +12,8 @@ from canet import limits
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.cells import CellReader
 from canet.data.tables.inputs import plain_number, read_bounds
+from canet.data.tables.names import find_column, fold
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.rules import find_column, fold
 from canet.errors import CaNetError, require_choice, require_number
 from canet.estimators.assessor import CoverageAssessor
 from canet.estimators.interface import IntervalMethod

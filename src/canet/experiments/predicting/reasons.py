@@ -8,8 +8,8 @@ import pandas as pd
 
 from canet.data.inputs import Inputs
 from canet.data.tables.formulas import as_inert
+from canet.data.tables.names import match_column
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.rules import match_column
 from canet.data.tables.writing import holds_plain_text
 from canet.estimators.interface import IntervalMethod
 from canet.evaluation.explanations import explain_rows, reasons, typical_rows

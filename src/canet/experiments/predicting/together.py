@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from canet import limits
+from canet.data.tables.names import find_column, fold, match_column
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.rules import find_column, fold, match_column
 from canet.data.tables.times import as_written
 from canet.errors import CaNetError
 from canet.estimators.interface import IntervalMethod

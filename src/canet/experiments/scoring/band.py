@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.novelty import Novelty
 from canet.estimators.interface import IntervalMethod

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from canet.data.sets.dataset import Dataset
-from canet.data.tables.rules import ColumnRules, match_column
+from canet.data.tables.names import match_column
+from canet.data.tables.rules import ColumnRules
 from canet.estimators.base import TableEstimator
 
 

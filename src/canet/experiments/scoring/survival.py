@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.novelty import Novelty
 from canet.estimators.distributional import DistributionMethod

@@ -8,8 +8,9 @@ import pandas as pd
 
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.cells import CellReader
+from canet.data.tables.names import find_column
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.rules import ColumnRules, find_column
+from canet.data.tables.rules import ColumnRules
 from canet.errors import CaNetError
 from canet.estimators.distributional import DistributionMethod
 from canet.estimators.interface import IntervalMethod

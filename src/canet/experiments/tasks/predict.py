@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from canet.data.sets.table import open_table
+from canet.data.tables.names import fold, match_column
 from canet.data.tables.novelty import Novelty
-from canet.data.tables.rules import fold, match_column
 from canet.data.tables.times import as_written
 from canet.data.tables.writing import Rows, with_columns, write_table
 from canet.errors import CaNetError

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.cells import CellReader
 from canet.data.tables.days import LIKELY_YEARS
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category, Date, Number
-from canet.data.tables.rules import match_column
+from canet.data.tables.names import match_column
 from canet.errors import CaNetError
 from canet.forecasting.calendar.clock import Clock
 

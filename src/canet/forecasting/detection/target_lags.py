@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Number
-from canet.data.tables.rules import match_column
+from canet.data.tables.names import match_column
 from canet.forecasting.detection.layout import Layout
 
 _LONGEST = 400  # periods: a year of days, and a little more

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.forecasting.detection.layout import Layout
 from canet.forecasting.detection.target_lags import number_columns

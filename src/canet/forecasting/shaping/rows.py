@@ -8,8 +8,9 @@ import pandas as pd
 
 from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import KINDS, Number, Quantity
+from canet.data.tables.names import find_column, match_column
 from canet.data.tables.roles import forced_kind, moments
-from canet.data.tables.rules import ColumnRules, find_column, match_column
+from canet.data.tables.rules import ColumnRules
 from canet.forecasting.labels import plain_cell, series_numbers
 
 Stored = dict[str, list[Any]]  # a few rows by column, as a saved model can hold them

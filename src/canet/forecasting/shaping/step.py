@@ -12,7 +12,8 @@ from canet.data.tables.cells import CellReader
 from canet.data.tables.conventions import Notation
 from canet.data.tables.kinds import Date, Number, Quantity, Time
 from canet.data.tables.markers import find_markers, refuse_markers
-from canet.data.tables.rules import ColumnRules, find_column, match_column
+from canet.data.tables.names import find_column, match_column
+from canet.data.tables.rules import ColumnRules
 from canet.data.tables.shaped import Shaped, Target
 from canet.errors import CaNetError, CaNetWarning, listed, setting
 from canet.forecasting.calendar.clock import Clock

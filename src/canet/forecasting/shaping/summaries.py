@@ -7,7 +7,7 @@ import pandas as pd
 
 from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import Number
-from canet.data.tables.rules import match_column
+from canet.data.tables.names import match_column
 
 _MOST_ROWS = 30  # So many do not agree by chance.
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from canet.data.tables.cells import CellReader
 from canet.data.tables.kinds import Date, Number
-from canet.data.tables.rules import ColumnRules, find_column, match_column
+from canet.data.tables.names import find_column, match_column
+from canet.data.tables.rules import ColumnRules
 from canet.errors import CaNetError, setting
 
 # What the new columns are called, unless the user names them.

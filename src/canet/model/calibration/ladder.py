@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.model.recipe import Recipe
 from canet.predictions.mixture import Mixture
 from canet.predictions.support import Support

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.predictions.calibration import Pool, outcome_ranks
 from canet.predictions.mixture import Mixture
 from canet.predictions.nested import NestedIntervals

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.model.calibration.ladder import MOST_MISS
 from canet.predictions.distribution import Distribution
 

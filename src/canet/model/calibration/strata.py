@@ -9,7 +9,7 @@ import pandas as pd
 
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category
-from canet.data.tables.rules import find_column
+from canet.data.tables.names import find_column
 from canet.errors import CaNetError, setting
 from canet.predictions.calibration import Calibration
 from canet.saving.format import record

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from canet.data.schemes import Fold, Rows, fold_of
+from canet.data.rows import Rows
+from canet.data.schemes import Fold, fold_of
 from canet.model.deep.members import Members, Readings, learn_errors
 from canet.observer import Training
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.scaling import Scale
 from canet.model.deep.members import Members, Readings, learn_errors
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.model.learners.trees import Trees
 from canet.paper.ensemble import ordered_bounds
 from canet.saving.format import record

@@ -7,7 +7,7 @@ import numpy as np
 
 from canet.data.inputs import Inputs
 from canet.data.items.item import has_items
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.scaling import Scale
 from canet.model.deep.members import Members, Readings
 from canet.model.default import DefaultModel

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, ndtri
 
-from canet.data.schemes import Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
 from canet.predictions.calibration import Pool
 from canet.predictions.totals import Copula, SharedError, Ties, crossed, with_ones
 

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from canet.data.inputs import Frame
-from canet.data.schemes import Folds, Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
+from canet.data.schemes import Folds
 from canet.data.tables.scaling import Scale
 from canet.model.errors.link import MixtureLink
 from canet.model.recipe import Recipe

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from canet.data.schemes import Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Folds
 from canet.model.errors.density import Context, misfit, residual_units
 from canet.saving.format import record
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.predictions.mixture import Mixture
 from canet.predictions.support import Support
 from canet.saving.format import record

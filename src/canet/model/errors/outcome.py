@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.model.errors.density import Context
 from canet.model.errors.mean import MeanRule, fit_mean
 from canet.predictions.mixture import Mixture

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.model.errors.mean import MeanRule
 from canet.model.errors.outcome import Outcome, Parts
 from canet.predictions.mixture import Mixture

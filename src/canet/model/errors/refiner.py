@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from canet.data.schemes import Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Folds
 from canet.model.calibration.ladder import Bounds
 from canet.model.errors.link import MOST_CORRECTION, corrected_bounds
 from canet.observer import Training

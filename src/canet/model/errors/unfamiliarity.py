@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from canet.data.schemes import Folds, Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
+from canet.data.schemes import Folds
 from canet.data.tables.scaling import Scale
 from canet.saving.format import record
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
-from canet.data.schemes import Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category
 from canet.model.features.step import FeatureStep

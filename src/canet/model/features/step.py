@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.encoding import Encoder
 
 StepValues = dict[tuple[str, str], Any]  # what each step has read, by its key

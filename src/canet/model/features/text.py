@@ -12,10 +12,12 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri
 
-from canet.data.schemes import Folds, Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
+from canet.data.schemes import Folds
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Text
-from canet.data.tables.rules import fold
+from canet.data.tables.names import fold
 from canet.model.features.step import FeatureStep
 from canet.model.learners.ridge import fit_ridge
 from canet.saving.format import record

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Category
 from canet.data.tables.kinds.category import bare_code, factorize
-from canet.data.tables.rules import match_column
+from canet.data.tables.names import match_column
 from canet.model.features.category_means import CategoryMeans
 from canet.saving.format import record
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Quantity
 from canet.data.tables.rules import OTHER_MODELS

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.data.tables.scaling import Scale
 from canet.model.recipe import Recipe
 from canet.observer import Training

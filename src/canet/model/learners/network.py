@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from canet.data.schemes import Fold, Rows, scheme_of
+from canet.data.rows import Rows
+from canet.data.schemes import Fold, scheme_of
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
 from canet.saving.format import record
 from canet.training.network import Network

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, cho_solve, lapack
 
-from canet.data.schemes import Rows
+from canet.data.rows import Rows
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner
 from canet.model.learners.ridge import Linear
 from canet.saving.format import record

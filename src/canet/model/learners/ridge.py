@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from canet.data.schemes import Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
 from canet.model.recipe import Recipe
 from canet.saving.format import record

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.scaling import Scale
 from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor
 from canet.model.learners.ridge import fit_ridges

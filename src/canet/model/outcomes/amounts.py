@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from canet.data.inputs import Frame, Inputs
-from canet.data.schemes import Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Folds
 from canet.data.tables.encoding import Schema
 from canet.data.tables.kinds import Column, Number
+from canet.data.tables.names import find_column
 from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import exposures
-from canet.data.tables.rules import find_column
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, setting
 from canet.model.blend import smooth_learner

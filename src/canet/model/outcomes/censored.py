@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr
 
-from canet.data.schemes import Folds, Rows
+from canet.data.rows import Rows
+from canet.data.schemes import Folds
 from canet.data.tables.encoding import Schema
 from canet.data.tables.roles import events
 from canet.data.tables.scaling import Scale

@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from canet.data.schemes import Folds, Rows, sample_rows
+from canet.data.rows import Rows
+from canet.data.sampling import sample_rows
+from canet.data.schemes import Folds
 from canet.model.errors.density import Context
 from canet.model.errors.glm import fit_glm, fit_shrunk, linear, logistic
 from canet.model.errors.outcome import Parts

@@ -13,7 +13,7 @@ from scipy.special import bdtrc
 from canet import limits
 from canet.data.tables.conventions import Conventions, Notation
 from canet.data.tables.kinds.column import MISSING_GROUP, Column
-from canet.data.tables.rules import fold
+from canet.data.tables.names import fold
 from canet.data.tables.strings import TEXT
 from canet.saving.format import record
 

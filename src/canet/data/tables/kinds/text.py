@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from canet import limits
-from canet.data.schemes import sample_rows
+from canet.data.sampling import sample_rows
 from canet.data.tables.conventions import Notation
 from canet.data.tables.kinds.category import Category
 from canet.data.tables.kinds.number import Number
