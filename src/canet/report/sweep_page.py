@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from canet.report.canvas import Drawing
-from canet.report.commands import as_typed, shell
+from canet.report.commands import as_typed, key_of, shell
 from canet.report.contests import assesses, label, over_splits, overlap, split_keys
 from canet.report.live_page import FILTERS, JOBS
 from canet.report.page import write_page
@@ -108,7 +108,11 @@ def _about(sweep: Sweep) -> str:
 def _made_by(sweep: Sweep) -> str:
     """The part of the command that all jobs share."""
     first, varied = sweep.jobs.iloc[0], sweep.varied
-    fixed = [f"{key}={first[key]}" for key in sweep.keys if key not in varied and first[key]]
+    # The summary's keys lack the + with which one was added.
+    typed = (word for origin in sweep.origins.values() for word in origin["overrides"])
+    spelt = {key_of(word): word.partition("=")[0] for word in typed}
+    keys = (key for key in sweep.keys if key not in varied and first[key])
+    fixed = [f"{spelt.get(key, key)}={first[key]}" for key in keys]
     # The summary shows text without its outer quotes, which a comma or an escape needs.
     fixed = [as_typed(re.sub(r"=(?![\[{])(.*[,\\].*)", r"='\1'", word, count=1)) for word in fixed]
     command = shell(["-m", *fixed])

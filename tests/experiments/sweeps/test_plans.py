@@ -1,7 +1,9 @@
 """Sweeps that are stopped, extended or mistyped, with a method that costs nothing."""
 
+import html
 import os
 import re
+import shlex
 import shutil
 import signal
 import sys
@@ -64,6 +66,8 @@ def test_an_exit_fails_its_job_and_the_later_ones_run(canet_command):
     outcome = canet_command(*SWEEP, *LINE, "+model.ending=exit", "seed=1,2", succeeds=False)
     assert "1 of the jobs failed" in outcome.err and "sys.exit(0)" in outcome.err
     assert pd.read_csv("sweep/summary.csv")["status"].tolist() == ["failed", "done"]
+    shown = shlex.split(html.unescape(re.search("<code>(canet -m .*)</code>", page())[1]))
+    assert {*LINE, "+model.ending=exit"} <= set(shown)
 
 
 @pytest.mark.slow
