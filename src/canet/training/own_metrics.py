@@ -28,7 +28,7 @@ def make_metrics(specs: Mapping[str, Any]) -> dict[str, Metric]:
 def update(metric: Metric, rows: Mapping[str, Tensor]) -> None:
     """With the columns that it asks for by name, or else with the prediction and the outcome."""
     named = _COLUMNS & inspect.signature(metric.update).parameters.keys()
-    if not named - {"y", "prediction"}:
+    if named < {"y", "prediction"}:  # One of them alone may stand beside any name, as in (x, y).
         metric.update(rows["prediction"], rows["y"])
     elif named <= rows.keys():
         metric.update(**{name: rows[name] for name in named})
