@@ -7,7 +7,7 @@ import pytest
 from canet.data.tables.encoding import Encoder
 from canet.evaluation.evaluation import Evaluation, TableEvaluation
 from canet.evaluation.words import coverage_in_words, skill_in_words
-from canet.model.findings import Findings
+from canet.model.additions import Additions
 from canet.report.headline import headline
 from canet.report.next_step import next_step
 from canet.report.tolerance_words import right_in_words
@@ -48,7 +48,7 @@ def test_the_headline_the_advice_and_the_accepted_rows_give_one_verdict(rows, ve
     assert evaluation.verdict == verdict
     assert words in coverage_in_words(evaluation, "these")
     assert headline(evaluation, run, NO_FINDINGS)[0] == coverage_in_words(evaluation, "these")
-    command = next_step(evaluation, run, NO_FINDINGS, Findings()).command
+    command = next_step(evaluation, run, NO_FINDINGS, Additions()).command
     assert ("model.calibration=split" in command) == (verdict == "short")
     (accepted,) = right_in_words(rows.assign(accepted=True), 0.9)
     assert words.removeprefix("by weight") in accepted
@@ -105,7 +105,7 @@ def test_the_failing_rows_are_found_by_their_place_in_the_table():
 )
 def test_a_source_gives_its_own_sentences_and_advice(run, advice, needs_a_file):
     evaluation, run = Evaluation(scored(90, 10), 0.9), RUN | {"test_rows": 100} | run
-    own = Findings(verdict=["It beats a guess."], use="fill in", use_without_a_file="look ahead")
+    own = Additions(verdict=["It beats a guess."], use="fill in", use_without_a_file="look ahead")
     assert headline(evaluation, run, NO_FINDINGS, own.verdict)[1] == "It beats a guess."
     step = next_step(evaluation, run, NO_FINDINGS, own)
     assert step.advice == advice and ("input=" in step.command) == needs_a_file
@@ -134,6 +134,6 @@ def test_a_change_in_all_rows_is_not_blamed_on_the_group_that_shows_it_most(fact
     rows = pd.DataFrame({"y": y, "lower": 100 - reach, "upper": 100 + reach, "prediction": 100})
     evaluation = TableEvaluation(rows, 0.9, features=table, encoder=Encoder.fit(table))
     run = RUN | {"tested_model": "m", "settings": {"input": "may.csv"}}
-    step = next_step(evaluation, run, evaluation.findings, Findings())
+    step = next_step(evaluation, run, evaluation.findings, Additions())
     assert why in step.advice and "refit on recent rows" in step.advice
     assert step.command == "canet task=update load=m input=may.csv"

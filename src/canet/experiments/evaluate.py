@@ -55,19 +55,19 @@ def evaluate(
 
     after, trained = after_test(method, data), validation is not None
     predict = partial(after.predict_interval, level=level, novelty=Novelty())
-    findings = method.source_.findings(after.source_, data, test.rows, level, predict, trained)
-    contents |= Contents(findings.facts, findings.tables, notes=findings.notes)
+    additions = method.source_.additions(after.source_, data, test.rows, level, predict, trained)
+    contents |= Contents(additions.facts, additions.tables, notes=additions.notes)
     series, lines = by_series(test)
     curves, on_curves = survival(method, data, test, validation)
     contents |= series | curves
-    findings = replace(findings, verdict=findings.verdict + lines + on_curves)
-    if findings.any_row:
+    additions = replace(additions, verdict=additions.verdict + lines + on_curves)
+    if additions.any_row:
         contents |= along_the_feature(method, data, shown)
 
     listed = row_details(method, data, test.rows, level, explains=workspace.report)
-    if listed.facts and findings.why_not_later:
-        listed.facts["row_details"]["lost"] = findings.why_not_later
-    return Run(after, data, shown, contents | listed, findings)
+    if listed.facts and additions.why_not_later:
+        listed.facts["row_details"]["lost"] = additions.why_not_later
+    return Run(after, data, shown, contents | listed, additions)
 
 
 def _forecast_in_doubt(method: IntervalMethod[Any], data: Dataset) -> Contents:

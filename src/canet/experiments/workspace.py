@@ -152,8 +152,8 @@ class Workspace:
             "origin": {key: value for key, value in self.origin.items() if key != "settings"},
         }
         facts["settings"] = self._resolved(model, facts)
-        facts["verdict"] = headline(evaluation, facts, evaluation.findings, run.findings.verdict)
-        facts["next"] = next_step(evaluation, facts, evaluation.findings, run.findings)._asdict()
+        facts["verdict"] = headline(evaluation, facts, evaluation.findings, run.additions.verdict)
+        facts["next"] = next_step(evaluation, facts, evaluation.findings, run.additions)._asdict()
         facts["leading_warnings"] = leading_warnings(facts)
         return facts
 

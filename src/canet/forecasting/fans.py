@@ -38,7 +38,7 @@ def fan_table(
             ahead = predict(after.future_rows(encoder, np.array([series])))[list(NAIVE.values())]
             steps = after.end - end + np.arange(1, horizon + 1)
             fan = pd.concat([fan, ahead.assign(step=steps).set_axis(end + steps)])
-        times, column = after.times(fan.index.to_numpy(int), encoder), after.time_column(encoder)
+        times, column = after.times(fan.index.to_numpy(int), encoder), after.period_column(encoder)
         times = column.local(times) if isinstance(column, Date) else times
         parts.append(fan.assign(time=times.to_numpy(), series=after.name_of(series), chosen_as=why))
     first_columns = ["chosen_as", "series", "time", "step", "y", *NAIVE.values()]

@@ -104,17 +104,17 @@ class History:
     def series_labels(self) -> Labels:
         return Labels(self.columns, self.n_keys, self.labels)
 
-    def time_column(self, encoder: Encoder) -> Quantity:
+    def period_column(self, encoder: Encoder) -> Quantity:
         column = encoder.column(self.time)
         assert isinstance(column, Quantity)
         return column
 
     def times(self, periods: np.ndarray, encoder: Encoder) -> pd.Series:
-        return self.clock.times(self.time_column(encoder), periods)
+        return self.clock.times(self.period_column(encoder), periods)
 
     def places(self, table: pd.DataFrame, encoder: Encoder) -> Places:
         series = self.series_labels.numbers(table, encoder.reader(table.columns))
-        column, times = self.time_column(encoder), encoder.values(table, self.time)
+        column, times = self.period_column(encoder), encoder.values(table, self.time)
         if encoder.rules.every and isinstance(column, Date):
             refuse_within_periods(column, times, encoder.rules.every)
         new = self.series_labels.of_new(table, series)
@@ -128,7 +128,7 @@ class History:
         cells = [*self.labels, *places.labels][places.series[row]]
         named = [f"{name}={cell}" for name, cell in zip(self.keys, cells, strict=False)]
         time = self.times(places.periods[[row]], encoder).iloc[0]
-        return ", ".join([*named, f"{self.time}={self.time_column(encoder).spell(time)}"])
+        return ", ".join([*named, f"{self.time}={self.period_column(encoder).spell(time)}"])
 
     def refuse_repeats(self, places: Places, encoder: Encoder) -> None:
         again = pd.DataFrame({"series": places.series, "period": places.periods}).duplicated()

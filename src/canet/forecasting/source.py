@@ -30,11 +30,11 @@ from canet.forecasting.shared_errors import label_numbers, path_parts
 from canet.forecasting.sparse import SparseDemand
 from canet.forecasting.spread import ForecastSpread
 from canet.forecasting.subtotals import counted_twice, find_sums
+from canet.model.additions import Additions
 from canet.model.blend import smooth_learner
 from canet.model.errors.density import Context
 from canet.model.errors.horizon import Horizon
 from canet.model.errors.outcome import Outcome, Parts
-from canet.model.findings import Findings
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.learner import Effort, Learner
 from canet.model.learners.ridge import AfterRidge
@@ -219,7 +219,7 @@ class SeriesSource(Source):
     def before_test(self, data: Dataset) -> tuple[Self, Dataset, list[str]]:
         y, history = data.target.to_numpy(float), self.history
         # Test rows may have a Saturday opening, which the training rows' calendar lacks.
-        column = history.time_column(self.encoder)
+        column = history.period_column(self.encoder)
         times = self.encoder.values(data.features.iloc[data.test], history.time)
         history = replace(history, clock=history.clock.including(column, times, history.end))
         reached = replace(self, history=history).reached(
@@ -252,7 +252,7 @@ class SeriesSource(Source):
         step = periods - self.history.known(series, periods).origins
         return {"step": step, "series": series, "period": periods} | naive
 
-    def findings(
+    def additions(
         self,
         after: Self,
         data: Dataset,
@@ -260,7 +260,7 @@ class SeriesSource(Source):
         level: float,
         predict: Predict,
         trained: bool,
-    ) -> Findings:
+    ) -> Additions:
         start, end = self.history.at_start, after.history
         facts, tables = step_results(test, level)
         facts |= {"horizon": start.horizon, "season": start.season, "known_ahead": self.known_ahead}
@@ -268,7 +268,7 @@ class SeriesSource(Source):
         ahead = None if self.known_ahead else predict
         tables["fans"] = fan_table(self.encoder, start, end, test, level, ahead)
         notes = history_notes(self.encoder, start, end, data, trained)
-        return Findings(
+        return Additions(
             {"forecast": facts},
             tables,
             notes,

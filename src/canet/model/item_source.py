@@ -9,7 +9,7 @@ from canet.data.inputs import Inputs
 from canet.data.items.item import COLUMN
 from canet.data.sets.dataset import Dataset
 from canet.data.tables.novelty import Novelty
-from canet.model.findings import Findings
+from canet.model.additions import Additions
 from canet.model.recipe import Recipe
 from canet.model.source import Predict, Source
 from canet.saving.format import record
@@ -26,7 +26,7 @@ class ItemSource(Source):
     def read(self, table: pd.DataFrame, novelty: Novelty) -> Inputs:
         return Inputs(table[[COLUMN]].to_numpy())
 
-    def findings(
+    def additions(
         self,
         after: Self,
         data: Dataset,
@@ -34,6 +34,6 @@ class ItemSource(Source):
         level: float,
         predict: Predict,
         trained: bool,
-    ) -> Findings:
+    ) -> Additions:
         advice = "Next, open the model with canet.load, and give predict_interval your new batches."
-        return Findings(advice=advice, any_row=False)
+        return Additions(advice=advice, any_row=False)

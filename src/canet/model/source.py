@@ -22,13 +22,13 @@ from canet.data.tables.novelty import Novelty
 from canet.data.tables.roles import group_cells, moments, predictions, units
 from canet.data.tables.scaling import Scale
 from canet.errors import CaNetError, setting
+from canet.model.additions import Additions
 from canet.model.blend import Variance, choose_learners
 from canet.model.calibration.strata import Strata
 from canet.model.errors.copula import fit_copula
 from canet.model.errors.density import Context, ErrorModel, fit_density
 from canet.model.errors.horizon import Horizon, distances_in_time, fit_horizon
 from canet.model.errors.outcome import Outcome, Parts
-from canet.model.findings import Findings
 from canet.model.kinds.kinds import RowKinds
 from canet.model.kinds.units import numbered_units
 from canet.model.learners.learner import Effort, Learner
@@ -318,7 +318,7 @@ class Source:
         """Further columns for test rows that have just been predicted."""
         return {}
 
-    def findings(
+    def additions(
         self,
         after: Self,
         data: Dataset,
@@ -326,6 +326,6 @@ class Source:
         level: float,
         predict: Predict,
         trained: bool,
-    ) -> Findings:
+    ) -> Additions:
         """``after`` has taken in the ``test`` rows, and ``predict`` uses it."""
-        return Findings(tables={"kinds": self.kinds.table()} if self.kinds else {})
+        return Additions(tables={"kinds": self.kinds.table()} if self.kinds else {})

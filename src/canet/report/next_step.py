@@ -10,7 +10,7 @@ import pandas as pd
 from canet.evaluation.evaluation import Evaluation
 from canet.metrics.intervals import wilson_interval
 from canet.metrics.verdict import format_number
-from canet.model.findings import Findings
+from canet.model.additions import Additions
 from canet.report.commands import as_typed, key_of, run_command, shell, typed
 from canet.report.headline import leading_warnings
 
@@ -26,9 +26,9 @@ def next_step(
     evaluation: Evaluation,
     run: dict[str, Any],
     findings: pd.DataFrame,
-    of_source: Findings | None = None,
+    of_source: Additions | None = None,
 ) -> Step:
-    of_source = of_source or Findings()
+    of_source = of_source or Additions()
     origin, settings = run.get("origin", {}), run.get("settings", {})
     model = run.get("tested_model") or f"{origin.get('folder', 'RUN')}/model"
     audited = (findings["kind"] == "audited") & (findings["cp_high"] < run["level"])

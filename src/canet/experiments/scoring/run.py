@@ -8,7 +8,7 @@ import pandas as pd
 from canet.data.sets.dataset import Dataset
 from canet.estimators.base import TableEstimator
 from canet.evaluation.evaluation import Metrics, TableEvaluation
-from canet.model.findings import Findings
+from canet.model.additions import Additions
 
 
 @dataclass
@@ -46,4 +46,4 @@ class Run:
     data: Dataset
     evaluation: TableEvaluation  # of the test rows, or else of the held-out training rows
     contents: Contents
-    findings: Findings = field(default_factory=Findings)  # the source's own
+    additions: Additions = field(default_factory=Additions)  # the source's own
