@@ -33,7 +33,6 @@ from canet.forecasting.subtotals import counted_twice, find_sums
 from canet.model.additions import Additions
 from canet.model.blend import smooth_learner
 from canet.model.errors.density import Context
-from canet.model.errors.horizon import Horizon
 from canet.model.errors.outcome import Outcome, Parts
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.learner import Effort, Learner
@@ -76,13 +75,7 @@ class SeriesSource(Source):
 
     @property
     def time_input(self) -> None:
-        """A history counts steps instead."""
-
-    def horizon(
-        self, rows: Rows, folds: Folds, cases: Rows, centre: np.ndarray
-    ) -> tuple[Horizon | None, np.ndarray]:
-        """The spread follows the step."""
-        return None, np.ones(len(cases))
+        """A history counts steps instead, and the spread follows those."""
 
     def outcome(
         self, cases: Rows, context: Context, support: Support, folds: Folds

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, fields
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -33,11 +34,10 @@ class Ownership:
         own = [unused_name(source.own_inputs, names)] if source.own_inputs else []
         owners += own * (like.features.shape[1] - len(owners) - len(stepped)) + stepped
         frame = [source.frame_column or own[0]] * len(fields(like.frame)) if like.frame else []
-        kinds = (
-            [unused_name(source.kinds.name(k), names) for k in (NEW, LATER)] if source.kinds else []
-        )
-        told = source.kinds and [source.kinds.units, source.kinds.time]
-        own += [name for name, found in zip(kinds, told or (), strict=True) if found]
+        kinds = []
+        if told := source.kinds:
+            kinds = [unused_name(told.name(kind), names) for kind in (NEW, LATER)]
+            own += compress(kinds, (told.units, told.time))
         kept = [source.kept_column] if source.kept_column else []
         return cls(names + own, owners + frame + kinds + kept, source.strata, len(owners))
 

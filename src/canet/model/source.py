@@ -64,7 +64,7 @@ class Source:
 
     has_kinds: ClassVar[bool] = True  # whether its rows may be of units, or in time, unannounced
     has_rate: ClassVar[bool] = False  # whether updates multiply each row's exposure
-    is_table: ClassVar[bool] = True  # whether they have columns to check, compare and explain by
+    is_table: ClassVar[bool] = True  # whether rows have columns to check, compare and explain by
 
     @property
     def encoder(self) -> Encoder:
@@ -101,8 +101,7 @@ class Source:
         """A pile that only a few units or one stretch of time had is no limit for the others."""
         if not found.piles:
             return found
-        ties = self._named_ties(table, Inputs(rows.features), None)
-        time, unit = ties.time, self.found_units(table)
+        time, unit = self._named_ties(table, rows.features).time, self.found_units(table)
         if time is None and self.kinds and self.kinds.time:
             time = self.kinds.times(rows.features, self.encoder)
 
@@ -251,7 +250,8 @@ class Source:
 
     def ties(self, table: pd.DataFrame, inputs: Inputs, groups: Any = None) -> Ties:
         """What the rows of a total have in common."""
-        ties, kinds = self._named_ties(table, inputs, groups)._replace(kind=inputs.kind), self.kinds
+        ties = self._named_ties(table, inputs.features, groups)._replace(kind=inputs.kind)
+        kinds = self.kinds
         if kinds and kinds.units and ties.unit is None and not self.encoder.rules.group:
             hashes = kinds.units.hashes_of(table, inputs.features, self.encoder)
             ties = ties._replace(unit=numbered_units(hashes))
@@ -259,15 +259,15 @@ class Source:
             ties = ties._replace(time=kinds.times(inputs.features, self.encoder))
         return ties
 
-    def _named_ties(self, table: pd.DataFrame, inputs: Inputs, groups: Any) -> Ties:
+    def _named_ties(self, table: pd.DataFrame, features: np.ndarray, groups: Any = None) -> Ties:
         rules = self.encoder.rules
         if groups is not None:
-            return Ties(inputs.features, units(group_cells(groups, len(table)), rules))
+            return Ties(features, units(group_cells(groups, len(table)), rules))
         if rules.group and (name := match_column(rules.group, table)):
-            return Ties(inputs.features, units(table[name], rules))
+            return Ties(features, units(table[name], rules))
         if rules.time and (name := match_column(rules.time, table)):
-            return Ties(inputs.features, time=moments(table[name], rules))
-        return Ties(inputs.features)
+            return Ties(features, time=moments(table[name], rules))
+        return Ties(features)
 
     def future_rows(self) -> pd.DataFrame:
         """The rows that the source itself knows to be coming."""

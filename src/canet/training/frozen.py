@@ -36,10 +36,8 @@ class FrozenNetwork(CustomNetwork):
 
     def read(self, x: Input) -> np.ndarray:
         """``(rows, hidden + 1)``. The last column is NaN if the network predicts nothing."""
-        (network,), n_rows = (
-            self.backbones,
-            len(next(iter(x.values())) if isinstance(x, dict) else x),
-        )
+        (network,) = self.backbones
+        n_rows = len(next(iter(x.values())) if isinstance(x, dict) else x)
         latest: dict[str, Any] = {}
         layers = (each for each in network.modules() if list(each.parameters(recurse=False)))
         hooks = [

@@ -43,9 +43,6 @@ class CategoryMeans(FeatureStep):
         assert isinstance(column, Category)
         return column.indices(encoder.values(table, self.column))
 
-    def fit(self, values: np.ndarray, rows: Rows) -> Self:
-        return self.fit_transform(values, rows)[0]
-
     def transform(self, values: np.ndarray) -> np.ndarray:
         inputs: np.ndarray = self.inputs[values]
         return inputs
@@ -53,10 +50,8 @@ class CategoryMeans(FeatureStep):
     def fit_transform(self, values: np.ndarray, rows: Rows) -> tuple[Self, np.ndarray]:
         size, some = len(self.inputs), sample_rows(len(rows), Recipe.most_linear_rows)
         codes, weight, effects = values % size, rows.weights * (values >= 0), np.zeros(size)
-        others, sample = (
-            np.delete(np.arange(rows.features.shape[1]), self.indicators),
-            rows.take(some),
-        )
+        others = np.delete(np.arange(rows.features.shape[1]), self.indicators)
+        sample = rows.take(some)
         sample = replace(sample, features=sample.features[:, others])
 
         def totals(terms: np.ndarray | float, mask: np.ndarray | bool = True) -> np.ndarray:

@@ -15,8 +15,8 @@ StepValues = dict[tuple[str, str], Any]  # what each step has read, by its key
 class FeatureStep:
     """Inputs that are learnt from outcomes. A subclass is a record with a ``column``.
 
-    It gives ``for_table``, ``fit`` and ``transform``. Each fold fits a step of its own on its
-    training rows, and one that was fitted on all rows serves new rows.
+    It gives ``for_table``, ``fit_transform`` and ``transform``. Each fold fits a step of its own on
+    its training rows, and one that was fitted on all rows serves new rows.
     """
 
     column: str
@@ -39,22 +39,16 @@ class FeatureStep:
         """With the settings that all folds will share; or None if the step would not help."""
         return self
 
-    def fit(self, values: Any, rows: Rows) -> Self:
-        """``rows.y`` is standardised."""
-        raise NotImplementedError
-
     def transform(self, values: Any) -> np.ndarray:
         """``(rows, inputs)``, each with a spread of about one or less."""
         raise NotImplementedError
 
     def fit_transform(self, values: Any, rows: Rows) -> tuple[Self, np.ndarray]:
-        """Also the inputs of these rows, each learnt without it, or learners would trust them."""
-        folds = rows.scheme.inner_folds()
-        inputs = [
-            self.fit(values[train], rows.take(train)).transform(values[held_out]).T
-            for train, held_out in folds.pairs
-        ]
-        return self.fit(values, rows), folds.pool(inputs)[0].T
+        """The fitted step, and the inputs of these rows, whose ``y`` is standardised.
+
+        Each row's are learnt without it, or learners would trust them too much.
+        """
+        raise NotImplementedError
 
 
 def choose_steps(

@@ -154,9 +154,6 @@ class TextReading(FeatureStep):
         )
         return replace(self, features=features, idf=idf), values.weighted(features, idf)
 
-    def fit(self, values: Terms, rows: Rows) -> Self:
-        return self.fit_transform(values, rows)[0]
-
     def fit_transform(self, values: Terms, rows: Rows) -> tuple[Self, np.ndarray]:
         step, terms = self._seen(values)
         folds, targets, found = rows.scheme.inner_folds(), _targets(rows), []
