@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from canet.data.schemes import Folds
 from canet.model.cross_fitting import CrossFitting, Learned
 from canet.model.learners.boosting import BoostingLearner
 from canet.model.learners.forest import ForestLearner
-from canet.model.learners.learner import Effort, Estimate, Learner, Predictor, Spread
+from canet.model.learners.learner import Average, Effort, Estimate, Learner, Predictor, Spread
 from canet.model.learners.network import NetworkLearner
 from canet.model.learners.process import ProcessLearner
 from canet.model.learners.ridge import AfterRidge, RidgeLearner
@@ -77,8 +79,8 @@ def smooth_learner(recipe: Recipe) -> Learner:
 
 def fit_blend(
     learners: Sequence[Learner], fitting: CrossFitting, effort: Effort, variance: Variance | None
-) -> tuple[Blend, Centres]:
-    """Also the out-of-fold centres of the cases."""
+) -> tuple[Blend, Centres, list[Learned]]:
+    """A blend with no predictors yet, the cases' out-of-fold centres, and the learners it keeps."""
     from canet.training.cores import side_by_side
 
     def fit(learner: Learner) -> Learned:
@@ -86,8 +88,8 @@ def fit_blend(
             return fitting.fit(learner, effort)
 
     at_once = effort.recipe.learners_at_once
-    learned = side_by_side(fit, learners, at_once, lambda each: each.needs_calling_thread)
-    cases = fitting.cases.for_learning()
+    with side_by_side(fit, learners, at_once, lambda each: each.needs_calling_thread) as learned:
+        cases = fitting.cases.for_learning()
     y = (cases.y - fitting.scale.mean) / fitting.scale.sd
     errors = np.column_stack([each.out_of_fold.mean - y for each in learned])
     evidence = cases.weights * fitting.rows.scheme.relevance(fitting.folds)
@@ -99,11 +101,11 @@ def fit_blend(
     weights = weigh(errors, cases, evidence, fallback)
     # A learner with no weight only slows prediction, unless its disagreement comes cheap: a ridge
     # that parts from the trees shows that a trend is in doubt.
-    kept = [at for at, learner in enumerate(learners) if weights[at] or learner.signals]
-    names, predictors = [learners[at].name for at in kept], [learned[at].predictor for at in kept]
+    used = (weights > 0) | np.array([each.signals for each in learners])
+    kept = list(compress(learned, used))
     spread = next(filter(None, (each.spread() for each in learners)), None)
-    blend = Blend(names, predictors, weights[kept], spread=spread)
-    found = blend.combine([learned[at].out_of_fold for at in kept])
+    blend = Blend([each.learner.name for each in kept], [], weights[used], spread=spread)
+    found = blend.combine([each.out_of_fold for each in kept])
 
     by_case = np.empty(errors.shape)
     for own, known in fitting.rows.scheme.known_cases(fitting.folds):
@@ -111,9 +113,23 @@ def fit_blend(
     repeats = sum(share * each.repeats for share, each in zip(by_case.T, learned, strict=True))
     found.signals[:, 0] = centre = np.mean(repeats, 0)
     if variance:  # What is learnt next reads this centre, so no outcome may move it.
-        return blend, found._replace(centre=centre)
+        return blend, found._replace(centre=centre), kept
     gain = _ensemble_gain(np.abs(y - repeats).mean(), np.abs(y - centre).mean(), fitting.folds)
-    return blend, found._replace(centre=centre if gain == 1 else y + gain * (centre - y))
+    return blend, found._replace(centre=centre if gain == 1 else y + gain * (centre - y)), kept
+
+
+def fitting_for_new_rows(
+    kept: list[Learned], recipe: Recipe
+) -> AbstractContextManager[list[Predictor]]:
+    """The blend's predictors. No later stage needs them, so spare cores fit them meanwhile."""
+    from canet.training.cores import side_by_side
+
+    return side_by_side(
+        lambda each: Average(each.serving()),
+        kept,
+        recipe.learners_at_once,
+        lambda each: each.learner.needs_calling_thread,
+    )
 
 
 def _weights(

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +12,7 @@ from canet.data.rows import Rows
 from canet.data.schemes import Fold, Folds
 from canet.data.tables.scaling import Scale
 from canet.model.features.step import FeatureStep, joined
-from canet.model.learners.learner import (
-    Average,
-    Effort,
-    Estimate,
-    FoldRows,
-    Learner,
-    Predictor,
-    Rescaled,
-)
+from canet.model.learners.learner import Effort, Estimate, FoldRows, Learner, Predictor, Rescaled
 from canet.model.learners.transformed import choose_power
 
 
@@ -92,9 +84,8 @@ class CrossFitting:
         rows = replace(rows, features=self._shown(joined(rows.features, inputs), number))
         if number not in self._powers:
             self._powers[number] = choose_power(rows)
-        return replace(
-            rows, power=self._powers[number], serves=not len(self._pairs[number].held_out)
-        )
+        serves = not len(self._pairs[number].held_out)
+        return replace(rows, number=number, power=self._powers[number], serves=serves)
 
     def _shown(self, features: np.ndarray, number: int) -> np.ndarray:
         if hidden := self._hidden.get(number):
@@ -110,26 +101,33 @@ class CrossFitting:
     def fit(self, learner: Learner, effort: Effort) -> "Learned":
         once = learner.steady and self.folds.repeats <= 2  # More are the user's own wish.
         folds = self.folds.first_repeat() if once else self.folds
-        refitted = learner.steady and len(self.folds.serving) > 1
-        numbers, predictors = list(range(len(folds))), []
-        if refitted:
-            numbers.append(self._whole)
-        fitted = learner.fit_each(map(self._table, numbers), effort)
-        for predictor, own in zip(fitted, (self._scales[at] for at in numbers), strict=True):
-            shift = (own.mean - self.scale.mean) / self.scale.sd
-            predictors.append(Rescaled(predictor, shift, own.sd / self.scale.sd))
+        predictors = self._predictors(learner, range(len(folds)), effort)
         estimates = [
             predictors[at].predict(self._shown(self._held_out[at], at)) for at in range(len(folds))
         ]
         pooled = folds.pool([np.stack([e.mean, *e.locations, *e.spreads]) for e in estimates])
         mean, *others = pooled.mean(0)
         locations = len(estimates[0].locations)
-        serving = predictors[len(folds) :] or [predictors[at] for at in folds.serving]
         estimate = Estimate(mean, others[:locations], others[locations:])
-        return Learned(Average(list(serving)), estimate, pooled[:, 0])
+        if learner.steady and len(self.folds.serving) > 1:
+            serving = partial(self._predictors, learner, [self._whole], effort)
+        else:
+            serving = partial(list, [predictors[at] for at in folds.serving])
+        return Learned(learner, serving, estimate, pooled[:, 0])
+
+    def _predictors(
+        self, learner: Learner, numbers: Sequence[int], effort: Effort
+    ) -> list[Predictor]:
+        fitted = learner.fit_each(map(self._table, numbers), effort)
+        return [
+            Rescaled(each, (own.mean - self.scale.mean) / self.scale.sd, own.sd / self.scale.sd)
+            for each, own in zip(fitted, (self._scales[at] for at in numbers), strict=True)
+        ]
 
 
 class Learned(NamedTuple):
-    predictor: Predictor  # for new rows
+    learner: Learner
+    # Its models for new rows. A steady learner's is fitted by this call, once it is wanted.
+    serving: Callable[[], list[Predictor]]
     out_of_fold: Estimate  # for the cases
     repeats: np.ndarray  # (repeats, cases): the means that were averaged

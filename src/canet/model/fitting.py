@@ -10,7 +10,7 @@ from canet.data.inputs import Frame
 from canet.data.rows import Rows
 from canet.data.schemes import Folds
 from canet.data.tables.scaling import Scale
-from canet.model.blend import Blend, Centres, fit_blend
+from canet.model.blend import Blend, Centres, fit_blend, fitting_for_new_rows
 from canet.model.calibration.ladder import Ladder, fit_ladder
 from canet.model.calibration.pools import make_pools
 from canet.model.calibration.shape import with_fair_shape
@@ -76,7 +76,7 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
     with training.observer.whole(cost):
         fitting = CrossFitting(examples.taught, folds, plan.steps, scale, unlearnable)
         effort = Effort(recipe, training)
-        blend, centres = fit_blend(plan.learners, fitting, effort, examples.variance)
+        blend, centres, learned = fit_blend(plan.learners, fitting, effort, examples.variance)
         widening = _fit_widening(source, fitting, blend, centres)
 
         # All later stages learn from these cases: the blend's out-of-fold errors.
@@ -95,7 +95,11 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
         mixture = outcome.whole(density.predict(context, inner), parts, plan.support)
         calibrating = outcome.completed(calibrating, mixture, plan.support)
         cases = calibrating.for_learning()
-        with training.observer.part("CaNet heads", _HEADS_COST):
+        # The heads are too small to gain from a second core.
+        with (
+            training.observer.part("CaNet heads", _HEADS_COST),
+            fitting_for_new_rows(learned, recipe) as predictors,
+        ):
             heads = _fit_heads(cases, context, density, mixture, scale, inner, plan, effort)
 
     # One wild outcome would otherwise move every row's mean.
@@ -113,7 +117,7 @@ def fit_default(source: Source, examples: Examples, plan: Plan, training: Traini
     unsorted = replace(pools[0], weight=calibrating.scheme.calibration_weights(calibrating.weight))
     scores = normal_scores(unsorted, outcome_ranks(mixture, cases.y, plan.support))
     encoded = replace(fitting.rows, features=rows.features[:, : source.encoder.n_inputs])
-    predictors = following_forecast(blend.predictors, plan.learners, fitting.rows, scale)
+    predictors = following_forecast(predictors, plan.learners, fitting.rows, scale)
     return DefaultModel(
         scale=scale,
         steps=fitting.steps,

@@ -19,14 +19,20 @@ Result = TypeVar("Result")
 _sharing = threading.Lock()
 
 
+@contextmanager
 def side_by_side(
     work: Callable[[Part], Result],
     parts: Sequence[Part],
     at_once: int,
     stays: Callable[[Part], bool],
-) -> list[Result]:
-    """``work`` on each part. One that ``stays`` runs in the calling thread."""
+) -> Iterator[list[Result]]:
+    """``work`` on each part, of which the list holds the results once the block has ended.
+
+    Other threads start at once. The calling one joins them after the block, and it alone takes the
+    parts that ``stays`` picks.
+    """
     results: dict[int, Result] = {}
+    in_order: list[Result] = []
     staying = deque(at for at, part in enumerate(parts) if stays(part))
     waiting = deque(at for at, part in enumerate(parts) if not stays(part))
 
@@ -40,11 +46,15 @@ def side_by_side(
 
     with _lanes(min(len(parts), at_once)) as lanes, isolated(), ThreadPoolExecutor(lanes) as pool:
         others = [pool.submit(work_through, waiting) for _ in range(lanes - 1)]
-        work_through(staying)
-        work_through(waiting)
+        try:
+            yield in_order
+            work_through(staying)
+            work_through(waiting)
+        finally:
+            waiting.clear()
         for other in others:
             other.result()
-    return [results[at] for at in range(len(parts))]
+    in_order += [results[at] for at in range(len(parts))]
 
 
 def _next(queue: deque[int]) -> int | None:

@@ -111,7 +111,8 @@ def solve(kernel: Kernel, rows: Rows) -> GaussianProcess:
 
 
 def _together(rows: Rows) -> np.ndarray:
-    together: np.ndarray = rows.scheme.clusters[:, None] == rows.scheme.clusters
+    clusters = rows.scheme.clusters
+    together: np.ndarray = clusters[:, None] == clusters
     return together
 
 
