@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import compress
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -87,8 +88,8 @@ def fit_blend(
         with effort.training.observer.part(learner.name, learner.cost):
             return fitting.fit(learner, effort)
 
-    at_once = effort.recipe.learners_at_once
-    with side_by_side(fit, learners, at_once, lambda each: each.needs_calling_thread) as learned:
+    stays, cost = attrgetter("needs_calling_thread"), attrgetter("cost")
+    with side_by_side(fit, learners, effort.recipe.learners_at_once, stays, cost) as learned:
         cases = fitting.cases.for_learning()
     y = (cases.y - fitting.scale.mean) / fitting.scale.sd
     errors = np.column_stack([each.out_of_fold.mean - y for each in learned])

@@ -25,16 +25,18 @@ def side_by_side(
     parts: Sequence[Part],
     at_once: int,
     stays: Callable[[Part], bool],
+    cost: Callable[[Part], float] = lambda part: 0,
 ) -> Iterator[list[Result]]:
     """``work`` on each part, of which the list holds the results once the block has ended.
 
     Other threads start at once. The calling one joins them after the block, and it alone takes the
-    parts that ``stays`` picks.
+    parts that ``stays`` picks. The rest start costliest first, so that the threads end together.
     """
     results: dict[int, Result] = {}
     in_order: list[Result] = []
     staying = deque(at for at, part in enumerate(parts) if stays(part))
-    waiting = deque(at for at, part in enumerate(parts) if not stays(part))
+    by_cost = sorted(range(len(parts)), key=lambda at: -cost(parts[at]))
+    waiting = deque(at for at in by_cost if at not in staying)
 
     def work_through(queue: deque[int]) -> None:
         try:

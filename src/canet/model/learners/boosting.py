@@ -53,6 +53,7 @@ class BoostingLearner(Learner):
     _searched: tuple[int, int] | None = field(default=None, init=False)
 
     name = "boosting"
+    cost = 3
     steady = True
 
     def fit(self, rows: FoldRows, effort: Effort) -> Booster:

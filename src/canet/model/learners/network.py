@@ -21,7 +21,8 @@ class MeanNetwork:
     input_range: np.ndarray | None = None
 
     def predict(self, features: np.ndarray) -> Estimate:
-        features = features if self.input_range is None else features.clip(*self.input_range)
+        if self.input_range is not None:  # np.clip is slower, with arrays as its limits.
+            features = np.minimum(np.maximum(features, self.input_range[0]), self.input_range[1])
         return Estimate(self.network.outputs(features, lambda each: each[:, 0].mean(0)))
 
 

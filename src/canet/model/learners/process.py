@@ -111,8 +111,7 @@ def solve(kernel: Kernel, rows: Rows) -> GaussianProcess:
 
 
 def _together(rows: Rows) -> np.ndarray:
-    clusters = rows.scheme.clusters
-    together: np.ndarray = clusters[:, None] == clusters
+    together: np.ndarray = rows.scheme.clusters[:, None] == rows.scheme.clusters
     return together
 
 
