@@ -4,6 +4,7 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -61,7 +62,8 @@ def without(part: str, memory: dict[str, Learned]) -> Iterator[None]:
     def remembered(folds: CrossFitting, learner: Learner, effort: Effort) -> Learned:
         # Each kind of row has a model of its own.
         if (key := f"{type(folds.rows.scheme).__name__} {learner.name}") not in memory:
-            memory[key] = fit(folds, learner, effort)
+            learned = fit(folds, learner, effort)
+            memory[key] = learned._replace(serving=cache(learned.serving))
         return memory[key]
 
     def learners(*settings: Any) -> list[Learner]:

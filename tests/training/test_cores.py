@@ -11,6 +11,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from canet.training.cores import side_by_side
 
 
+def results(*arguments):
+    with side_by_side(*arguments) as found:
+        pass
+    return found
+
+
 def threads():
     blas = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
     return torch.get_num_threads(), blas
@@ -33,7 +39,7 @@ def test_two_parts_meet_with_a_core_each(two_cores):
         return part, threading.current_thread() is caller, threads()[0]
 
     caller = threading.current_thread()
-    found = side_by_side(work, ["goes", "stays"], 4, lambda part: part == "stays")
+    found = results(work, ["goes", "stays"], 4, lambda part: part == "stays")
     assert found == [("goes", False, 1), ("stays", True, 1)]
     assert threads() == before
 
@@ -48,19 +54,39 @@ def test_another_threads_error_is_raised_and_the_cores_come_back(two_cores):
         failed.wait(60)
 
     with pytest.raises(ZeroDivisionError):
-        side_by_side(work, ["stays", "fails"], 4, lambda part: part == "stays")
+        results(work, ["stays", "fails"], 4, lambda part: part == "stays")
     assert threads() == before
 
 
+def test_another_thread_works_during_the_block(two_cores):
+    meeting = threading.Barrier(2, timeout=60)
+    with side_by_side(lambda part: part or meeting.wait(), [0, 7], 4, bool) as found:
+        turn = meeting.wait()
+    assert found == [1 - turn, 7]
+
+
+def test_after_an_error_in_the_block_no_part_starts():
+    started = []
+    with pytest.raises(ZeroDivisionError), side_by_side(started.append, [1, 2], 1, bool):
+        raise ZeroDivisionError
+    assert not started
+
+
+def test_the_costliest_part_starts_first_and_the_results_keep_their_order():
+    started = []
+    found = results(lambda part: started.append(part) or -part, [1, 3, 2], 1, lambda _: False, abs)
+    assert started == [3, 2, 1] and found == [-1, -3, -2]
+
+
 def test_one_at_once_keeps_all_cores(two_cores):
-    assert side_by_side(lambda _: threads()[0], [0, 1], 1, lambda _: False) == [2, 2]
+    assert results(lambda _: threads()[0], [0, 1], 1, lambda _: False) == [2, 2]
 
 
 def test_a_part_may_have_parts_of_its_own(two_cores):
     def row(first):
-        return side_by_side(lambda second: first * second, [1, 2], 4, lambda _: False)
+        return results(lambda second: first * second, [1, 2], 4, lambda _: False)
 
-    assert side_by_side(row, [1, 10], 4, lambda _: False) == [[1, 2], [10, 20]]
+    assert results(row, [1, 10], 4, lambda _: False) == [[1, 2], [10, 20]]
 
 
 def test_the_blend_is_the_same_on_one_core_and_on_two(two_cores):

@@ -85,7 +85,7 @@ class CrossFitting:
         if number not in self._powers:
             self._powers[number] = choose_power(rows)
         serves = not len(self._pairs[number].held_out)
-        return replace(rows, number=number, power=self._powers[number], serves=serves)
+        return replace(rows, power=self._powers[number], serves=serves)
 
     def _shown(self, features: np.ndarray, number: int) -> np.ndarray:
         if hidden := self._hidden.get(number):
@@ -110,15 +110,16 @@ class CrossFitting:
         locations = len(estimates[0].locations)
         estimate = Estimate(mean, others[:locations], others[locations:])
         if learner.steady and len(self.folds.serving) > 1:
-            serving = partial(self._predictors, learner, [self._whole], effort)
+            serving = partial(self._predictors, learner, [self._whole], effort, len(folds))
         else:
             serving = partial(list, [predictors[at] for at in folds.serving])
         return Learned(learner, serving, estimate, pooled[:, 0])
 
     def _predictors(
-        self, learner: Learner, numbers: Sequence[int], effort: Effort
+        self, learner: Learner, numbers: Sequence[int], effort: Effort, first_turn: int = 0
     ) -> list[Predictor]:
-        fitted = learner.fit_each(map(self._table, numbers), effort)
+        tables = (replace(self._table(at), turn=n) for n, at in enumerate(numbers, first_turn))
+        fitted = learner.fit_each(tables, effort)
         return [
             Rescaled(each, (own.mean - self.scale.mean) / self.scale.sd, own.sd / self.scale.sd)
             for each, own in zip(fitted, (self._scales[at] for at in numbers), strict=True)

@@ -40,7 +40,8 @@ class BoostedTrees:
         """From LightGBM's text format, with numeric splits only."""
 
         def field(name: str, kind: type = np.intp) -> np.ndarray:
-            return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)).strip(), kind, sep=" ")
+            numbers = " ".join(re.findall(f"\n{name}=(.*)", text))
+            return np.fromstring(numbers.strip(), kind, sep=" ")
 
         sizes, values = field("num_leaves"), field("leaf_value", float)
         feature, threshold = field("split_feature"), field("threshold", float)

@@ -36,7 +36,7 @@ class FoldRows(Rows):
     """One fold's training rows. Nothing here depends on the outcome of any other row."""
 
     scale: Scale  # by which y was standardised
-    number: int = 0  # of the fold, which seeds its fit
+    turn: int = 0  # among the learner's fits, each of which has its own seed
     serves: bool = False  # whether what is fitted here is for new rows alone
     power: float = 1  # of the outcome, under which these rows look most additive; 0 is the log
 
@@ -80,7 +80,7 @@ class Learner:
     def fit_each(self, folds: Iterable[FoldRows], effort: Effort) -> list[Predictor]:
         seed, predictors = effort.training.seed, []
         for rows in folds:
-            training = replace(effort.training, seed=(seed * 1009 + rows.number) % 2**31)
+            training = replace(effort.training, seed=(seed * 1009 + rows.turn) % 2**31)
             predictors.append(self.fit(rows, effort._replace(training=training)))
         return predictors
 
