@@ -75,11 +75,11 @@ def coarse(y: np.ndarray, scale: Scale) -> np.ndarray:
 
 def _with_outcomes(features: np.ndarray, y: np.ndarray) -> np.ndarray:
     # In single precision, as a trip through a text file can change the last digit.
-    return row_digests(features.astype(np.float32), pd.DataFrame({"y": y.astype(np.float32)}))
+    return row_digests(np.asarray(features, np.float32), pd.DataFrame({"y": y.astype(np.float32)}))
 
 
 def row_digests(features: np.ndarray, others: pd.DataFrame) -> np.ndarray:
-    table = pd.concat([pd.DataFrame(features), others.reset_index(drop=True)], axis=1)
+    table = pd.concat([pd.DataFrame(features, copy=False), others.reset_index(drop=True)], axis=1)
     return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
