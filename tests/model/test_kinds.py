@@ -1,6 +1,7 @@
 """With no key, each kind of row gets its own interval."""
 
 import copy
+import itertools
 import warnings
 
 import numpy as np
@@ -144,6 +145,40 @@ def test_later_rows_are_wider_and_a_new_unit_then_wider_still():
     assert kinds_of(model, rows) == [KNOWN, NEW, LATER, NEW + LATER]
     known, new, later, both = model.predict_interval(rows).eval("upper - lower")
     assert later > 1.2 * known and both > new
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:the table looks like a series")
+def test_numbers_that_name_series_along_an_unnamed_time_are_no_quantity():
+    X, y = stores(30, 16, 0)
+    X = X.assign(outlet=np.arange(30).repeat(16), year=np.tile(2000 + np.arange(16), 30))
+    X, y = X.drop(columns="store"), y + np.sin(X["year"])
+    for columns, read in (({}, "left out: names the units"), ({"numbers": ["outlet"]}, "number")):
+        model = quick_regressor(epochs=1, columns=columns).fit(X, y)
+        assert model.schema_.encoder.describe()["outlet"] == read
+        assert kinds_of(model, X[:2].assign(outlet=[3, 77], year=2020)) == [LATER, NEW + LATER]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:this model's Gaussian process")
+def test_the_words_of_a_unit_s_name_tell_of_a_new_unit(tmp_path):
+    rng = np.random.default_rng(0)
+    ranks = {"junior": -3, "senior": 3}
+    fields = ["river", "forest", "harbour", "castle", "garden", "valley", "market", "bridge"]
+    jobs = ["clerk", "driver", "keeper", "officer", "planner", "warden", "surveyor", "porter"]
+    titles = pd.DataFrame(itertools.product(ranks, fields, jobs))
+    effect = titles[0].map(ranks).to_numpy() + rng.normal(size=len(titles))
+    own = np.arange(len(titles)).repeat(5)
+    X = pd.DataFrame({"title": titles.agg(" ".join, axis=1)[own], "x": rng.normal(size=len(own))})
+    y = effect[own] + X["x"].to_numpy() + NOISE * rng.normal(size=len(own))
+    quick_regressor(level=0.9).fit(X, y).save(tmp_path / "model")
+    model = canet.load(tmp_path / "model")
+    new = pd.DataFrame({"title": ["junior island nurse", "senior island nurse"], "x": 0.0})
+    assert kinds_of(model, new) == [NEW, NEW]
+    junior, senior = model.predict(new)
+    assert junior < -1 and senior > 1
+    assert model.source_.optional_columns == []
+    assert model.explain(new, what="prediction")["title"].prod() < -1
 
 
 def test_labels_that_say_nothing_of_the_errors_are_no_units():

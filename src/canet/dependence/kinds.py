@@ -7,7 +7,7 @@ import pandas as pd
 
 from canet.data.rows import Rows
 from canet.data.schemes import ByUnit, InTime
-from canet.data.tables.encoding import DROPPED, NAMES_UNITS, Encoder
+from canet.data.tables.encoding import DROPPED, Encoder
 from canet.dependence import blocked
 from canet.dependence.blocked import Candidate
 from canet.dependence.candidates import Candidates, candidates_of
@@ -40,9 +40,9 @@ def with_kinds(source: Source, rows: Rows, table: pd.DataFrame) -> tuple[Source,
     kinds = RowKinds(time=time)
     if unit and not unit.traits:
         kinds = replace(kinds, id=unit.name)
-        if unit.inputs and unit.labels:
+        if unit.inputs and (unit.labels or _names_series(unit.name, time, table, encoder)):
             features = np.delete(features, list(unit.inputs), 1)
-            encoder, unit = encoder.without(unit.name, NAMES_UNITS), replace(unit, inputs=())
+            encoder, unit = encoder.without_labels(unit.name), replace(unit, inputs=())
         elif unit.inputs:
             encoder = encoder.with_unbounded(unit.name)
     if unit:
@@ -52,6 +52,14 @@ def with_kinds(source: Source, rows: Rows, table: pd.DataFrame) -> tuple[Source,
         encoder = encoder.with_unbounded(time)
         kinds = replace(kinds, last=float(kinds.times(features, encoder).max()))
     return replace(source, schema=replace(source.schema, encoder=encoder), kinds=kinds), features
+
+
+def _names_series(name: str, time: str | None, table: pd.DataFrame, encoder: Encoder) -> bool:
+    """As a quantity, a shop's number would mix each shop's course with its neighbours'."""
+    if time is None:
+        return False
+    parsed = {each: encoder.values(table, each) for each in (name, time)}
+    return name in encoder.series_numbers(parsed, time)
 
 
 def _time(some: Candidates) -> str | None:

@@ -234,7 +234,8 @@ class Source:
     def optional_columns(self) -> list[str]:
         """Those that are read if new rows have them. A row with no unit is of a new one."""
         name, encoder = self._label_of_units, self.encoder
-        was_a_feature = not encoder.rules.group and encoder.left_out.get(name or "") == NAMES_UNITS
+        why = encoder.left_out.get(name or "", NAMES_UNITS)  # A text's words may still be read.
+        was_a_feature = not encoder.rules.group and why == NAMES_UNITS
         return [name] if name and not was_a_feature else []
 
     @property

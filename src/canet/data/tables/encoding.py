@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -101,17 +101,14 @@ class Encoder:
             columns[0] = replace(
                 first, length=Scale.fit(Text.lengths(parsed[first.name]).to_numpy())
             )
-        numbered: list[str] = []
+        encoder = cls(rules, list(table.columns), columns, left_out)
         if "time" in roles and not rules.horizon:
-            skipped = {*unbounded, *(name for name in forced if forced[name] == "number")}
-            skipped.update(column.name for column in columns if "unit" in column.notation)
-            free = {c.name: parsed[c.name] for c in columns if c.name not in skipped}
-            numbered = numbered_series(parsed[roles["time"]], free)
+            numbered = encoder.series_numbers(parsed, roles["time"])
             labels = reader.parse(table, dict.fromkeys(numbered, Category.kind))
             columns = [
                 Category.learn(labels[c.name], {}) if c.name in labels else c for c in columns
             ]
-        encoder = cls(rules, list(table.columns), columns, left_out, numbered)
+            encoder = replace(encoder, columns=columns, numbered=numbered)
         if len(table) * encoder.n_inputs > limits.MAX_CELLS:
             raise CaNetError(
                 f"{len(table):,} rows of {encoder.n_inputs:,} encoded inputs exceed the limit of "
@@ -136,6 +133,20 @@ class Encoder:
     def without(self, name: str, why: str) -> Self:
         columns = [column for column in self.columns if column.name != name]
         return replace(self, columns=columns, left_out=self.left_out | {name: why})
+
+    def without_labels(self, name: str) -> Self:
+        """For a column that names units. A text keeps its words, which a new unit may share."""
+        if not isinstance(self.column(name), Text):
+            return self.without(name, NAMES_UNITS)
+        words = Text(name=name, categories=[], indicators=0)
+        return replace(self, columns=[words if c.name == name else c for c in self.columns])
+
+    def series_numbers(self, parsed: Mapping[str, pd.Series], time: str) -> list[str]:
+        """Of these columns, those of whole numbers that name the series along ``time``."""
+        forced, roles = self.rules.forced_kinds(self.names), self.rules.roles(self.names)
+        skipped = {time, *roles.values(), *(name for name in forced if forced[name] == "number")}
+        free = (c.name for c in self.columns if c.name not in skipped and "unit" not in c.notation)
+        return numbered_series(parsed[time], {n: parsed[n] for n in free if n in parsed})
 
     def with_unbounded(self, name: str) -> Self:
         """The training rows' inputs stay as they are."""
