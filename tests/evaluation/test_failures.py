@@ -6,7 +6,9 @@ import pytest
 
 from canet import CaNetError
 from canet.data.tables.encoding import Encoder
+from canet.data.tables.rules import ColumnRules
 from canet.evaluation.findings import diagnose
+from canet.evaluation.variables import named_groups, table_variables
 
 ROWS = 5_000
 RNG = np.random.default_rng(0)
@@ -77,3 +79,15 @@ def test_named_groups_are_always_reported():
     ]
     with pytest.raises(CaNetError, match="did you mean 'plan'"):
         findings(normal(0), ["plna"])
+
+
+@pytest.mark.parametrize(
+    ("read", "said"),
+    [(["Store"], "text, which also names the units"), ([], "left out: names the units")],
+)
+def test_a_text_that_names_the_units_is_audited_whether_or_not_its_words_help(read, said):
+    encoder = Encoder.fit(TABLE, ColumnRules.parse({"texts": ["Store"]}))
+    encoder = encoder.without_labels("Store").reading_texts(read, "that did not help")
+    assert encoder.describe()["Store"] == said
+    ((shop,),) = named_groups("Store=Shop 7", table_variables(TABLE, encoder))
+    assert (shop.holds() == (TABLE["Store"] == "Shop 7")).all()

@@ -32,8 +32,9 @@ def table_variables(table: pd.DataFrame, encoder: Encoder) -> list[TableVariable
     """The columns that the model reads, those of series or units, and any dropped but kept."""
     reader, variables = encoder.reader(table.columns), []
     found = dict(zip(encoder.locate(table.columns).items(), encoder.parse(table), strict=True))
-    for text in (c for c in encoder.columns if isinstance(c, Text) and not c.indicators):
-        del found[match_column(text.name, table) or text.name, text.kind]  # No two rows share one.
+    for text in (c for c in encoder.columns if isinstance(c, Text)):
+        if not (text.indicators or text.names_units):  # No two rows share one.
+            del found[match_column(text.name, table) or text.name, text.kind]
     for name, why in encoder.left_out.items():
         if name not in table or table[name].isna().all():
             continue

@@ -138,7 +138,7 @@ class Encoder:
         """For a column that names units. A text keeps its words, which a new unit may share."""
         if not isinstance(self.column(name), Text):
             return self.without(name, NAMES_UNITS)
-        words = Text(name=name, categories=[], indicators=0)
+        words = Text(name=name, categories=[], indicators=0, names_units=True)
         return replace(self, columns=[words if c.name == name else c for c in self.columns])
 
     def series_numbers(self, parsed: Mapping[str, pd.Series], time: str) -> list[str]:
@@ -155,14 +155,15 @@ class Encoder:
 
     def reading_texts(self, names: Collection[str], why_not: str) -> Self:
         """With the words of all other texts unread. The inputs stay as they are."""
-        unread = [c.name for c in self.columns if isinstance(c, Text) and c.name not in names]
-        columns = [
-            replace(c, read=False) if isinstance(c, Text) and c.name in unread else c
-            for c in self.columns
-        ]
-        idle = {c.name: f"text {why_not}" for c in columns if c.name in unread and not c.n_inputs}
-        kept = [column for column in columns if column.name not in idle]
-        return replace(self, columns=kept, left_out=self.left_out | idle)
+        columns, left_out = list[Column](), dict(self.left_out)
+        for column in self.columns:
+            if not isinstance(column, Text) or column.name in names:
+                columns.append(column)
+            elif column.n_inputs:
+                columns.append(replace(column, read=False))
+            else:
+                left_out[column.name] = NAMES_UNITS if column.names_units else f"text {why_not}"
+        return replace(self, columns=columns, left_out=left_out)
 
     @cached_property
     def _places(self) -> list[int]:

@@ -31,6 +31,7 @@ class Text(Category):
 
     read: bool = True  # whether the model reads its words
     length: Scale | None = None  # an input, if the table would otherwise have none
+    names_units: bool = False  # Its labels are then no inputs, and are not kept.
 
     @staticmethod
     def is_free(values: pd.Series) -> bool:
@@ -104,5 +105,5 @@ class Text(Category):
                 super().describe() if self.indicators else "text, of which only the length is used"
             )
         if not self.indicators:
-            return "text"
+            return "text, which also names the units" if self.names_units else "text"
         return f"text, and a category of {len(self.categories):,} values"
