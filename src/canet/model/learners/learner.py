@@ -60,7 +60,7 @@ class Learner:
     """
 
     name: str
-    cost: float = 2  # against the other parts of a fit, for its progress bar
+    cost: float = 2  # against a fit's other parts, for its progress bar and their order
     # A steady learner gains little from a mean of its fits. One draw of the folds then judges it,
     # and one fit on all rows serves new rows. Else they get the mean of the folds' own models.
     steady: bool = False
