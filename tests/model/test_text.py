@@ -14,6 +14,7 @@ from canet.data.rows import Rows
 from canet.data.schemes import scheme_of
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.rules import ColumnRules
+from canet.model.features.step import choose_steps
 from canet.model.features.text import TextReading, read_terms
 
 pytestmark = pytest.mark.slow
@@ -137,3 +138,15 @@ def test_text_is_read_under_every_scheme(role):
     model = quick_regressor(columns=forecast if role == "horizon" else {role: "key"}, level=0.9)
     rows = model.fit(X[:1152], y[:1152]).predict_interval(X[1152:])
     assert np.abs(rows["prediction"] - y[1152:]).mean() < 0.8
+
+
+@pytest.mark.parametrize(("effect", "read"), [(0, False), (3, True)])
+def test_a_text_that_names_the_units_must_help_on_new_ones(effect, read):
+    names, y = adverts(150, effect=effect)
+    rng, unit = np.random.default_rng(5), np.arange(150).repeat(6)
+    table = names.iloc[unit].reset_index(drop=True)
+    y = (y + rng.normal(size=150))[unit] + rng.normal(0, 0.3, len(unit))
+    encoder = Encoder.fit(table).without_labels("advert")
+    rows = Rows(encoder.transform(table)[0], y, scheme_of(len(y)))
+    steps, _ = choose_steps([TextReading], table, encoder, rows, np.arange(len(y)))
+    assert bool(steps) == read

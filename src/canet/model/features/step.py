@@ -35,6 +35,10 @@ class FeatureStep:
         """An array with an entry for each row: the ``values`` of the methods below."""
         return encoder.values(table, self.column).to_numpy()
 
+    def trial_rows(self, rows: Rows, table: pd.DataFrame, encoder: Encoder) -> Rows:
+        """With the scheme whose folds show whether the step helps."""
+        return rows
+
     def chosen(self, values: Any, rows: Rows) -> Self | None:
         """With the settings that all folds will share; or None if the step would not help."""
         return self
@@ -62,7 +66,8 @@ def choose_steps(
     steps, kept = [], {}
     for step in (each for kind in kinds for each in kind.for_table(encoder)):
         values = step.read(table, encoder)
-        if chosen := step.chosen(values[seen], rows.take(seen).for_learning()):
+        tried = step.trial_rows(rows, table, encoder).take(seen).for_learning()
+        if chosen := step.chosen(values[seen], tried):
             steps.append(chosen)
             kept[chosen.key] = values
     return steps, kept

@@ -14,9 +14,10 @@ from scipy.special import ndtri
 
 from canet.data.rows import Rows
 from canet.data.sampling import sample_rows
-from canet.data.schemes import Folds
+from canet.data.schemes import ByUnit, Folds
 from canet.data.tables.encoding import Encoder
 from canet.data.tables.kinds import Text
+from canet.data.tables.kinds.category import factorize
 from canet.data.tables.names import fold
 from canet.model.features.step import FeatureStep
 from canet.model.learners.ridge import fit_ridge
@@ -129,6 +130,13 @@ class TextReading(FeatureStep):
 
     def read(self, table: pd.DataFrame, encoder: Encoder) -> Terms:
         return read_terms(encoder.values(table, self.column))
+
+    def trial_rows(self, rows: Rows, table: pd.DataFrame, encoder: Encoder) -> Rows:
+        """Within a unit, the words of any name would seem to help, by telling which unit it is."""
+        column = encoder.column(self.column)
+        if not (isinstance(column, Text) and column.names_units):
+            return rows
+        return replace(rows, scheme=ByUnit(factorize(encoder.values(table, self.column))[0]))
 
     def chosen(self, values: Terms, rows: Rows) -> Self | None:
         """With the readings that held-out rows bear out, and the best penalty."""
